@@ -1,9 +1,9 @@
-"""What a release stored opens in every later one. Each format has a state folder in fixtures/."""
+"""What a release stored opens whole in every later one. Each format has a zip in fixtures/."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from alembic import command
@@ -11,59 +11,79 @@ from alembic import command
 from lesionqc import LesionQCError
 from lesionqc.services.state import DATABASE_FILE
 from lesionqc.store import migrate
-from tests.support.images import THREE_CASES
+from tests.conftest import PROJECT
 from tests.support.lab import ok
+from tests.support.servers import run
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = PROJECT / "tests/fixtures"
+FORMATS = sorted(path.stem.removeprefix("format-") for path in FIXTURES.glob("format-*.zip"))
+# Not stored by people: what names a cached picture, and how a method is drawn.
+REDRAWN = {"picture", "colour", "tag"}
 
 
-@pytest.fixture
-def stored(new_lab):
-    shutil.unpack_archive(FIXTURES / "state-0001.zip", new_lab.state)
-    return new_lab
+def unpack(number, folder):
+    shutil.unpack_archive(FIXTURES / f"format-{number}.zip", folder)
+    return json.loads((folder / "seen.json").read_text())
+
+
+def as_then(now, then):
+    """Today's reply, without the fields that the release did not have."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {k: then[k] if k in REDRAWN else as_then(now.get(k), then[k]) for k in then}
+    if isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        return [as_then(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+def assert_whole(lab, seen):
+    for path, then in seen["replies"].items():
+        assert as_then(ok(lab.api.get(path)), then) == then, path
+    assert lab.ids(lab.client("second"), show="mine") == ["b", "e"]
+    assert "first submission" in lab.api.get("/snapshots/1/report.html").text
 
 
 def test_the_current_format_is_the_last_migration_and_has_a_fixture():
-    versions = Path(migrate.__file__).parents[2] / "migrations/versions"
-    assert max(path.name[:4] for path in versions.glob("[0-9]*.py")) == migrate.REVISION
-    assert (FIXTURES / f"state-{migrate.REVISION}.zip").exists()
+    versions = sorted(path.name[:4] for path in PROJECT.glob("migrations/versions/[0-9]*.py"))
+    assert (versions, versions[-1]) == (FORMATS, migrate.REVISION)
 
 
-def test_format_0001_opens_whole(stored):
-    lab = stored.open(THREE_CASES)
-    assert lab.verdicts() == {
-        ("a", "alpha"): "pass",
-        ("a", "corrected"): "pass",
-        ("b", "alpha"): "disputed",
-    }
-    row = lab.rows()["a", "alpha"]
-    assert (row["reviewer"], row["reasons"], row["note"]) == ("first", ["too small"], "Läsion")
-    assert (lab.ids(show="excluded"), lab.ids(show="drafts"), lab.ids(show="later")) == (
-        ["c"],
-        ["b"],
-        ["b"],
-    )
-    assert (
-        ok(lab.api.get("/cases/a"))["final"],
-        ok(lab.api.get("/cases/b/draft"))["volume_mm3"],
-    ) == ("alpha", 64)
-    assert ok(lab.api.get("/snapshots/1"))["changes"] == []
-    assert lab.study.setup().review.order == ("beta",)
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_state_folder_opens_whole(new_lab, tmp_path, number):
+    seen = unpack(number, tmp_path)
+    lab = new_lab.open()
+    lab.api.headers["authorization"] = f"Bearer {seen['token']}"
+    assert_whole(lab, seen)
+    assert [case["final"] for case in seen["replies"]["/cases"]["items"]] == [
+        *("uploaded", None, None, "corrected", "corrected", None)
+    ]
 
 
-def test_a_migration_takes_a_backup_first(stored, monkeypatch):
+@pytest.mark.parametrize("number", FORMATS)
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_backup_is_restored_whole(new_lab, tmp_path, number, kind, request):
+    seen = unpack(number, tmp_path)
+    shutil.rmtree(new_lab.state)
+    options = ["--state", new_lab.state]
+    if kind == "postgres":
+        new_lab.database = request.getfixturevalue("empty_database")
+        options += ["--database", new_lab.database]
+    run("restore", new_lab.folder, tmp_path / "backup.zip", *options)
+    assert_whole(new_lab.open(), seen)
+
+
+def test_a_migration_takes_a_backup_first(new_lab, tmp_path, monkeypatch):
+    unpack(FORMATS[-1], tmp_path)
     seen = []
-    monkeypatch.setattr(migrate, "REVISION", "0002")
-    monkeypatch.setattr(
-        command, "upgrade", lambda *_: seen.extend(stored.state.glob("backups/*0001*"))
-    )
-    stored.open(THREE_CASES)
+    monkeypatch.setattr(migrate, "REVISION", "0999")
+    monkeypatch.setattr(command, "upgrade", lambda *_: seen.extend(new_lab.state.glob("backups/*")))
+    new_lab.open()
     with closing(sqlite3.connect(*seen)) as backup:
-        assert backup.execute("SELECT count(*) FROM reviews").fetchone() == (4,)
+        assert backup.execute("SELECT count(*) FROM reviews").fetchone() == (9,)
 
 
-def test_a_newer_database_is_refused(stored):
-    with closing(sqlite3.connect(stored.state / DATABASE_FILE)) as newer, newer:
+def test_a_newer_database_is_refused(new_lab, tmp_path):
+    unpack(FORMATS[-1], tmp_path)
+    with closing(sqlite3.connect(new_lab.state / DATABASE_FILE)) as newer, newer:
         newer.execute("UPDATE alembic_version SET version_num = '0999'")
     with pytest.raises(LesionQCError, match="written by a newer lesionqc"):
-        stored.open(THREE_CASES)
+        new_lab.open()
