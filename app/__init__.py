@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import LesionQCError
+from .core.errors import LesionQCError
 
 if TYPE_CHECKING:
-    from .services.loose import compare, overlay
+    from .services.cases.standalone import compare, overlay
 
 __version__ = "0.1.0"
 __all__ = ["LesionQCError", "compare", "overlay"]
@@ -14,7 +14,7 @@ __all__ = ["LesionQCError", "compare", "overlay"]
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that commands which read no image start quickly.
     if name in ("compare", "overlay"):
-        from .services import loose
+        from .services.cases import standalone
 
-        return getattr(loose, name)
+        return getattr(standalone, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,11 +13,11 @@ from scipy import ndimage
 
 from benchmarks import cohort
 from benchmarks.timing import show
+from lesionqc.core.case import CaseFiles, Source
 from lesionqc.metrics.cohort import Measured, cohort_hints
-from lesionqc.study.case import CaseFiles, Source
-from lesionqc.study.load import load_case
-from lesionqc.study.measure import measure_case
-from lesionqc.study.task import CaseResult
+from lesionqc.pipeline.load import load_case
+from lesionqc.pipeline.score import measure_case
+from lesionqc.pipeline.task import CaseResult
 
 # A scanner's frame: tilted, with the midline far from x = 0.
 _NATIVE = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.1, 0.05, -0.12), (31, -18, 40))

@@ -11,13 +11,13 @@ import numpy as np
 import lesionqc
 from benchmarks import cohort, others
 from benchmarks.timing import Cost, cost_of, cpu_per_case, evaluate, show
+from lesionqc.pipeline.load import load_case
+from lesionqc.pipeline.score import measure_case
 from lesionqc.render.layers import Layers
 from lesionqc.render.sheet import draw_sheet, encode
 from lesionqc.render.view import Ink, View, colour_at
-from lesionqc.services.scanning import scan
-from lesionqc.services.workers import local_pool
-from lesionqc.study.load import load_case
-from lesionqc.study.measure import measure_case
+from lesionqc.services.preparation.workers import local_pool
+from lesionqc.services.workspace.scanning import scan
 
 _STAGES = (
     "Inflating, and finding the masks' voxels",

@@ -8,8 +8,11 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import LesionQCError
-from . import keeping, measuring, serving, starting
+from ..core.errors import LesionQCError
+from . import records as keeping
+from . import results as measuring
+from . import scan as starting
+from . import serve as serving
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",

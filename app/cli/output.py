@@ -39,7 +39,7 @@ def progress_bar(total: int) -> Iterator[Callable[[int], object]]:
 
 def as_table(columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> list[bytes]:
     """Aligned text, without the columns that are blank throughout."""
-    from ..services.numbers import figure
+    from ..core.numbers import figure
 
     def cell(value: Any, column: str) -> str:
         text = ", ".join(value) if isinstance(value, list) else figure(value, column)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..imaging.mask import Mask
 from ..imaging.write import mask_file, nifti_gz
 from .anatomy import Brain

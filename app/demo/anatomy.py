@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..bundled import bundled
+from ..core.bundled import bundled
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, slices
 from ..imaging.read import read_volume

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cc3d
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .grid import Array, Grid
 from .mask import Mask
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import deflate
 
-from ..errors import UnreadableError
+from ..core.errors import UnreadableError
 
 GZIP_MAGIC = b"\x1f\x8b"
 _MAX_RATIO = 1032  # the most that the deflate format can expand

@@ -10,8 +10,8 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from ..errors import UnreadableError
-from ..hint import Hint
+from ..core.errors import UnreadableError
+from ..core.hints import Hint
 from .grid import Array, corners, transform
 from .inflate import GZIP_MAGIC, inflate
 from .volume import Volume, checked_size

@@ -8,7 +8,7 @@ from typing import Any
 import nrrd
 import numpy as np
 
-from ..errors import UnreadableError
+from ..core.errors import UnreadableError
 from .grid import Array
 from .inflate import inflate
 from .volume import Volume, checked_size

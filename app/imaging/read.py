@@ -10,8 +10,14 @@ from pathlib import Path
 
 from nibabel.spatialimages import SpatialImage
 
-from ..errors import InputError, MissingFileError, TooLargeError, UnavailableError, UnreadableError
-from ..limits import MAX_IMAGE_BYTES
+from ..core.errors import (
+    InputError,
+    MissingFileError,
+    TooLargeError,
+    UnavailableError,
+    UnreadableError,
+)
+from ..core.limits import MAX_IMAGE_BYTES
 from .nifti import from_image, read_nifti, read_with_nibabel
 from .volume import Volume
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..errors import TooLargeError
-from ..limits import MAX_VOXELS
+from ..core.errors import TooLargeError
+from ..core.limits import MAX_VOXELS
 from .grid import Array, Grid, corners, transform
 from .mask import Mask, slices
 from .volume import Volume

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..errors import UnreadableError
+from ..core.errors import UnreadableError
 from .grid import Grid
 from .mask import Mask
 from .resample import resample_mask

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import nibabel as nib
 import numpy as np
 
-from ..errors import UnreadableError
+from ..core.errors import UnreadableError
 from .grid import Array, Grid, transform
 from .mask import Mask
 from .read import naming

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import UnreadableError
-from ..hint import Hint
+from ..core.errors import UnreadableError
+from ..core.hints import Hint
 from .grid import Array
 from .mask import Mask, nonzero_box, slices
 from .read import ImageLike, naming, read_volume

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import TooLargeError, UnreadableError
-from ..hint import Hint
-from ..limits import MAX_IMAGE_BYTES, MAX_VOXELS
+from ..core.errors import TooLargeError, UnreadableError
+from ..core.hints import Hint
+from ..core.limits import MAX_IMAGE_BYTES, MAX_VOXELS
 from .grid import Array, Grid
 
 

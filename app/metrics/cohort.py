@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from ..hint import Hint
+from ..core.hints import Hint
 
 _LEAST_CASES = 10
 _LEAST_DUPLICATE_MM3 = 30  # two specks can coincide by chance on a template's grid

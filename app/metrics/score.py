@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..hint import Hint
+from ..core.hints import Hint
+from ..core.measurement import Score
+from ..core.words import LESION_SIZES, METRICS
 from ..imaging.grid import Array
-from ..words import LESION_SIZES, METRICS
 from .distance import nearest_mm
-from .result import Score
 from .shape import Shape
 
 LOW_DICE = 0.1

@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..hint import Hint
+from ..core.hints import Hint
+from ..core.words import EXPERT
 from ..imaging.scene import Scene
-from ..words import EXPERT
 from .shape import Shape
 
 _ONE_SIDED = 0.75  # of a lesion's voxels

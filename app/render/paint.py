@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageColor
 
+from ..core.words import EXPERT
 from ..imaging.grid import Array
-from ..words import EXPERT
 from .view import AGREEMENT_COLOURS, EXPERT_COLOUR, Ink, View
 
 _STRIPE = 5  # pixels

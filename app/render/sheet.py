@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..bundled import bundled
+from ..core.bundled import bundled
+from ..core.words import EXPERT
 from ..imaging.grid import Array
-from ..words import EXPERT
 from .arrange import HEIGHT, LEGEND_HEIGHT, WIDTH, Place, arrange, pixel_of, runs_backwards, size_mm
 from .layers import Frame, Layers
 from .paint import as_bits, paint_slice

@@ -7,10 +7,10 @@ from typing import Literal, Self
 
 import numpy as np
 
+from ..core.words import EXPERT
 from ..imaging.grid import Array, Grid
 from ..imaging.scene import Scene
 from ..metrics.shape import Shape
-from ..words import EXPERT
 
 SAGITTAL, CORONAL, AXIAL = 0, 1, 2
 Row = Literal["planes", "projections", "lesion", "strays", "strip"]

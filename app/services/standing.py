@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from ..core.words import CORRECTED, DISPUTED, FLAGS, HINTS
 from ..store import cases, preferences, reviews
 from ..store.common import Record, Values
-from ..words import CORRECTED, DISPUTED, FLAGS, HINTS
 
 _STANDING = ("verdict", "reasons", "note", "reviewer", "reviewed_at", "decided", "stale")
 _SUSPECT = {"misclassified": 4.0, "empty": 3.0}

@@ -13,16 +13,17 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection
 
-from ..errors import ConflictError, InputError
+from ..core.case import Method
+from ..core.errors import ConflictError, InputError
+from ..discovery.settings import ReviewSettings
 from ..store import preferences
 from ..store.copy import copy_to_file
 from ..store.database import Database, now
 from ..store.migrate import migrate
-from ..study.case import Method
-from ..study.settings import ReviewSettings
-from .picture_cache import PictureCache
+from .preparation.cache import PictureCache
+from .preparation.workers import Helper
 from .recent import Recent
-from .state import (
+from .workspace.folder import (
     DATABASE_FILE,
     DATABASE_POINTER,
     locate,
@@ -30,7 +31,6 @@ from .state import (
     new_backup_path,
     remember_settings,
 )
-from .workers import Helper
 
 
 @dataclass(frozen=True)

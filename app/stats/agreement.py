@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..words import VERDICTS
+from ..core.words import VERDICTS
 from .bootstrap import RESAMPLES, interval
 from .cohort import Array
 from .findings import Findings

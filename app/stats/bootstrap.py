@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..words import Policy
+from ..core.words import Policy
 from .cohort import DISTANCES, TESTED, Array, Cohort
 from .comparing import pairs
 from .findings import Findings

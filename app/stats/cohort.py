@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..words import FLAGS, LESION_SIZES, METRICS, Policy
+from ..core.words import FLAGS, LESION_SIZES, METRICS, Policy
 
 Array = NDArray[Any]
 

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..words import Policy
+from ..core.words import Policy
 from .cohort import DISTANCES, RANKED, TESTED, Array, Cohort
 from .findings import Count, Findings
 from .significance import ALPHA, bonferroni, cooks_distances, friedman, pearson, wilcoxon

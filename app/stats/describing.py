@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..words import LESION_SIZES, METRICS, VERDICTS, Policy
+from ..core.words import LESION_SIZES, METRICS, VERDICTS, Policy
 from .cohort import TESTED, Array, Cohort
 from .findings import Count, Findings
 

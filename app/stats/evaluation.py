@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..words import POLICIES, Policy
+from ..core.words import POLICIES, Policy
 from . import describing
 from .cohort import RANKED, Cohort
 from .comparing import tests_and_ranks, volumes

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
-from ..words import METRICS, Policy
+from ..core.words import METRICS, Policy
 from . import describing
 from .chart import STYLE, WIDTH, Chart, Encoding, Rows, encode, letter_panels
 from .cohort import DISTANCES, TESTED, Array, Cohort

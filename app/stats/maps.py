@@ -11,10 +11,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..core.words import EXPERT
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, slices
 from ..imaging.resample import resample_mask
-from ..words import EXPERT
 from .chart import STYLE, WIDTH, Chart, Encoding, encode
 
 _GRID = Grid(

@@ -9,7 +9,7 @@ from sqlalchemy import case as choose
 
 from .common import Record, Values, insert, update
 from .database import among
-from .tables import case_facts, cases, masks
+from .records import case_facts, cases, masks
 
 _IS_DUE = (cases.c.due == true()) & (cases.c.present == true())
 _END_OF_TIME = 1e11  # in seconds

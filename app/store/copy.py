@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, MetaData, Table, Text, func, select
 
 from .database import Database
-from .tables import metadata
+from .records import metadata
 
 _ROWS_AT_ONCE = 2000
 

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, ColumnElement, Connection, bindparam, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
-from ..errors import InputError, UnavailableError
+from ..core.errors import InputError, UnavailableError
 
 _WAIT_SECONDS = 5
 # For PostgreSQL. The lock is any fixed number.

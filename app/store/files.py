@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from ..words import CORRECTED
+from ..core.words import CORRECTED
 from .common import Record, insert, update
 from .database import among, now
-from .tables import added_files, draft_steps, users
+from .records import added_files, draft_steps, users
 
 
 def add(connection: Connection, **values: Any) -> None:

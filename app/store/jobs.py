@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from .common import Record, insert_one, update
 from .database import now
-from .tables import jobs
+from .records import jobs
 
 
 def queue(connection: Connection, case: str | None) -> int:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from .common import Record, insert
 from .database import among, now
-from .tables import marks, opinions, users
+from .records import marks, opinions, users
 
 
 def put(connection: Connection, kind: str, user_id: int, ids: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import inspect
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .database import Database
 
 REVISION = "0001"  # the latest in migrations/; known here so that most starts need no Alembic

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, or_, select
 
 from .common import Record, insert, insert_one, update
 from .database import now
-from .tables import credentials, users
+from .records import credentials, users
 
 
 def everyone(connection: Connection) -> Sequence[Record]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from .tables import preferences
+from .records import preferences
 
 
 def get(connection: Connection, *keys: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, and_, exists, func, select
 
 from .common import Record, Values, insert
 from .database import among, now
-from .tables import cases, exclusions, final_choices, masks, opinions, reviews, users
+from .records import cases, exclusions, final_choices, masks, opinions, reviews, users
 
 _SIGNED = select(reviews, users.c.name.label("reviewer")).join(users).order_by(reviews.c.id)
 _SAME_MASK = and_(masks.c.case == reviews.c.case, masks.c.method == reviews.c.method)

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
 from .. import __version__
-from ..bundled import bundled
+from ..core.bundled import bundled
 from .dependencies import CurrentStudy
 
 _NIIVUE = "_assets/js/niivue.umd.js"

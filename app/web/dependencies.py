@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from ..errors import NotSignedInError
-from ..services import accounts
+from ..core.errors import NotSignedInError
+from ..services.access import credentials as accounts
+from ..services.access.user import User
 from ..services.study import Study
-from ..services.user import User
 
 _bearer = HTTPBearer(auto_error=False, description="From `lesionqc token`, or the Account page")
 

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import InputError
-from ..limits import MAX_REQUEST_BYTES, MAX_TABLE_BYTES, MAX_UPLOAD_BYTES
+from ..core.errors import InputError
+from ..core.limits import MAX_REQUEST_BYTES, MAX_TABLE_BYTES, MAX_UPLOAD_BYTES
 
 log = logging.getLogger("lesionqc.requests")
 

@@ -9,8 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from .. import errors
-from ..services.templating import templates
+from ..core import errors
+from ..services.reporting.templating import templates
 
 MEDIA = {
     "csv": "text/csv; charset=utf-8",

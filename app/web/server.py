@@ -10,9 +10,9 @@ from itertools import count
 
 import uvicorn
 
-from ..errors import InputError
-from ..services import accounts
-from ..services.preparing import Preparer
+from ..core.errors import InputError
+from ..services.access import credentials as accounts
+from ..services.preparation.preparer import Preparer
 from ..services.study import Study
 from .app import create_app
 from .guard import Address

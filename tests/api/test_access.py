@@ -6,9 +6,9 @@ import stat
 import pytest
 from fastapi.openapi.utils import get_openapi
 
-from lesionqc import limits
+from lesionqc.core import limits
+from lesionqc.core.words import ROLES
 from lesionqc.web.pages import manual, results, reviewing, study
-from lesionqc.words import ROLES
 from tests.support.lab import ok, refused
 
 PAGE = {"x-lesionqc": "1"}

@@ -3,9 +3,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from lesionqc import LesionQCError
-from lesionqc.services.backup import back_up, restore
-from lesionqc.services.user import AT_THE_TERMINAL
-from lesionqc.store.tables import metadata
+from lesionqc.services.access.user import AT_THE_TERMINAL
+from lesionqc.services.workspace.backup import back_up, restore
+from lesionqc.store.records import metadata
 from tests.support.images import CUBE, THREE_CASES, image, save
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import finished

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import openpyxl
 import pytest
 
-from lesionqc.services.outside_table import evaluate_table
+from lesionqc.services.reporting.outside_table import evaluate_table
 from tests.support.images import HALF, THREE_CASES, plain
 from tests.support.lab import Lab, ok, refused
 

@@ -6,10 +6,11 @@ import gzip
 import pytest
 
 from lesionqc.imaging import nifti, read
-from lesionqc.services.refresh import refresh
+from lesionqc.pipeline import score as measure
+from lesionqc.pipeline import stamps
+from lesionqc.services.preparation.watcher import refresh
 from lesionqc.services.study import Study
 from lesionqc.store import cases
-from lesionqc.study import measure, stamps
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, THREE_CASES, image, plain, write_tree
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished

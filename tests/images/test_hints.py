@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from lesionqc.core.case import CaseFiles, Source
 from lesionqc.metrics.cohort import Measured, cohort_hints
-from lesionqc.study.case import CaseFiles, Source
-from lesionqc.study.load import load_case
-from lesionqc.study.measure import measure_case
+from lesionqc.pipeline.load import load_case
+from lesionqc.pipeline.score import measure_case
 from tests.support.images import image, oblique
 
 AFFINE = oblique((2, 2, 2), origin=(35, -60, 12))

@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from PIL import ImageColor
 
 from lesionqc import overlay
+from lesionqc.core.case import CaseFiles, Source
 from lesionqc.metrics.shape import Shape
+from lesionqc.pipeline.load import load_case
 from lesionqc.render.arrange import arrange, pixel_of, voxel_at
 from lesionqc.render.layers import Layers
 from lesionqc.render.paint import paint_slice
 from lesionqc.render.view import Ink, View, colour_at
-from lesionqc.services.picture_cache import PictureCache
-from lesionqc.study.case import CaseFiles, Source
-from lesionqc.study.load import load_case
+from lesionqc.services.preparation.cache import PictureCache
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, cube, image, oblique, reoriented
 
 RED, YELLOW, GREEN = (255, 77, 77), (255, 225, 77), (61, 220, 104)

@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from lesionqc.services.state import DATABASE_FILE
+from lesionqc.services.workspace.folder import DATABASE_FILE
 from tests.support import trials
 from tests.support.images import HALF, plain
 from tests.support.servers import eventually, run

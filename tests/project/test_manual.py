@@ -11,12 +11,12 @@ import pytest
 from pydantic import BaseModel
 from typer.main import get_command
 
-from lesionqc import limits
 from lesionqc.cli import app
-from lesionqc.services.mask_row import COLUMNS
-from lesionqc.services.selection import VERDICT_FILTERS, Show
-from lesionqc.study.settings import LayoutName, Settings
-from lesionqc.words import HINTS, VERDICTS
+from lesionqc.core import limits
+from lesionqc.core.words import HINTS, VERDICTS
+from lesionqc.discovery.settings import LayoutName, Settings
+from lesionqc.services.cases.mask_row import COLUMNS
+from lesionqc.services.cases.selection import VERDICT_FILTERS, Show
 from tests.conftest import PROJECT
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, plain, write_tree
 from tests.support.lab import ok

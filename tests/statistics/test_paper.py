@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lesionqc.services.outside_table import cohort_of_table
+from lesionqc.services.reporting.outside_table import cohort_of_table
 from lesionqc.stats import describing, evaluation
 from tests.support.servers import run
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from lesionqc import LesionQCError
+from lesionqc.core.words import POLICIES
 from lesionqc.imaging.values import read_mask
-from lesionqc.services.outside_table import cohort_of_table
+from lesionqc.services.reporting.outside_table import cohort_of_table
 from lesionqc.stats import describing, figures, maps
 from lesionqc.stats.bootstrap import bootstrap
 from lesionqc.stats.cohort import Cohort
 from lesionqc.stats.evaluation import headline, under_policy, whatever_the_policy
-from lesionqc.words import POLICIES
 from tests.support.images import CUBE, HALF, image, save
 
 MASKS = {

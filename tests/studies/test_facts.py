@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionqc import LesionQCError
-from lesionqc.study.facts import join_facts
-from lesionqc.study.table import read_table
+from lesionqc.tables.facts import join_facts
+from lesionqc.tables.read import read_table
 from tests.support.images import HALF, plain
 from tests.support.lab import ok
 

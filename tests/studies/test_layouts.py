@@ -2,7 +2,7 @@
 
 import pytest
 
-from lesionqc.services.scanning import scan
+from lesionqc.services.workspace.scanning import scan
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, plain, write_tree
 
 WRONG = ELSEWHERE  # in a file that must not be taken

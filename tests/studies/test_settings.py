@@ -2,9 +2,10 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from lesionqc import LesionQCError, limits
-from lesionqc.services.scanning import scan, write_settings
-from lesionqc.study import survey
+from lesionqc import LesionQCError
+from lesionqc.core import limits
+from lesionqc.discovery import survey
+from lesionqc.services.workspace.scanning import scan, write_settings
 from tests.studies.test_layouts import LAYOUTS
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, THREE_CASES, image, plain, write_tree
 from tests.support.lab import ok, refused

@@ -9,7 +9,7 @@ import pytest
 from alembic import command
 
 from lesionqc import LesionQCError
-from lesionqc.services.state import DATABASE_FILE
+from lesionqc.services.workspace.folder import DATABASE_FILE
 from lesionqc.store import migrate
 from tests.conftest import PROJECT
 from tests.support.lab import ok

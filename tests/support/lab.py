@@ -5,12 +5,12 @@ from contextlib import ExitStack
 
 from fastapi.testclient import TestClient
 
-from lesionqc.services import accounts
-from lesionqc.services.preparing import Preparer
-from lesionqc.services.refresh import refresh
+from lesionqc.services.access import credentials as accounts
+from lesionqc.services.access.user import AT_THE_TERMINAL
+from lesionqc.services.preparation.preparer import Preparer
+from lesionqc.services.preparation.watcher import refresh
+from lesionqc.services.preparation.workers import Pool
 from lesionqc.services.study import Study
-from lesionqc.services.user import AT_THE_TERMINAL
-from lesionqc.services.workers import Pool
 from lesionqc.web.app import create_app
 from tests.support.images import write_tree
 from tests.support.servers import finished

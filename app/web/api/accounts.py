@@ -5,11 +5,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from ...services import accounts
-from ...services.accounts import Credential, Person
-from ...services.pictures import Look
-from ...services.selection import Text
-from ...words import Role
+from ...core.words import Role
+from ...services.access import credentials as accounts
+from ...services.access.credentials import Credential, Person
+from ...services.cases.pictures import Look
+from ...services.cases.selection import Text
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number, cookie_name
 from .schemas import Body
 

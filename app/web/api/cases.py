@@ -4,14 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from ...core.words import ExclusionReason
 from ...render.view import Palette
-from ...services import finals, history, pictures, review, rows
-from ...services.history import CaseHistory
-from ...services.pictures import Look
-from ...services.review import Note
-from ...services.rows import CaseView, Page
-from ...services.selection import Text
-from ...words import ExclusionReason
+from ...services.cases import pictures, rows
+from ...services.cases.pictures import Look
+from ...services.cases.rows import CaseView, Page
+from ...services.cases.selection import Text
+from ...services.correction import finals
+from ...services.reviewing import history
+from ...services.reviewing import verdicts as review
+from ...services.reviewing.history import CaseHistory
+from ...services.reviewing.verdicts import Note
 from ..dependencies import CurrentStudy, CurrentUser, Name
 from ..replies import MEDIA, documented
 from .schemas import Body, Exact, Paged

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from ...services import correct
-from ...services.correct import Draft, Preview, Step
-from ...services.rows import CaseView
+from ...services.cases.rows import CaseView
+from ...services.correction import drafts as correct
+from ...services.correction.drafts import Draft, Preview, Step
 from ..dependencies import CurrentStudy, CurrentUser, Name
 
 router = APIRouter(prefix="/cases/{case}/draft", tags=["Corrections"])

@@ -6,12 +6,16 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from ...errors import InputError
-from ...services import correct, finals, importing, jobs, uploads, volumes
-from ...services.importing import Import
-from ...services.jobs import Job
-from ...services.selection import Text
-from ...words import CORRECTED, SCAN, Verdict
+from ...core.errors import InputError
+from ...core.words import CORRECTED, SCAN, Verdict
+from ...services.cases import volumes
+from ...services.cases.selection import Text
+from ...services.correction import drafts as correct
+from ...services.correction import finals
+from ...services.preparation import jobs, uploads
+from ...services.preparation.jobs import Job
+from ...services.reviewing import imports as importing
+from ...services.reviewing.imports import Import
 from ..dependencies import CurrentStudy, CurrentUser, Name
 from ..replies import documented, download
 from .schemas import Body

@@ -5,12 +5,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from ...services import export, history, review, rows
-from ...services.export import Format
-from ...services.mask_row import MaskRow
-from ...services.review import Batch, BatchId, MaskReview, Review
-from ...services.rows import CaseView, Page
-from ...words import Verdict
+from ...core.words import Verdict
+from ...services.cases import rows
+from ...services.cases.mask_row import MaskRow
+from ...services.cases.rows import CaseView, Page
+from ...services.reporting import exports as export
+from ...services.reporting.exports import Format
+from ...services.reviewing import history
+from ...services.reviewing import verdicts as review
+from ...services.reviewing.verdicts import Batch, BatchId, MaskReview, Review
 from ..dependencies import CurrentStudy, CurrentUser, Name
 from ..replies import documented, download
 from .schemas import Body, Exact, Paged

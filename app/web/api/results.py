@@ -5,15 +5,17 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ...errors import NotFoundError
-from ...services import report, results, snapshots, team
-from ...services.formats import tables_as_xlsx
-from ...services.selection import Text
-from ...services.snapshots import Frozen, Snapshot
-from ...services.team import Progress
+from ...core.errors import NotFoundError
+from ...core.words import POLICIES, Policy
+from ...discovery.settings import Name as Title
+from ...services.cases.selection import Text
+from ...services.reporting import frozen as snapshots
+from ...services.reporting import report, results
+from ...services.reporting.frozen import Frozen, Snapshot
+from ...services.reviewing import assignments as team
+from ...services.reviewing.assignments import Progress
 from ...stats.findings import Findings
-from ...study.settings import Name as Title
-from ...words import POLICIES, Policy
+from ...tables.write import tables_as_xlsx
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from ..replies import documented, download
 from .schemas import Body

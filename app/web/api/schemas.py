@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...services.selection import Selection
+from ...services.cases.selection import Selection
 
 
 class Body(BaseModel):

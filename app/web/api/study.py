@@ -2,10 +2,11 @@
 
 from fastapi import APIRouter
 
-from ...services import jobs, overview, team
-from ...services.jobs import Job
-from ...services.overview import Overview
-from ...services.team import Progress
+from ...services.preparation import jobs, overview
+from ...services.preparation.jobs import Job
+from ...services.preparation.overview import Overview
+from ...services.reviewing import assignments as team
+from ...services.reviewing.assignments import Progress
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from .schemas import Body
 

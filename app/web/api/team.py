@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from ...services import team
-from ...services.selection import Text
-from ...services.team import Workload
-from ...study.settings import ReviewSettings
+from ...discovery.settings import ReviewSettings
+from ...services.cases.selection import Text
+from ...services.reviewing import assignments as team
+from ...services.reviewing.assignments import Workload
 from ..dependencies import CurrentStudy, CurrentUser
 from .schemas import Body, Exact
 

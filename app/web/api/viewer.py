@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
-from ...services import pictures, volumes
-from ...services.pictures import Look
-from ...services.volumes import Space
+from ...services.cases import pictures, volumes
+from ...services.cases.pictures import Look
+from ...services.cases.volumes import Space
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from ..replies import MEDIA, documented
 

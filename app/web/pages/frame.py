@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import Depends
 from fastapi.responses import HTMLResponse
 
-from ...services import accounts, team
-from ...services.blinding import Sight
+from ...services.access import credentials as accounts
+from ...services.access.visibility import Sight
+from ...services.reviewing import assignments as team
 from ..dependencies import CurrentStudy, CurrentUser
 from ..replies import page
 

@@ -2,9 +2,10 @@
 
 from fastapi import APIRouter, Response
 
-from ...services import results, snapshots
-from ...services.selection import Text
-from ...words import POLICIES, Policy
+from ...core.words import POLICIES, Policy
+from ...services.cases.selection import Text
+from ...services.reporting import frozen as snapshots
+from ...services.reporting import results
 from ..api.results import GALLERY_FROM_A_FIGURE
 from ..dependencies import CurrentStudy, CurrentUser, Number
 from ..replies import page

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from ...services import rows
-from ...services.selection import VERDICT_FILTERS, Selection
-from ...words import HINTS
+from ...core.words import HINTS
+from ...services.cases import rows
+from ...services.cases.selection import VERDICT_FILTERS, Selection
 from .frame import CurrentFrame
 
 router = APIRouter()

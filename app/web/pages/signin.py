@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from ...services import accounts
+from ...services.access import credentials as accounts
 from ..dependencies import CurrentStudy, cookie_name
 from ..replies import page
 

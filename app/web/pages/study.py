@@ -2,9 +2,15 @@
 
 from fastapi import APIRouter, Response
 
-from ...services import accounts, finals, history, overview, results, rows, team
-from ...services.selection import Selection
-from ...words import ROLES, STATUSES
+from ...core.words import ROLES, STATUSES
+from ...services.access import credentials as accounts
+from ...services.cases import rows
+from ...services.cases.selection import Selection
+from ...services.correction import finals
+from ...services.preparation import overview
+from ...services.reporting import results
+from ...services.reviewing import assignments as team
+from ...services.reviewing import history
 from .frame import CurrentFrame
 
 router = APIRouter()

@@ -1,0 +1,237 @@
+"""Commands that give metrics, lists, masks and statistics."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from ..core.errors import InputError
+from ..core.words import NO_MASK, Policy
+from .options import Database, Folder, Format, Jobs, Out, Scheduler, Settings, State
+from .output import as_table, mask_table, progress_bar, say, write
+from .scan import summary
+
+if TYPE_CHECKING:
+    from ..services.cases.selection import Selection
+    from ..services.study import Study
+    from ..stats.evaluation import Tables
+
+RowsFormat = Literal["table", "csv", "json", "ids", "xlsx"]
+RowsFormatOption = Annotated[
+    RowsFormat | None, Option("--format", help="By default a table, or by the name of --out.")
+]
+_BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "ids", ".xlsx": "xlsx"}
+
+
+@contextmanager
+def prepared(
+    folder: Path,
+    state: Path | None,
+    settings: Path | None,
+    database: str | None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator["Study"]:
+    """The study, with all that its files now hold measured. Nothing unchanged is read again."""
+    from ..services.preparation.preparer import Preparer
+    from ..services.preparation.watcher import refresh
+    from ..services.preparation.workers import pool_maker
+    from ..services.study import Study
+
+    with Study(folder, state, settings, database) as study:
+        preparer = Preparer(study, pool_maker(jobs, scheduler))
+        with preparer.running():
+            found = refresh(study)
+            if not found.cases:
+                raise InputError(f"no case was found in {folder}; `lesionqc scan` says why")
+            for line in (summary(found), *found.problems):
+                say(line)
+            with progress_bar(len(found.cases)) as report:
+                preparer.finish(report)
+            yield study
+
+
+def evaluate(
+    study: Folder,
+    jobs: Jobs = None,
+    kind: RowsFormatOption = None,
+    out: Out = None,
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Prepare all metrics and pictures, and print the mask rows."""
+    from ..services.cases.selection import Selection
+
+    kind = _format(kind, out)
+    with prepared(study, state, settings, database, jobs, scheduler) as opened:
+        _print_masks(opened, Selection(), kind, out)
+
+
+def export(
+    study: Folder,
+    verdict: Annotated[
+        str,
+        Option(
+            help="flagged, approved, unreviewed, rerun, disputed, or verdicts with commas between."
+        ),
+    ] = "",
+    method: Annotated[str, Option(help="Methods, with commas between.")] = "",
+    status: Annotated[str, Option(help="ok, missing, unreadable or other_space.")] = "",
+    hint: Annotated[str, Option(help="A hint's code, or any.")] = "",
+    fact: Annotated[list[str] | None, Option(metavar="NAME=VALUE")] = None,
+    sort: Annotated[str, Option(help="case, worst, or a metric; -dice descends.")] = "case",
+    kind: RowsFormatOption = None,
+    out: Out = None,
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+) -> None:
+    """Print a selection of mask rows, such as the flagged ones."""
+    from ..services.cases.selection import Selection
+
+    kind = _format(kind, out)
+    selection = Selection(
+        verdict=verdict, method=method, status=status, hint=hint, fact=fact or [], sort=sort
+    )
+    with prepared(study, state, settings, database) as opened:
+        _print_masks(opened, selection, kind, out)
+
+
+def compare(
+    expert: Annotated[Path, Argument(show_default=False)],
+    masks: Annotated[list[Path], Argument(metavar="MASK...", show_default=False)],
+    kind: Format = "table",
+    threshold: Annotated[float | None, Option(min=0, help="Lesion is what lies above it.")] = None,
+    same_space: Annotated[
+        bool, Option("--same-space", help="Score masks on another grid too.")
+    ] = False,
+) -> None:
+    """Score loose masks against an expert's. Needs no study."""
+    from ..services.cases.mask_row import COLUMNS
+    from ..services.cases.standalone import compare_many
+    from ..tables.write import as_csv, as_json
+
+    rows = compare_many(expert, masks, threshold=threshold, same_space=same_space)
+    if kind == "table":
+        write(mask_table(rows))
+    else:
+        write(as_csv(COLUMNS, map(vars, rows)) if kind == "csv" else as_json(map(vars, rows)))
+    if failed := [row.problem or "" for row in rows if row.status in NO_MASK]:
+        raise InputError("; ".join(failed))
+
+
+def finals(
+    study: Folder,
+    folder: Annotated[Path, Argument(help="A new folder.", show_default=False)],
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+) -> None:
+    """Write each case's final mask as a BIDS derivative."""
+    from ..services.access.user import AT_THE_TERMINAL
+    from ..services.correction.finals import WITHOUT_FINAL, unsaved_warning, write_derivative
+
+    with prepared(study, state, settings, database) as opened:
+        exported = write_derivative(opened, AT_THE_TERMINAL, folder)
+        if warning := unsaved_warning(opened, AT_THE_TERMINAL):
+            say(warning)
+    say(f"Wrote {exported.masks:,} final masks to {folder}")
+    if exported.without:
+        say(f"{exported.without:,} cases have none yet; {folder / WITHOUT_FINAL} lists them")
+
+
+def stats(
+    table: Annotated[Path, Argument(help="CSV, TSV or xlsx, with case, method and any metrics.")],
+    kind: Annotated[
+        Literal["table", "csv", "json", "xlsx"] | None,
+        Option("--format", help="By default a table, or by the name of --out."),
+    ] = None,
+    policy: Annotated[
+        Policy, Option(help="Others than all need a verdict or suggestion column.")
+    ] = "all",
+    describe: Annotated[
+        list[str] | None,
+        Option(metavar="METHOD", help="Describe it, but keep it out of the tests."),
+    ] = None,
+    only: Annotated[
+        str | None, Option(metavar="NAME", help="One table, such as best_worst.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """The statistics of any table of mask rows."""
+    from ..services.reporting.outside_table import evaluate_table
+    from ..stats.evaluation import TEST_COLUMNS, as_test_rows
+    from ..tables.write import as_csv, as_json, tables_as_xlsx
+
+    chosen = _format(kind, out)
+    in_full = chosen not in ("csv", "json") or only is not None
+    sentence, tables = evaluate_table(table, policy, describe or (), with_intervals=in_full)
+    if only is not None:
+        if only not in tables:
+            raise InputError(f"there is no table {only}; use {', '.join(tables)}")
+        sentence, tables = "", {only: tables[only]}
+    if chosen == "xlsx":
+        write(tables_as_xlsx(tables), out)
+    elif chosen in ("csv", "json"):
+        rows = tables[only].rows if only else as_test_rows(table.name, tables)
+        columns = list(tables[only].columns if only else TEST_COLUMNS)
+        write(as_csv(columns, rows) if chosen == "csv" else as_json(rows), out)
+    else:
+        write(_as_text(sentence, tables, ("wilcoxon", "best_worst", "intervals", only)), out)
+
+
+def report(
+    study: Folder,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="By default report.html, or a pipe.")
+    ] = None,
+    policy: Policy = "all",
+    pictures: Annotated[
+        bool, Option("--pictures", help="Add flagged cases' scans, which can show a face.")
+    ] = False,
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+) -> None:
+    """Write the results as one HTML file that opens offline."""
+    from ..services.access.user import AT_THE_TERMINAL
+    from ..services.reporting.report import report as make_report
+
+    with prepared(study, state, settings, database) as opened:
+        html = make_report(opened, AT_THE_TERMINAL, policy, pictures=pictures)
+    write([html.encode()], out or (Path("report.html") if sys.stdout.isatty() else None))
+
+
+def _format(kind: RowsFormat | None, out: Path | None) -> RowsFormat:
+    if kind == "xlsx" and out is None and sys.stdout.isatty():
+        raise InputError("xlsx is not text; name a file with --out")
+    return kind or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
+
+
+def _as_text(sentence: str, tables: "Tables", explained: tuple[str | None, ...]) -> Iterator[bytes]:
+    """An empty table is left out, unless it is one whose absence has to be `explained`."""
+    if sentence:
+        yield f"{sentence}\n".encode()
+    for name, found in tables.items():
+        if found.rows or name in explained:
+            yield f"\n{found.title} ({name})\n".encode()
+            yield from as_table(found.columns, found.rows) if found.rows else ()
+            yield f"{found.note}\n".lstrip().encode()
+
+
+def _print_masks(
+    study: "Study", selection: "Selection", kind: RowsFormat, out: Path | None
+) -> None:
+    from ..services.access.user import AT_THE_TERMINAL
+    from ..services.cases.rows import all_masks
+    from ..services.reporting.exports import export_masks
+
+    if kind == "table":
+        write(mask_table(all_masks(study, AT_THE_TERMINAL, selection)), out)
+    else:
+        write(export_masks(study, AT_THE_TERMINAL, selection, kind), out)

@@ -1,0 +1,65 @@
+"""Commands that run the web application."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .options import Database, Folder, Jobs, Scheduler, Settings, State
+from .output import say
+
+Host = Annotated[str, Option(help="Anything but loopback needs a TLS proxy in front.")]
+Port = Annotated[
+    int | None, Option(min=0, max=65535, help="By default the first free one from 8000.")
+]
+
+
+def serve(
+    study: Folder,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    url: Annotated[str | None, Option(help="The address that people open, behind a proxy.")] = None,
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    verbose: Annotated[bool, Option("--verbose", help="Log every request.")] = False,
+) -> None:
+    """Review a study in a browser. Prints a sign-in link, and prepares cases in the background."""
+    import logging
+
+    from ..discovery.settings import read_settings
+    from ..services.preparation.preparer import Preparer
+    from ..services.preparation.workers import pool_maker
+    from ..services.study import Study
+    from ..services.workspace.folder import find_settings
+    from ..web import server
+    from ..web.guard import Address
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("lesionqc").setLevel(logging.DEBUG if verbose else logging.INFO)
+
+    def announce(link: str) -> None:
+        say(f"Serving {study}. Open this link to sign in; Ctrl+C stops the server.\n")
+        print(link, flush=True)
+        say("")
+
+    address = Address(host, url)
+    with Study(study, state, settings, database) as opened:
+        read_settings(find_settings(opened.roots))  # a mistake stops the start
+        server.serve(opened, Preparer(opened, pool_maker(jobs, scheduler)), address, port, announce)
+
+
+def demo(
+    folder: Annotated[Path, Argument(help="Where to make it.")] = Path("lesionqc-demo"),
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    state: State = None,
+) -> None:
+    """Make a simulated study, and serve it."""
+    from ..demo import make_demo
+
+    say(f"Making a simulated study in {folder} …")
+    make_demo(folder)
+    serve(folder, host, port, state=state)

@@ -1,0 +1,1 @@
+"""Words, errors, limits, and the records that all layers share."""

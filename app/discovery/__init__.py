@@ -1,0 +1,1 @@
+"""Folder -> cases and their files."""

@@ -1,0 +1,1 @@
+"""A case's stages, as plain functions that any worker can run."""

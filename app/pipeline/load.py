@@ -1,0 +1,222 @@
+"""A case's files -> its masks and scan on one grid. A bad file marks only its own mask."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..core.case import NATIVE, CaseFiles, Source
+from ..core.errors import InputError, MissingFileError, UnreadableError
+from ..core.hints import Hint
+from ..core.words import EXPERT, HAND_DRAWN, Status
+from ..imaging.grid import Grid
+from ..imaging.mask import Mask, version_of
+from ..imaging.read import ImageLike, name_of, naming, read_volume
+from ..imaging.resample import resample_mask, resample_scan, resample_to_show
+from ..imaging.scene import Scene, case_grid
+from ..imaging.spaces import align, why_not_aligned, with_header_of
+from ..imaging.transforms import to_native
+from ..imaging.values import Reading, read_mask
+from ..imaging.volume import Volume
+
+Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
+
+
+@dataclass(frozen=True)
+class LoadedMask:
+    status: Status
+    problem: str | None = None
+    reading: Reading | None = None  # on its own grid, after any transform
+    placed: Mask | None = None  # on the reference's grid
+    alignment: str | None = None  # how it got there; None if only its header says it belongs
+
+
+@dataclass(frozen=True)
+class LoadedCase:
+    scene: Scene | None  # None if no image could be read
+    expert: LoadedMask | None
+    masks: dict[str, LoadedMask]
+    notes: list[str]  # about the scan
+
+    @property
+    def in_space(self) -> list[str]:
+        """The masks that are known to lie in the scene's space, and not just drawn there."""
+        methods = [method for method, mask in self.masks.items() if mask.alignment]
+        return [EXPERT, *methods] if self.expert and self.expert.reading else methods
+
+    def reference_for(self, method: str) -> Reading | None:
+        """The expert's own mask, under review, is not scored against itself."""
+        return self.expert.reading if self.expert and method != HAND_DRAWN else None
+
+    def version(self, method: str) -> str | None:
+        own, expert = self.masks[method].reading, self.reference_for(method)
+        return version_of(own.mask, expert.mask if expert else None) if own else None
+
+    def exact(self, name: str) -> Mask:
+        """On the scene's grid. The scene's own copy may be thickened, so that no speck is lost."""
+        own = self.expert if name == EXPERT else self.masks[name]
+        assert self.scene is not None
+        assert own is not None
+        assert own.reading is not None
+        if own.alignment in ("same grid", "crop"):
+            return self.scene.masks[name]
+        return resample_mask(own.reading.mask, self.scene.grid)
+
+
+@dataclass(frozen=True)
+class _Reference:
+    grid: Grid
+    scan: Grid | None
+    space: str
+    is_expert: bool
+
+
+def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
+    scan, notes = _read_scan(case.scan, locate)
+    scan_grid = scan.grid if scan else None
+    expert = case.expert and _load(case.expert, locate, "[expert]", scan_grid, scan_grid)
+    traced = expert.reading.mask if expert and expert.reading else None
+    # An empty mask may have been saved on any grid, so it defines none.
+    expert_grid = traced.grid if traced and traced.count else None
+    masks = {
+        method: _load(source, locate, f"[methods.{method}]", scan_grid, expert_grid)
+        for method, source in case.masks.items()
+    }
+
+    own = [loaded.reading.mask for loaded in (*masks.values(), expert) if loaded and loaded.reading]
+    grids = [expert_grid, scan_grid, *(m.grid for m in sorted(own, key=lambda m: not m.count))]
+    if not any(grids):
+        return LoadedCase(None, expert, masks, notes)
+    space = next((s.named_space for s in (case.expert, case.scan) if s and s.named_space), NATIVE)
+    reference = _Reference(next(filter(None, grids)), scan_grid, space, expert_grid is not None)
+    masks = {method: _place(masks[method], case.masks[method], reference) for method in masks}
+
+    crops = [m.reading.mask.grid for m in masks.values() if m.reading and m.alignment == "crop"]
+    grid = case_grid(reference.grid, scan_grid, crops)
+    shown = {EXPERT: traced} if traced else {}
+    shown |= {method: loaded.placed for method, loaded in masks.items() if loaded.placed}
+    if scan_grid and not (scan_grid.offset_in(grid) is not None or scan_grid.is_rescaled(grid)):
+        notes.append("The scan is on another grid than the masks, and is placed by its header.")
+    scene = Scene(
+        grid,
+        resample_scan(scan, grid) if scan else None,
+        {name: resample_mask(mask, grid) for name, mask in shown.items()},
+        in_template=reference.grid.looks_like_template,
+    )
+    return LoadedCase(scene, expert, masks, notes)
+
+
+def load_for_export(case: CaseFiles, method: str, locate: Locate) -> tuple[Mask | None, str | None]:
+    """One mask, never resampled, and its version. A crop is put back on the full grid."""
+    loaded = load_case(replace(case, masks={method: case.masks[method]}), locate)
+    own = loaded.masks[method]
+    if own.reading is None or loaded.scene is None:
+        return None, None
+    mask = loaded.scene.masks[method] if own.alignment in ("crop", "empty") else own.reading.mask
+    return mask, loaded.version(method)
+
+
+def masks_in_space(case: CaseFiles, locate: Locate) -> dict[str, Mask]:
+    """Without reading the scan, unless it is what places them."""
+    needs_scan = not case.expert or any(source.transform for source in case.masks.values())
+    loaded = load_case(case if needs_scan else replace(case, scan=None), locate)
+    return {name: loaded.exact(name) for name in loaded.in_space}
+
+
+def _read_scan(source: Source | None, locate: Locate) -> tuple[Volume | None, list[str]]:
+    if source is None:
+        return None, []
+    if source.problem:
+        return None, [f"The scan: {source.problem}"]
+    try:
+        scan = read_volume(locate(source.paths[0]))
+    except InputError as error:
+        return None, [f"The scan: {error}"]
+    notes = [f"The scan's {hint.reason}." for hint in scan.hints]
+    if scan.volumes > 1:
+        notes.append(f"The scan holds {scan.volumes} volumes; the first is shown.")
+    return (replace(scan, raw=-1.0 * scan.raw) if scan.slope < 0 else scan), notes
+
+
+def _load(
+    source: Source, locate: Locate, setting: str, scan: Grid | None, expert: Grid | None
+) -> LoadedMask:
+    try:
+        reading = _read(source, locate, setting)
+        if source.transform or source.space == "voxels":
+            if not (scan or expert):
+                raise UnreadableError("there is no scan or expert's mask to bring it onto")
+            reading = replace(reading, mask=_moved(reading.mask, source, locate, scan, expert))
+    except MissingFileError as error:
+        return LoadedMask("missing", str(error))
+    except InputError as error:
+        return LoadedMask("unreadable", str(error))
+    return LoadedMask("ok", None, reading)
+
+
+def _read(source: Source, locate: Locate, setting: str) -> Reading:
+    if source.problem:
+        raise UnreadableError(source.problem)
+    first, *rest = (
+        read_mask(
+            locate(path),
+            source.threshold,
+            source.labels,
+            is_expert=setting == "[expert]",
+            setting=f"{setting} of lesionqc.toml",
+        )
+        for path in source.paths
+    )
+    mask = first.mask
+    for path, part in zip(source.paths[1:], rest, strict=True):
+        aligned = align(part.mask, mask.grid)
+        if aligned is None:
+            raise UnreadableError(
+                f"{name_of(path)} is not on the grid of {name_of(source.paths[0])}"
+            )
+        mask |= aligned.mask
+    return replace(first, mask=mask)
+
+
+def _moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Mask:
+    scan, expert = grids
+    if source.transform:
+        native = scan or expert
+        assert native is not None
+        return to_native(mask, Path(str(locate(source.transform))), native, source.moving)
+    reference = expert or scan
+    assert reference is not None
+    with naming(source.paths[0]):
+        return with_header_of(mask, reference)
+
+
+def _place(loaded: LoadedMask, source: Source, reference: _Reference) -> LoadedMask:
+    if loaded.reading is None:
+        return loaded
+    mask = loaded.reading.mask
+    try:
+        aligned = align(
+            mask,
+            reference.grid,
+            reference.scan,
+            names_differ=source.named_space not in ("", reference.space),
+            confirmed=bool(source.space or source.transform),
+        )
+        # Without an expert's mask nothing is scored on this grid, so the picture comes first.
+        exact = aligned is not None and reference.is_expert
+        placed = aligned.mask if aligned and exact else resample_to_show(mask, reference.grid)
+    except InputError as error:
+        return LoadedMask("unreadable", f"{name_of(source.paths[0])} {error}")
+    if aligned:
+        how = "transformed" if source.transform else aligned.how
+        return replace(loaded, placed=placed, alignment=how)
+
+    why = why_not_aligned(mask.grid, reference.grid)
+    if reference.is_expert:
+        problem = (
+            f"may be in another space than the expert's mask: {why}. "
+            "To score it, confirm the method's space or name a transform"
+        )
+        return replace(loaded, status="other_space", problem=problem, placed=placed)
+    hint = Hint("other_grid", f"drawn by its header, but it may be in another space: {why}")
+    reading = replace(loaded.reading, hints=(*loaded.reading.hints, hint))
+    return replace(loaded, reading=reading, placed=placed)

@@ -1,0 +1,1 @@
+"""People, their credentials, and what each of them may see."""

@@ -1,0 +1,24 @@
+"""Who is acting, and what their role allows."""
+
+from dataclasses import dataclass
+
+from ...core.errors import ForbiddenError
+from ...core.words import ROLES, Role
+
+
+@dataclass(frozen=True)
+class User:
+    id: int
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise ForbiddenError(f"this needs the role {role}, and {self.name} is a {self.role}")
+
+
+# Whoever runs a command can read the state folder anyway. This one reads, and signs nothing.
+AT_THE_TERMINAL = User(0, "terminal", "lead")

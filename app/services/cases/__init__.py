@@ -1,0 +1,1 @@
+"""Looking at cases: rows, selections, pictures and volumes."""

@@ -1,0 +1,137 @@
+"""Metrics and pictures of files or nibabel images that belong to no study."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...core.case import CaseFiles, Source
+from ...core.errors import InputError
+from ...core.words import EXPERT, NO_MASK, SCAN
+from ...discovery.walk import stem_of
+from ...imaging.read import ImageLike, name_of
+from ...pipeline.load import LoadedCase, load_case
+from ...pipeline.score import measure_case
+from ...pipeline.task import MaskResult
+from .mask_row import COLUMNS, MaskRow
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Masks = ImageLike | Sequence[ImageLike] | Mapping[str, ImageLike]
+
+
+def compare(
+    expert: ImageLike, mask: ImageLike, *, threshold: float | None = None, same_space: bool = False
+) -> dict[str, Any]:
+    """A mask's row: its metrics against the expert's mask, its suggestion and its hints.
+
+    A mask that cannot be read raises `LesionQCError`. One whose grid leaves its space in doubt
+    has the status `other_space` and no metrics, unless you vouch for it with `same_space`.
+    """
+    (row,) = compare_many(expert, [mask], threshold=threshold, same_space=same_space)
+    if row.status in NO_MASK:
+        raise InputError(row.problem)
+    return {name: getattr(row, name) for name in (*COLUMNS, "hint_details")}
+
+
+def compare_many(
+    expert: ImageLike, masks: Masks, *, threshold: float | None = None, same_space: bool = False
+) -> list[MaskRow]:
+    case, loaded = _load(None, expert, masks, threshold, same_space)
+    results = measure_case(case, loaded, {}, draw=False).masks
+    return [_row(case.id, method, result) for method, result in results.items()]
+
+
+def overlay(
+    scan: ImageLike | None = None,
+    expert: ImageLike | None = None,
+    masks: Masks = (),
+    *,
+    out: str | os.PathLike[str] | None = None,
+    **view: Any,
+) -> "Image":
+    """The screenshot, as a Pillow image. `masks` is one image, several, or a dict by label.
+
+    `view` takes `style`, `sides`, `palette`, `arrangement`, `opacity` and `contrast`.
+    """
+    from ...metrics.shape import Shape
+    from ...render.layers import Layers
+    from ...render.sheet import draw_sheet
+    from ...render.view import EXPERT_COLOUR, Ink, View, colour_at
+
+    case, loaded = _load(scan, expert, masks, None, False)
+    for mask in loaded.masks.values():
+        if mask.reading is None:
+            raise InputError(mask.problem)
+    if loaded.scene is None or (scan is not None and loaded.scene.scan is None):
+        raise InputError(" ".join(loaded.notes) or "there is no image to draw")
+    look = View(**view)
+    inks = [Ink(EXPERT, "Expert", EXPERT_COLOUR)] if case.expert else []
+    inks += [Ink(m, m, colour_at(n, look.palette), str(n + 1)) for n, m in enumerate(case.masks)]
+    shapes = {name: Shape(mask) for name, mask in loaded.scene.masks.items()}
+    picture = draw_sheet(Layers.of_case(loaded.scene, shapes), inks, look)
+    if out is not None:
+        picture.save(out)
+    return picture
+
+
+def _load(
+    scan: ImageLike | None,
+    expert: ImageLike | None,
+    masks: Masks,
+    threshold: float | None,
+    same_space: bool,
+) -> tuple[CaseFiles, LoadedCase]:
+    named = _by_name(masks)
+    images = {
+        name: image for name, image in {SCAN: scan, EXPERT: expert}.items() if image is not None
+    }
+    images |= named
+    source = Source((), threshold=threshold, space="same" if same_space else None)
+    case = CaseFiles(
+        Path(expert).absolute().parent.name if isinstance(expert, str | os.PathLike) else "",
+        scan=None if scan is None else Source((SCAN,)),
+        expert=None if expert is None else Source((EXPERT,)),
+        masks={name: source._replace(paths=(name,)) for name in named},
+    )
+    loaded = load_case(case, images.__getitem__)
+    if loaded.expert and loaded.expert.problem:
+        raise InputError(f"the expert's mask: {loaded.expert.problem}")
+    return case, loaded
+
+
+def _by_name(masks: Masks) -> dict[str, ImageLike]:
+    if isinstance(masks, Mapping):
+        pairs = list(masks.items())
+    else:
+        listed = (
+            list(masks) if isinstance(masks, Sequence) and not isinstance(masks, str) else [masks]
+        )
+        names = [stem_of(name_of(image)) or "mask" for image in listed]
+        pairs = [
+            (str(image) if names.count(name) > 1 and isinstance(image, str | Path) else name, image)
+            for name, image in zip(names, listed, strict=True)
+        ]
+    named: dict[str, ImageLike] = {}
+    for number, (name, image) in enumerate(pairs, 1):
+        named[f"{name} ({number})" if name in (SCAN, EXPERT, *named) else name] = image
+    return named
+
+
+def _row(case: str, method: str, result: MaskResult) -> MaskRow:
+    scored: dict[str, Any] = {}
+    if result.score:
+        scored = result.score.metrics | {"suggestion": result.score.suggestion}
+    return MaskRow(
+        case,
+        method,
+        result.status,
+        result.problem,
+        hints=list(dict.fromkeys(hint.code for hint in result.hints)),
+        hint_details=result.hints,
+        version=result.version,
+        value_rule=result.value_rule,
+        alignment=result.alignment,
+        **scored,
+    )

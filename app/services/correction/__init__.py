@@ -1,0 +1,1 @@
+"""Drafts, versions of corrections, and final masks."""

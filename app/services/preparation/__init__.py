@@ -1,0 +1,1 @@
+"""Noticing changed files, and running the stages that they need."""

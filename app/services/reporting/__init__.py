@@ -1,0 +1,1 @@
+"""Results, the report, frozen results and exports."""

@@ -1,0 +1,90 @@
+"""A look at a folder that needs no state, and settings written from what it finds."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+from ...core.case import Source
+from ...core.errors import InputError
+from ...core.words import HAND_DRAWN
+from ...discovery.layouts import LAYOUTS
+from ...discovery.settings import ReviewSettings, read_settings
+from ...discovery.survey import Survey, survey
+from .folder import find_settings, locate
+
+
+def scan(folder: Path, state: Path | None = None, settings: Path | None = None) -> Survey:
+    roots = locate(folder, state)
+    return survey(roots.study, read_settings(settings or find_settings(roots)), state=roots.state)
+
+
+def natural_key(case: str) -> str:
+    """Sorts sub-2 before sub-10, and is as unique as the ID."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), case.casefold()) + f" {case}"
+
+
+def layout_title(key: str | None) -> str:
+    return LAYOUTS[key].title if key in LAYOUTS else "patterns in the settings"
+
+
+def write_settings(found: Survey, target: Path) -> None:
+    try:
+        with target.open("x", encoding="utf-8") as file:
+            file.write(_settings_text(found))
+    except FileExistsError:
+        raise InputError(f"{target} exists, and lesionqc never rewrites it") from None
+    except OSError as error:
+        raise InputError(
+            f"{target} cannot be written: {error.strerror}. "
+            "To keep it outside the study, name another file with --settings"
+        ) from None
+
+
+def _settings_text(found: Survey) -> str:
+    def pattern(sources: list[tuple[str, Source | None]], example: str) -> str:
+        """The commonest path, with the case's ID taken out."""
+        paths = Counter(s.paths[0].replace(case, "{case}") for case, s in sources if s)
+        usual, count = paths.most_common(1)[0] if paths else (example, 0)
+        return f"# pattern = {_quoted(usual if count > 1 or '{case}' in usual else example)}"
+
+    cases = found.cases.values()
+    lines = [
+        f"# {len(cases):,} cases were found. Lines that start with # change nothing.",
+        "# A pattern fits the end of a path. It may hold *, **/, {case} and {subject}.",
+        f"layout = {_quoted(found.layout)}",
+        "",
+        "[scan]",
+        pattern([(case.id, case.scan) for case in cases], "*_T1w.nii.gz"),
+        '# modality = "t1"  # where a case has several: t1, t2, flair, dwi, adc or ct',
+        "",
+        "[expert]",
+        pattern(
+            [(case.id, case.expert or case.masks.get(HAND_DRAWN)) for case in cases],
+            "*_lesion.nii.gz",
+        ),
+        '# lesions = "primary"  # of several lesion files, the first alone',
+    ]
+    for number, method in enumerate(m for m in found.methods if m.key != HAND_DRAWN):
+        key = method.key if re.fullmatch(r"[A-Za-z0-9_-]+", method.key) else _quoted(method.key)
+        lines += ["", f"[methods.{key}]", f"label = {_quoted(method.label)}"]
+        lines.append(
+            pattern([(case.id, case.masks.get(method.key)) for case in cases], "*_mask.nii.gz")
+        )
+        if not number:
+            lines += [
+                '# colour = "orange"',
+                "# threshold = 0.5  # lesion is what lies above it",
+                "# labels = [1]  # or these values",
+                '# space = "same"  # it is in the expert\'s space, although its grid differs',
+                '# transform = "iy_*.nii"  # or this brings it back to native space',
+                "# compared = false  # show and score it, but keep it out of the tests",
+            ]
+    lines += ["", "[facts]", f"# table = {_quoted(found.facts.table or 'participants.tsv')}"]
+    lines += ["", "[review]", "# reviews_needed = 2"]
+    lines.append(f"# reasons = {json.dumps(ReviewSettings().reasons[:3])}")
+    return "\n".join(lines) + "\n"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

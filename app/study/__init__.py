@@ -1,1 +1,0 @@
-"""Folder -> cases, their files, their facts and their measurements."""
