@@ -14,10 +14,10 @@ from scipy import ndimage
 from benchmarks import cohort
 from benchmarks.timing import show
 from lesionqc.core.case import CaseFiles, Source
+from lesionqc.core.measurement import CaseResult
 from lesionqc.metrics.cohort import Measured, cohort_hints
 from lesionqc.pipeline.load import load_case
-from lesionqc.pipeline.score import measure_case
-from lesionqc.pipeline.task import CaseResult
+from lesionqc.pipeline.score import score_case
 
 # A scanner's frame: tilted, with the midline far from x = 0.
 _NATIVE = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.1, 0.05, -0.12), (31, -18, 40))
@@ -44,7 +44,7 @@ def run(work: Path) -> None:
                 planted[fault, setting] += 1
                 hits[fault, setting] += fault in codes
                 alarms.update((code, setting) for code in codes if fault == "none")
-                metrics = own.score.metrics
+                metrics = vars(own.metrics)
                 row = Measured(
                     str(number),
                     "m",
@@ -131,4 +131,4 @@ def _measure(scan: np.ndarray, masks: dict[str, np.ndarray], affine: np.ndarray)
     }
     sources = {name: Source((name,)) for name in images}
     case = CaseFiles("case", "", sources.pop("scan"), sources.pop("expert", None), sources, "t1")
-    return measure_case(case, load_case(case, images.__getitem__), {}, draw=False)
+    return score_case(case, load_case(case, images.__getitem__))

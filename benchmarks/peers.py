@@ -11,11 +11,13 @@ import numpy as np
 import lesionqc
 from benchmarks import cohort, others
 from benchmarks.timing import Cost, cost_of, cpu_per_case, evaluate, show
+from lesionqc.pipeline.draw import draw_case
 from lesionqc.pipeline.load import load_case
-from lesionqc.pipeline.score import measure_case
+from lesionqc.pipeline.score import score_case
+from lesionqc.pipeline.stage import PICTURE
 from lesionqc.render.layers import Layers
 from lesionqc.render.sheet import draw_sheet, encode
-from lesionqc.render.view import Ink, View, colour_at
+from lesionqc.render.view import MaskStyle, View, colour_at
 from lesionqc.services.preparation.workers import local_pool
 from lesionqc.services.workspace.scanning import scan
 
@@ -97,16 +99,18 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
 
     def paint(stored: bytes) -> None:
         layers = Layers.from_bytes(stored)
-        inks = [Ink(name, name, colour_at(n), str(n)) for n, name in enumerate(layers.masks)]
-        encode(draw_sheet(layers, inks, View()), "jpg")
+        styles = [
+            MaskStyle(name, name, colour_at(n), str(n)) for n, name in enumerate(layers.masks)
+        ]
+        encode(draw_sheet(layers, styles, View()), "jpg")
 
     for turn, case in enumerate(files[folder.name] for folder in (cases[0], *cases)):
         loaded, reading = timed(load_case, case, study.joinpath)
-        _, measuring = timed(measure_case, case, loaded, {}, draw=False)
-        result, both = timed(measure_case, case, load_case(case, study.joinpath), {})
-        _, painting = timed(paint, result.layers)
+        _, measuring = timed(score_case, case, loaded)
+        drawn, drawing = timed(draw_case, loaded)
+        _, painting = timed(paint, drawn[PICTURE])
         if turn:  # the first loads the distance kernel and the fonts
-            times = reading, measuring, both - measuring, painting
+            times = reading, measuring, drawing, painting
             seconds.update(dict(zip(_STAGES, times, strict=True)))
     return {stage: 1000 * seconds[stage] / len(cases) for stage in _STAGES}
 
@@ -114,9 +118,11 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
 def _two_workers(study: Path, half: Path) -> None:
     """The control is the per-case function in bare processes, with no database and no pool."""
     bare = (
-        "import sys, pathlib; from lesionqc.services.scanning import scan;"
-        "from lesionqc.study.task import Roots, Task, run_task; root = pathlib.Path(sys.argv[1])\n"
-        "for case in scan(root).cases.values(): run_task(Task(case, Roots(root, root)))"
+        "import sys, pathlib; from lesionqc.services.workspace.scanning import scan;"
+        "from lesionqc.core.case import Roots; from lesionqc.pipeline.stages import STAGES;"
+        "from lesionqc.pipeline.stage import Task, run_task; root = pathlib.Path(sys.argv[1])\n"
+        "quick = tuple(stage for stage in STAGES if not stage.slow)\n"
+        "for case in scan(root).cases.values(): run_task(Task(case, Roots(root, root), quick))"
     )
     control = cost_of("-c", bare, study).wall / cost_of("-c", bare, half, copies=2).wall
     gain = evaluate(study, 1).wall / evaluate(study, 2).wall

@@ -9,10 +9,7 @@ import typer
 
 from .. import __version__
 from ..core.errors import LesionQCError
-from . import records as keeping
-from . import results as measuring
-from . import scan as starting
-from . import serve as serving
+from . import records, results, scan, serve
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",
@@ -21,14 +18,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS = {
-    "Start": (serving.demo, serving.serve, starting.scan, starting.init),
+    "Start": (serve.demo, serve.serve, scan.scan, scan.init),
     "Metrics and results": (
-        *(measuring.evaluate, measuring.compare, measuring.export),
-        *(measuring.finals, measuring.stats, measuring.report),
+        *(results.evaluate, results.compare, results.export),
+        *(results.finals, results.stats, results.report),
     ),
     "People and records": (
-        *(keeping.token, keeping.link, keeping.import_, keeping.history),
-        *(keeping.backup, keeping.restore, keeping.move),
+        *(records.token, records.link, records.import_, records.history),
+        *(records.backup, records.check, records.restore, records.move),
     ),
 }
 for panel, commands in _COMMANDS.items():

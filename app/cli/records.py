@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import InputError
+from ..core.text import counted
 from ..core.words import Role, Verdict
 from .options import Database, Folder, Out, Settings, State
 from .output import as_table, say, write
@@ -21,13 +22,15 @@ def token(
     database: Database = None,
 ) -> None:
     """Print a new API token."""
-    from ..services.access import credentials as accounts
+    from ..services.access import credentials
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.study import Study
+    from ..services.workspace.opening import Workspace
 
-    with Study(study, state, None, database) as opened:
+    with Workspace.open(study, state, None, database) as opened:
         print(
-            accounts.issue(opened, AT_THE_TERMINAL, "token", user, role, label, default_role="lead")
+            credentials.issue(
+                opened.db, AT_THE_TERMINAL, "token", user, role, label, default_role="lead"
+            )
         )
 
 
@@ -39,16 +42,14 @@ def link(
     database: Database = None,
 ) -> None:
     """Print a single-use sign-in link to the running server."""
-    from ..services.access import credentials as accounts
+    from ..services.access import credentials, people
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.study import Study
+    from ..services.workspace.opening import Workspace
 
-    with Study(study, state, None, database) as opened:
-        address = opened.preference("address")
-        if not address:
-            raise InputError(f"{study} has not been served yet; `lesionqc serve` prints a link")
-        name = user or accounts.owner(opened).name
-        secret = accounts.issue(opened, AT_THE_TERMINAL, "invitation", name, role)
+    with Workspace.open(study, state, None, database) as opened:
+        address = credentials.served_at(opened.db)
+        name = user or people.owner(opened.db).name
+        secret = credentials.issue(opened.db, AT_THE_TERMINAL, "invitation", name, role)
     print(f"{address}/signin?key={secret}")
 
 
@@ -60,6 +61,7 @@ def import_(
     method: Annotated[str, Option(help="Where the file names none.")] = "",
     reviewer: Annotated[str, Option(help="Where the file names none.")] = "imported",
     flag: Annotated[Verdict, Option(help="The verdict for a listed or failed mask.")] = "poor",
+    grades: Annotated[str, Option(help="What your own grades mean: 1=pass,2=poor.")] = "",
     save: Annotated[bool, Option("--save", help="Without it, this is a preview.")] = False,
     state: State = None,
     settings: Settings = None,
@@ -67,34 +69,33 @@ def import_(
 ) -> None:
     """Add ratings from elsewhere. No review is overwritten."""
     from ..core.limits import MAX_TABLE_BYTES
-    from ..services.access import credentials as accounts
-    from ..services.reviewing.imports import import_ratings
+    from ..services.access.people import owner
+    from ..services.reviewing.rating_files import Defaults, parse_grades
 
+    defaults = Defaults(method, reviewer, flag, parse_grades(grades))
     with ratings.open("rb") as file, prepared(study, state, settings, database) as opened:
-        outcome = import_ratings(
-            opened,
-            accounts.owner(opened),
-            file.read(MAX_TABLE_BYTES + 1),
-            ratings.name,
-            method=method,
-            reviewer=reviewer,
-            flag=flag,
-            preview=not save,
+        content = file.read(MAX_TABLE_BYTES + 1)
+        outcome = opened.imports.add(
+            owner(opened.db), content, ratings.name, defaults, preview=not save
         )
     columns = ("case", "method", "verdict", "reviewer", "reasons", "note", "skipped")
     write(as_table({name: name for name in columns}, map(vars, outcome.ratings)))
     done = "Added" if save else "With --save, this would add"
-    say(f"{done} {outcome.added:,} reviews; {outcome.skipped:,} skipped")
+    say(f"{done} {counted(outcome.added, 'review')}; {outcome.skipped:,} skipped")
+    if outcome.disputes:
+        say(f"Newly disputed: {counted(outcome.disputes, 'mask')}")
+    if outcome.unused_columns:
+        say(f"These columns are not used: {', '.join(outcome.unused_columns)}")
 
 
 def history(study: Folder, out: Out = None, state: State = None, database: Database = None) -> None:
     """Print every review ever given, as CSV."""
     from ..services.access.user import AT_THE_TERMINAL
     from ..services.reporting.exports import export_history
-    from ..services.study import Study
+    from ..services.workspace.opening import Workspace
 
-    with Study(study, state, None, database) as opened:
-        write(export_history(opened, AT_THE_TERMINAL), out)
+    with Workspace.open(study, state, None, database) as opened:
+        write(export_history(opened.db, AT_THE_TERMINAL), out)
 
 
 def backup(
@@ -106,12 +107,23 @@ def backup(
     database: Database = None,
 ) -> None:
     """Save all that cannot be rebuilt, and print where. The server may be running."""
-    from ..services.access.user import AT_THE_TERMINAL
-    from ..services.study import Study
     from ..services.workspace.backup import back_up
+    from ..services.workspace.opening import Workspace
 
-    with Study(study, state, None, database) as opened:
-        print(back_up(opened, AT_THE_TERMINAL, file))
+    with Workspace.open(study, state, None, database) as opened:
+        print(back_up(opened, file))
+
+
+def check(study: Folder, state: State = None, database: Database = None) -> None:
+    """Verify the database and every stored file, and say how to mend what is damaged."""
+    from ..services.workspace.check import check_folder
+
+    damage = check_folder(study, state, database)
+    for line in damage:
+        print(line)
+    if damage:
+        raise InputError(f"the check found {counted(len(damage), 'problem')}")
+    say("The database and every stored file are whole")
 
 
 def restore(
@@ -121,10 +133,9 @@ def restore(
     database: Database = None,
 ) -> None:
     """Return to a backup. What it replaces is backed up first. The server may be running."""
-    from ..services.access.user import AT_THE_TERMINAL
-    from ..services.workspace import backup as backups
+    from ..services.workspace.backup import restore_folder
 
-    before = backups.restore_folder(study, state, database, AT_THE_TERMINAL, file)
+    before = restore_folder(study, state, database, file)
     say(f"Restored {file}. What it replaced is in {before}")
 
 
@@ -136,10 +147,9 @@ def move(
     state: State = None,
 ) -> None:
     """Move a study's reviews from SQLite to PostgreSQL. Stop its server first."""
-    from ..services.access.user import AT_THE_TERMINAL
-    from ..services.study import Study
     from ..services.workspace.backup import move_to_postgres
+    from ..services.workspace.opening import Workspace
 
-    with Study(study, state) as opened, opened.as_only_server():
-        old = move_to_postgres(opened, AT_THE_TERMINAL, to)
+    with Workspace.open(study, state) as opened, opened.as_only_server():
+        old = move_to_postgres(opened, to)
     say(f"Moved. From now on pass --database, or set LESIONQC_DATABASE. The old file is {old}")

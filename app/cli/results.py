@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from ..core.errors import InputError
+from ..core.text import counted
 from ..core.words import NO_MASK, Policy
 from .options import Database, Folder, Format, Jobs, Out, Scheduler, Settings, State
 from .output import as_table, mask_table, progress_bar, say, write
@@ -35,16 +36,14 @@ def prepared(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Iterator["Study"]:
-    """The study, with all that its files now hold measured. Nothing unchanged is read again."""
-    from ..services.preparation.preparer import Preparer
-    from ..services.preparation.watcher import refresh
+    """Open a study, with all that its files now hold measured. Nothing unchanged is read again."""
     from ..services.preparation.workers import pool_maker
     from ..services.study import Study
 
     with Study(folder, state, settings, database) as study:
-        preparer = Preparer(study, pool_maker(jobs, scheduler))
+        preparer = study.preparer(pool_maker(jobs, scheduler))
         with preparer.running():
-            found = refresh(study)
+            found = study.watcher.refresh()
             if not found.cases:
                 raise InputError(f"no case was found in {folder}; `lesionqc scan` says why")
             for line in (summary(found), *found.problems):
@@ -134,15 +133,16 @@ def finals(
 ) -> None:
     """Write each case's final mask as a BIDS derivative."""
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.correction.finals import WITHOUT_FINAL, unsaved_warning, write_derivative
+    from ..services.correction.finals import WITHOUT_FINAL
 
     with prepared(study, state, settings, database) as opened:
-        exported = write_derivative(opened, AT_THE_TERMINAL, folder)
-        if warning := unsaved_warning(opened, AT_THE_TERMINAL):
+        exported = opened.finals.write(AT_THE_TERMINAL, folder)
+        if warning := opened.finals.unsaved_warning(AT_THE_TERMINAL):
             say(warning)
-    say(f"Wrote {exported.masks:,} final masks to {folder}")
+    say(f"Wrote {counted(exported.masks, 'final mask')} to {folder}")
     if exported.without:
-        say(f"{exported.without:,} cases have none yet; {folder / WITHOUT_FINAL} lists them")
+        have = counted(exported.without, "case has", "cases have")
+        say(f"{have} none yet; {folder / WITHOUT_FINAL} lists them")
 
 
 def stats(
@@ -200,10 +200,9 @@ def report(
 ) -> None:
     """Write the results as one HTML file that opens offline."""
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.reporting.report import report as make_report
 
     with prepared(study, state, settings, database) as opened:
-        html = make_report(opened, AT_THE_TERMINAL, policy, pictures=pictures)
+        html = opened.reports.report(AT_THE_TERMINAL, policy, pictures=pictures)
     write([html.encode()], out or (Path("report.html") if sys.stdout.isatty() else None))
 
 
@@ -228,10 +227,9 @@ def _print_masks(
     study: "Study", selection: "Selection", kind: RowsFormat, out: Path | None
 ) -> None:
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.cases.rows import all_masks
     from ..services.reporting.exports import export_masks
 
     if kind == "table":
-        write(mask_table(all_masks(study, AT_THE_TERMINAL, selection)), out)
+        write(mask_table(study.cases.all_masks(AT_THE_TERMINAL, selection)), out)
     else:
-        write(export_masks(study, AT_THE_TERMINAL, selection, kind), out)
+        write(export_masks(study.cases, AT_THE_TERMINAL, selection, kind), out)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ..core.text import natural_key
 from .options import Folder, Format, Settings, State
 from .output import as_table, say, write
 
@@ -24,7 +25,7 @@ def scan(
 
     found = scanning.scan(study, state, settings)
     columns = ["case", "subject", "scan", "expert", *(method.key for method in found.methods)]
-    rows = [_row(found.cases[case]) for case in sorted(found.cases, key=scanning.natural_key)]
+    rows = [_row(found.cases[case]) for case in sorted(found.cases, key=natural_key)]
     if kind == "table":
         for row in rows:
             row.update({name: _brief(row.get(name), row["case"]) for name in columns[2:]})

@@ -30,9 +30,9 @@ def serve(
     import logging
 
     from ..discovery.settings import read_settings
-    from ..services.preparation.preparer import Preparer
     from ..services.preparation.workers import pool_maker
     from ..services.study import Study
+    from ..services.workspace.check import note_damage
     from ..services.workspace.folder import find_settings
     from ..web import server
     from ..web.guard import Address
@@ -48,7 +48,9 @@ def serve(
     address = Address(host, url)
     with Study(study, state, settings, database) as opened:
         read_settings(find_settings(opened.roots))  # a mistake stops the start
-        server.serve(opened, Preparer(opened, pool_maker(jobs, scheduler)), address, port, announce)
+        for line in note_damage(opened.workspace):
+            say(line)
+        server.serve(opened, opened.preparer(pool_maker(jobs, scheduler)), address, port, announce)
 
 
 def demo(

@@ -1,16 +1,53 @@
 """A case's files, and how each is to be read. Plain data: all that a worker needs."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from pathlib import Path
+from typing import Literal
+
+from .kinds import MaskKind
 
 TEMPLATE, NATIVE = "template", "native"
+STATE_PREFIX = "//state/"  # marks a path in the state folder; no path in a study starts so
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Roots:
+    """Where a study and its state are. Stored paths are relative, so both can be moved."""
+
+    study: Path
+    state: Path
+
+    def locate(self, path: str) -> Path:
+        return Path(self.as_text(path))
+
+    def as_text(self, path: str) -> str:
+        """Locate a path as text, which is several times quicker to make than a Path."""
+        if path.startswith(STATE_PREFIX):
+            return f"{self.state}/{path.removeprefix(STATE_PREFIX)}"
+        return f"{self.study}/{path}"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The images that a correction was made on, by the digests of their voxels."""
+
+    scan: str | None = None
+    contrast: str = ""
+    masks: tuple[str, ...] = ()
+
+    def holds_for(self, now: "Basis") -> bool:
+        """Whether a case still shows the same head: by its scan, or else by any of its masks."""
+        if self.scan and now.scan and self.contrast == now.contrast:
+            return self.scan == now.scan
+        return bool(set(self.masks) & set(now.masks)) or self == now == Basis()
+
+
+@dataclass
+class Source:
     """The files behind a scan or a mask. Several make one mask, of all their lesions."""
 
     paths: tuple[str, ...]
-    problem: str | None = None  # known from the names alone, such as two files for one place
+    problem: str | None = None  # known without opening them, such as two files for one place
     named_space: str = ""  # what the name says, if anything
     threshold: float | None = None
     labels: tuple[int | str, ...] = ()
@@ -18,42 +55,25 @@ class Source(NamedTuple):
     transform: str | None = None
     moving: Literal["scan", "mask"] | None = None
     compared: bool = True
+    kind: MaskKind = "method"
+    basis: Basis | None = None
+
+    @property
+    def is_added(self) -> bool:
+        """Whether it is an upload or a correction, and not one of the study's own files."""
+        return self.paths[0].startswith(STATE_PREFIX)
 
 
 @dataclass(frozen=True)
 class CaseFiles:
     id: str
     subject: str = ""
-    scan: Source | None = None
-    expert: Source | None = None
-    masks: dict[str, Source] = field(default_factory=dict)
-    modality: str = ""  # of the scan
+    scan: Source | None = None  # the one that the masks were drawn on
+    expert: Source | None = None  # the reference, against which masks are scored
+    masks: dict[str, Source] = field(default_factory=dict)  # by method
+    contrast: str = ""  # of `scan`
     hemisphere: str | None = None  # from the table of facts
-
-    def to_json(self) -> dict[str, Any]:
-        def plain(source: Source | None) -> dict[str, Any] | None:
-            return source._asdict() if source else None
-
-        masks = {method: plain(source) for method, source in self.masks.items()}
-        return vars(self) | {"scan": plain(self.scan), "expert": plain(self.expert), "masks": masks}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        def source(plain: dict[str, Any]) -> Source:
-            return Source(**plain)._replace(
-                paths=tuple(plain["paths"]), labels=tuple(plain["labels"])
-            )
-
-        fields: dict[str, Any] = stored | {
-            slot: source(stored[slot]) for slot in ("scan", "expert") if stored[slot]
-        }
-        fields["masks"] = {method: source(plain) for method, plain in stored["masks"].items()}
-        return cls(**fields)
-
-
-@dataclass(frozen=True)
-class Method:
-    key: str
-    label: str
-    colour: str | None = None  # if the lab chose one
-    compared: bool = True
+    other_scans: dict[str, Source] = field(default_factory=dict)  # by contrast
+    other_experts: dict[str, Source] = field(default_factory=dict)  # by name
+    probabilities: dict[str, Source] = field(default_factory=dict)  # by method
+    brain: Source | None = None

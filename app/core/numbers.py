@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from .words import METRICS
+from .measurement import METRICS
 
 _SHARES = ("pass_rate", "rate", "first", "agreement")
 
 
 def figure(value: Any, column: str = "") -> str:
-    """A cell of a table of results, as a journal would print it."""
+    """Format a cell of a table of results, as a journal would print it."""
     if value is None:
         return ""
     if isinstance(value, str):
-        return METRICS.get(value, value) if column == "metric" else value
+        return METRICS[value].label if column == "metric" and value in METRICS else value
     if isinstance(value, int):
         return f"{value:,}"
     if column in _SHARES:

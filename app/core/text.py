@@ -1,20 +1,31 @@
-"""Text as people save and type it."""
+"""Text as people save, type and read it."""
 
+import re
 import unicodedata
 
 from .errors import InputError
 
 
 def decode(content: bytes, name: str) -> str:
-    from bs4 import UnicodeDammit
+    """Return the text of a file in UTF-8, UTF-16 or Windows-1252."""
+    import ftfy
 
-    # After any byte order mark, in this order. Guessing by statistics misreads short files.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = ftfy.guess_bytes(content)[0].removeprefix("\ufeff")
     if "\0" in text:
         raise InputError(f"{name} is not text; save it as UTF-8")
     return text
 
 
 def folded(text: str) -> str:
-    """The same for all ways to type one word: any case, macOS's accents, a closing full stop."""
+    """Return one spelling for all ways to type a word: any case, macOS's accents, a full stop."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def natural_key(text: str) -> str:
+    """Return a key that sorts sub-2 before sub-10, and is as unique as the text."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()) + f" {text}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return "1 case" or "1,200 cases"."""
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"

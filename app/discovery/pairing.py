@@ -7,12 +7,11 @@ from dataclasses import replace
 from ..core.case import NATIVE, CaseFiles, Source
 from ..core.words import EXPERT, SCAN
 from .placing import Placed
-from .settings import MethodSettings, Settings
+from .settings import UNSET, MethodSettings, Settings
 
 Skipped = list[tuple[str, str]]
 TRANSFORM_OF = "transform of "  # starts the slot of a method's transform
 
-_UNSET = MethodSettings()
 _WHICH_RUN = "could be of several runs or acquisitions; put its run- or acq- in its name"
 
 
@@ -129,7 +128,7 @@ class _Chooser:
         return best
 
     def _source(
-        self, chosen: list[Placed], section: str, own: MethodSettings = _UNSET, parts: bool = False
+        self, chosen: list[Placed], section: str, own: MethodSettings = UNSET, parts: bool = False
     ) -> Source:
         paths = tuple([entry.path for entry in chosen])
         self.used.update(paths)
@@ -157,16 +156,16 @@ class _Chooser:
         source = self._source(chosen, "[expert]", parts=parts)
         if own.threshold is None and not own.labels:
             return source
-        return source._replace(threshold=own.threshold, labels=own.labels)
+        return replace(source, threshold=own.threshold, labels=own.labels)
 
     def _method(self, key: str) -> Source:
-        own = self.settings.methods.get(key, _UNSET)
+        own = self.settings.methods.get(key, UNSET)
         source = self._source(self._best(self.slots[key]), f"[methods.{key}]", own)
         if not own.transform:
             return source
         found = [entry.path for entry in self.slots.get(TRANSFORM_OF + key, ())]
         self.used.update(found)
         if len(found) == 1:
-            return source._replace(transform=found[0], moving=own.moving)
+            return replace(source, transform=found[0], moving=own.moving)
         which = f"{' and '.join(found)} all fit" if found else "no file fits"
-        return source._replace(problem=f"{which} the pattern of its transform, {own.transform}")
+        return replace(source, problem=f"{which} the pattern of its transform, {own.transform}")

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from ..core.blinding import Secret
 from ..core.errors import InputError
 from ..core.limits import MAX_NAME_CHARS, MAX_REQUEST_BYTES
 from ..core.text import decode
-from ..core.words import Hidden
 
 SETTINGS_FILE = "lesionqc.toml"
 
@@ -80,6 +80,9 @@ class MethodSettings(MaskSettings):
     ignore: bool = False
 
 
+UNSET = MethodSettings()
+
+
 class FactsSettings(_Section):
     table: str | None = None
     id: str | None = None
@@ -100,7 +103,7 @@ class ReviewSettings(_Section):
         ),
         max_length=50,
     )
-    hide: Annotated[tuple[Annotated[Hidden, _AnyCase], ...], _OneOrMany] = ()
+    hide: Annotated[tuple[Annotated[Secret, _AnyCase], ...], _OneOrMany] = ()
     order: tuple[Name, ...] = ()
 
 

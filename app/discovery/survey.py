@@ -1,30 +1,28 @@
 """A folder -> its cases, methods and facts, and an account of every image left out."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ..core.case import CaseFiles, Method
+from ..core.case import CaseFiles
 from ..core.errors import InputError, TooLargeError
+from ..core.kinds import CORRECTION, HAND_DRAWN, KINDS, OWN_METHODS, Method
 from ..core.limits import MAX_CASES, MAX_METHODS
-from ..core.words import CORRECTED, EXPERT, HAND_DRAWN, SCAN
+from ..core.words import EXPERT, SCAN
 from ..tables.facts import Facts, join_facts
 from ..tables.read import CASE_COLUMNS, column_key, read_table_file
+from .added import Added, attach
 from .layouts import LAYOUTS
 from .names import Meaning
 from .pairing import TRANSFORM_OF, Skipped, pair
-from .placing import Placed, assign, match_pattern, place, recognise, subject_in
-from .settings import MethodSettings, Settings
+from .placing import Placed, assign, match_pattern, place, recognise
+from .settings import UNSET, Settings
 from .walk import Listing, stem_of, walk
 
 _FACT_TABLES = re.compile(
     r"(rawdata/)?(participants|facts|cases|subjects|metadata|demographics)\.\w+", re.I
 )
-_OWN_METHODS = {CORRECTED: "Corrected", HAND_DRAWN: "Hand-drawn"}
-
-Added = Mapping[tuple[str, str], str]  # (case, slot) -> the path of an upload or a correction
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Survey:
     facts: Facts
     skipped: Skipped
     problems: list[str]  # with the settings or the table of facts
+    has_files: bool  # of its own, apart from uploads
 
 
 def survey(
@@ -44,8 +43,10 @@ def survey(
     listing = walk(root, leave_out=state)
     layout, placed = _place(listing, settings)
     placed = _settle_vague_names(placed)
-    placed = _with_added(placed, added or {})
-    settings, problems = _match_methods(settings, {entry.meaning.slot for entry in placed})
+    placed = _without_own_keys(placed)
+    added = added or {}
+    slots = {entry.meaning.slot for entry in placed} | {slot for _, slot in added}
+    settings, problems = _match_methods(settings, slots)
 
     ignored = {key for key, own in settings.methods.items() if own.ignore}
     skipped, kept = listing.skipped, []
@@ -57,6 +58,8 @@ def survey(
             why = "ignored by the settings" if slot in ignored else "its case cannot be told"
             skipped.append((entry.path, entry.meaning.why or why))
     cases = pair(kept, settings, skipped)
+    has_files = bool(cases)
+    problems += attach(cases, added, settings)
     _review_hand_drawn(cases, settings)
     methods = _methods(cases, settings)
     _check_limits(cases, methods)
@@ -64,7 +67,7 @@ def survey(
     problems += [
         f"review.order in the settings names {key}; the methods found are {', '.join(keys)}"
         for key in settings.review.order
-        if key not in (*keys, CORRECTED)
+        if key not in (*keys, *OWN_METHODS)
     ]
     if "derivatives" in root.parts[-2:] and not any(case.scan for case in cases.values()):
         problems.append("No case has a scan. Open the folder that holds derivatives/ instead")
@@ -77,7 +80,7 @@ def survey(
     for case, known in facts.by_case.items():
         if "hemisphere" in known:
             cases[case] = replace(cases[case], hemisphere=known["hemisphere"])
-    return Survey(layout, cases, methods, facts, sorted(skipped), problems)
+    return Survey(layout, cases, methods, facts, sorted(skipped), problems, has_files)
 
 
 def _place(listing: Listing, settings: Settings) -> tuple[str, list[Placed]]:
@@ -130,25 +133,19 @@ def _settle_vague_names(placed: list[Placed]) -> list[Placed]:
     return [e._replace(meaning=as_method(e.meaning)) if e.meaning.vague else e for e in placed]
 
 
-def _with_added(placed: list[Placed], added: Added) -> list[Placed]:
-    # The key `corrected` is for corrections made here; a lab's own files keep a key of their own.
-    theirs = Meaning(f"{CORRECTED} (lab)")
-    placed = [e._replace(meaning=theirs) if e.meaning.slot == CORRECTED else e for e in placed]
-    for (case, slot), path in added.items():
-        session, *variant = re.split(r"_(?=(?:acq|run)-)", case)
-        in_bids = variant and any(entry.case == session for entry in placed)
-        owner = (session, frozenset(variant)) if in_bids else (case, frozenset[str]())
-        placed.append(Placed(path, owner[0], subject_in(case), Meaning(slot, rank=-1), owner[1]))
-    return placed
+def _without_own_keys(placed: list[Placed]) -> list[Placed]:
+    """Give a lab's files another key where their name is one that lesionqc uses itself."""
+    theirs = Meaning(f"{CORRECTION.key} (lab)")
+    return [e._replace(meaning=theirs) if e.meaning.slot == CORRECTION.key else e for e in placed]
 
 
 def _match_methods(settings: Settings, slots: set[str]) -> tuple[Settings, list[str]]:
     """Settings under the keys that the study uses, whatever their letter case."""
     keys = sorted(s for s in slots - {"", SCAN, EXPERT} if not s.startswith(TRANSFORM_OF))
     spelling = {key.casefold(): key for key in keys}
-    methods, problems = {CORRECTED: MethodSettings(compared=False)}, []
+    methods, problems = {}, []
     for key, own in settings.methods.items():
-        if key.casefold() not in spelling and key != HAND_DRAWN:
+        if key.casefold() not in spelling and key not in OWN_METHODS:
             problems.append(
                 f"[methods.{key}] in the settings fits no file; "
                 f"the methods found are {', '.join(keys) or 'none'}"
@@ -162,28 +159,30 @@ def _match_methods(settings: Settings, slots: set[str]) -> tuple[Settings, list[
 
 def _review_hand_drawn(cases: dict[str, CaseFiles], settings: Settings) -> None:
     """With nothing to compare them with, the expert's masks are what is reviewed, as in PALS."""
-    alone = not any(key != CORRECTED for case in cases.values() for key in case.masks)
+    masks = (source for case in cases.values() for source in case.masks.values())
+    alone = not any(KINDS[source.kind].automatic for source in masks)
     if alone or settings.expert.review:
         for case in cases.values():
             if case.expert:
-                masks = {HAND_DRAWN: case.expert._replace(compared=alone), **case.masks}
-                cases[case.id] = replace(case, expert=None if alone else case.expert, masks=masks)
+                own = {HAND_DRAWN.key: replace(case.expert, compared=alone, kind=HAND_DRAWN.kind)}
+                expert = None if alone else case.expert
+                cases[case.id] = replace(case, expert=expert, masks=own | case.masks)
 
 
 def _methods(cases: dict[str, CaseFiles], settings: Settings) -> list[Method]:
     sources = {key: source for case in cases.values() for key, source in case.masks.items()}
     methods = []
-    for key in sorted(sources, key=lambda key: (key in _OWN_METHODS, key.casefold(), key)):
-        own = settings.methods.get(key) or MethodSettings()
-        label = own.label or _OWN_METHODS.get(key, key)
-        methods.append(Method(key, label, own.colour, sources[key].compared))
-    return methods
+    for key, source in sources.items():
+        usual, own = OWN_METHODS.get(key, Method(key, key)), settings.methods.get(key, UNSET)
+        label, colour = own.label or usual.label, own.colour or usual.colour
+        methods.append(Method(key, label, colour, source.compared, source.kind))
+    return sorted(methods, key=lambda m: (-m.treatment.final_rank, m.key.casefold(), m.key))
 
 
 def _check_limits(cases: dict[str, CaseFiles], methods: list[Method]) -> None:
     if len(cases) > MAX_CASES:
         raise TooLargeError(f"the study has {len(cases):,} cases; the limit is {MAX_CASES:,}")
-    if len(methods) > MAX_METHODS:
+    if sum(method.treatment.automatic for method in methods) > MAX_METHODS:
         examples = ", ".join(stem_of(method.key) or method.key for method in methods[:4])
         raise TooLargeError(
             f"the study seems to have {len(methods):,} methods ({examples}, …), and the limit is "

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 
+DESCRIPTION_FILE = "dataset_description.json"
 _IMAGE = re.compile(r"(.+?)\.(nii|voi|mgz|mgh|seg\.nrrd|nrrd|hdr|img)(\.gz)?", re.I | re.S)
 _UNSUPPORTED = (".mha", ".mhd", ".mnc", ".mif", ".nhdr", ".nii.bz2", ".nii.zip")
 _TRANSFORMS = (".mat", ".txt", ".tfm")

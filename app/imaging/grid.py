@@ -105,6 +105,12 @@ class Grid:
         middle = self.to_world((np.array(self.shape) - 1) / 2)
         return not self.oriented and np.allclose(middle, 0, atol=1e-3)
 
+    @property
+    def geometry(self) -> str:
+        """The size and direction of the voxels, in steps that drift does not cross."""
+        steps = np.floor(self.affine[:3, :3] * 50 + 0.318).astype(int)
+        return ",".join(map(str, steps.flat))
+
     def is_sized_like(self, other: "Grid") -> bool:
         return self.shape == other.shape and bool((self.spacing == other.spacing).all())
 

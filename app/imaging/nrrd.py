@@ -1,6 +1,8 @@
 """NRRD, with 3D Slicer's segmentations."""
 
+import gzip
 import io
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +11,8 @@ import nrrd
 import numpy as np
 
 from ..core.errors import UnreadableError
+from ..core.limits import MAX_IMAGE_BYTES
 from .grid import Array
-from .inflate import inflate
 from .volume import Volume, checked_size
 
 _TO_RAS = {
@@ -21,6 +23,7 @@ _TO_RAS = {
     "las": (-1, 1, 1),
     "lps": (-1, -1, 1),
 }
+_WIDEST_VALUE = 8  # bytes
 _MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "um": 0.001, "microns": 0.001}
 
 
@@ -53,15 +56,15 @@ def _read_values(header: dict[str, Any], body: bytes) -> Array:
         raise UnreadableError("keeps its voxels in another file; save it as one .nrrd")
     if header["encoding"] not in ("raw", "gzip", "gz"):
         raise UnreadableError(f"has the encoding {header['encoding']!r}; save it as raw or gzip")
-    dtype = nrrd.reader._determine_datatype(header)
     shape = tuple(header["sizes"].tolist())
-    size = checked_size(shape, dtype.itemsize)
-    # pynrrd would inflate without a bound.
-    data = body if header["encoding"] == "raw" else inflate(body, size)
-    if len(data) < size:
-        raise UnreadableError("is cut short: it holds fewer voxels than its header says")
-    offset = len(data) - size if header.get("byte skip") == -1 else header.get("byte skip", 0)
-    return np.ndarray(shape, dtype, data, offset, order="F")
+    checked_size(shape, 1)
+    if header["encoding"] != "raw":  # pynrrd would inflate without a bound
+        with gzip.open(io.BytesIO(body)) as stream:
+            body = stream.read(min(math.prod(shape) * _WIDEST_VALUE, MAX_IMAGE_BYTES) + 2**20)
+    try:
+        return np.asarray(nrrd.read_data(header | {"encoding": "raw"}, io.BytesIO(body)))
+    except (nrrd.NRRDError, ValueError) as error:
+        raise UnreadableError(f"is cut short or damaged: {error}") from None
 
 
 def _merge_segments(header: dict[str, Any], layers: Array, wanted: Sequence[int | str]) -> Array:

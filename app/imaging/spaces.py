@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..core.errors import UnreadableError
+from ..core.words import Alignment
 from .grid import Grid
 from .mask import Mask
 from .resample import resample_mask
@@ -11,7 +12,7 @@ from .resample import resample_mask
 @dataclass(frozen=True)
 class Aligned:
     mask: Mask  # on the reference's grid
-    how: str  # in words, for the mask's row
+    how: Alignment
 
 
 def align(
@@ -32,6 +33,7 @@ def align(
     if scan is not None and not cropped:
         cropped = own.is_crop_of(scan) and reference.is_crop_of(scan)
 
+    how: Alignment
     if not mask.count:  # nothing is nothing in every space
         how = "same grid" if same else "empty"
     elif own.oriented != reference.oriented and not confirmed:

@@ -1,7 +1,9 @@
 """An image's values on its grid, and the checks that every format shares."""
 
+import hashlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,16 @@ class Volume:
         series = stored.reshape((*shape, -1), order="F")
         grid = Grid.of_file(shape, affine, oriented, form_code)
         return cls(grid.from_stored(series[..., 0]), grid, volumes=series.shape[3], **rest)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the image by a sample of its values, however the file stores them.
+
+        Corrections are stored against this, so it must never change between releases.
+        """
+        steps = tuple(slice(None, None, max(length // 48, 1)) for length in self.raw.shape)
+        sample = np.nan_to_num(self.scaled(self.raw[steps]).astype("<f4")) + np.float32(0)
+        return hashlib.sha256(repr(self.raw.shape).encode() + sample.tobytes()).hexdigest()[:16]
 
     def scaled(self, raw: Array) -> Array:
         if (self.slope, self.intercept) == (1, 0):

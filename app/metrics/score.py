@@ -1,13 +1,15 @@
 """One mask against the expert's: the metrics, and what they suggest. See docs/metrics.md."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.hints import Hint
-from ..core.measurement import Score
-from ..core.words import LESION_SIZES, METRICS
+from ..core.measurement import Metrics, Score
+from ..core.words import LESION_SIZES, Verdict
 from ..imaging.grid import Array
 from .distance import nearest_mm
-from .shape import Shape
+from .shape import Shape, dice
 
 LOW_DICE = 0.1
 _DISTANT_FROM_EXPERT_MM = 20
@@ -16,30 +18,32 @@ _SPECK_MM3 = 20
 
 
 def score(shape: Shape, expert: Shape | None) -> Score:
-    """Both lie on one grid. Whatever is undefined stays None."""
+    """Score a mask against the expert's on the same grid. Whatever is undefined stays None."""
     mask = shape.mask
-    metrics: dict[str, float | None] = dict.fromkeys(METRICS)
-    metrics.update(volume_mm3=mask.volume_mm3, lesions=len(shape.sizes))
     if expert is None:
+        metrics = Metrics(volume_mm3=mask.volume_mm3, lesions=len(shape.sizes))
         return Score(metrics, None if mask.count else "empty", _strays_from_main(shape))
 
     in_each = shape.shared_with(expert)
     shared, hitting, found = int(in_each.sum()), in_each > 0, expert.shared_with(shape) > 0
-    errors = int((~found).sum() + (~hitting).sum())
-    dice = 2 * shared / total if (total := mask.count + expert.mask.count) else 1.0
-    metrics.update(
-        dice=dice,
+    overlap = dice(shared, mask.count, expert.mask.count)
+    hits = int(found.sum())
+    metrics = Metrics(
+        dice=overlap,
         precision=shared / mask.count if mask.count else None,
         recall=shared / expert.mask.count if expert.mask.count else None,
-        lesion_f1=2 * int(found.sum()) / (2 * int(found.sum()) + errors) if total else 1.0,
-        expert_volume_mm3=expert.mask.volume_mm3,
+        lesion_f1=dice(hits, len(found), hits + int((~hitting).sum())),
+        lesions=len(shape.sizes),
         expert_lesions=len(expert.sizes),
+        volume_mm3=mask.volume_mm3,
+        expert_volume_mm3=expert.mask.volume_mm3,
     )
     hints = []
     if mask.count and expert.mask.count:
         outward = nearest_mm(shape.surface, expert.surface, mask.grid)
         inward = nearest_mm(expert.surface, shape.surface, mask.grid)
-        metrics.update(
+        metrics = replace(
+            metrics,
             hd_mm=float(max(outward.max(), inward.max())),
             hd95_mm=float(max(np.percentile(outward, 95), np.percentile(inward, 95))),
             assd_mm=float(outward.mean() + inward.mean()) / 2,
@@ -47,10 +51,10 @@ def score(shape: Shape, expert: Shape | None) -> Score:
         )
         if shared:
             hints += _strays(shape, outward, ~hitting, _DISTANT_FROM_EXPERT_MM, "expert's mask")
-    if shared and dice < LOW_DICE:
-        reason = f"barely touches the expert's mask (Dice {dice:.3f})"
+    if shared and overlap < LOW_DICE:
+        reason = f"barely touches the expert's mask (Dice {overlap:.3f})"
         hints.append(Hint("low_overlap", reason, shape.world(shape.centres[shape.sizes.argmax()])))
-    suggestion = "pass" if shared else "misclassified" if mask.count else "empty"
+    suggestion: Verdict = "pass" if shared else "misclassified" if mask.count else "empty"
     return Score(metrics, suggestion, hints, _detection(expert, found))
 
 

@@ -11,6 +11,11 @@ from ..imaging.mask import Mask
 _SAMPLE_SIZE = 1500
 
 
+def dice(shared: float, first: int, second: int) -> float:
+    """Return Dice's coefficient from the sizes of two sets and of what they share."""
+    return 2 * shared / (first + second) if first + second else 1.0
+
+
 class Shape:
     """A mask's surface and its lesions: the 26-connected clusters, numbered from 0.
 
@@ -74,6 +79,9 @@ class Shape:
         own, theirs = (shape._run_edges(nx, nx * ny) for shape in (self, other))
         total = np.interp(own, theirs, np.append(0, other._runs[1].cumsum()).repeat(2)[1:-1])
         return np.bincount(self._run_lesions, total[1::2] - total[::2]).astype(int)
+
+    def dice_with(self, other: "Shape") -> float:
+        return dice(int(self.shared_with(other).sum()), self.mask.count, other.mask.count)
 
     def lesions_of(self, points: Array) -> Array:
         """The lesion that holds each of the mask's given voxels."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.hints import Hint
 from ..core.words import EXPERT
 from ..imaging.scene import Scene
-from .shape import Shape
+from .shape import Shape, dice
 
 _ONE_SIDED = 0.75  # of a lesion's voxels
 _MIRROR_DICE, _MIRROR_GAIN = 0.3, 0.2
@@ -34,7 +34,7 @@ class Triage:
         methods = [method for method in self.shapes if method in self.compared]
         table: dict[str, dict[str, float]] = {method: {} for method in methods}
         for a, b in combinations(methods, 2):
-            table[a][b] = table[b][a] = self._dice(a, b)
+            table[a][b] = table[b][a] = self.shapes[a].dice_with(self.shapes[b])
         return table
 
     def side(self, name: str) -> str | None:
@@ -62,14 +62,14 @@ class Triage:
         if self.scene.midline is None:
             return None
         if self._has_expert:
-            flipped, dice = self._flipped_dice(method, EXPERT), self._expert_dice[method]
-            if flipped >= max(_MIRROR_DICE, dice + _MIRROR_GAIN, 2 * dice):
+            flipped, overlap = self._flipped_dice(method, EXPERT), self._expert_dice[method]
+            if flipped >= max(_MIRROR_DICE, overlap + _MIRROR_GAIN, 2 * overlap):
                 return f"flipped left to right, its Dice would be about {flipped:.2f}"
             return None
         others = self._others(method)
         if len(others) >= 2 and all(
-            self._flipped_dice(method, other) >= max(_MIRROR_DICE, dice + _MIRROR_GAIN)
-            for other, dice in others.items()
+            self._flipped_dice(method, other) >= max(_MIRROR_DICE, overlap + _MIRROR_GAIN)
+            for other, overlap in others.items()
         ):
             return "flipped left to right, it would match the other methods"
         if self._twin_looks_lesioned(self.shapes[method]):
@@ -112,7 +112,9 @@ class Triage:
         return None
 
     def _doubts_expert(self, method: str) -> str | None:
-        allies = [other for other, dice in self._others(method).items() if dice >= _AGREE_DICE]
+        allies = [
+            other for other, overlap in self._others(method).items() if overlap >= _AGREE_DICE
+        ]
         if not allies or EXPERT not in self.shapes:
             return None
         if max(self._expert_dice[name] for name in self.agreement) >= _DISAGREE_DICE:
@@ -138,18 +140,19 @@ class Triage:
     def _others(self, method: str) -> dict[str, float]:
         """Dice against each other compared method that found anything."""
         against = self.agreement.get(method, {})
-        return {other: dice for other, dice in against.items() if self.shapes[other].mask.count}
-
-    def _dice(self, a: str, b: str) -> float:
-        first, second = self.shapes[a], self.shapes[b]
-        total = first.mask.count + second.mask.count
-        return 2 * int(first.shared_with(second).sum()) / total if total else 1.0
+        return {
+            other: overlap for other, overlap in against.items() if self.shapes[other].mask.count
+        }
 
     @cached_property
     def _expert_dice(self) -> dict[str, float]:
-        return {name: self._dice(name, EXPERT) for name in self.shapes if name != EXPERT}
+        return {
+            name: own.dice_with(self.shapes[EXPERT])
+            for name, own in self.shapes.items()
+            if name != EXPERT
+        }
 
     def _flipped_dice(self, a: str, b: str) -> float:
         shape, other = self.shapes[a], self.shapes[b].mask
         shared = other.holds(self.scene.mirror(shape.sample)).mean() * shape.mask.count
-        return float(2 * shared / (shape.mask.count + other.count))
+        return dice(float(shared), shape.mask.count, other.count)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from ..core.case import NATIVE, CaseFiles, Source
+from ..core.case import NATIVE, Basis, CaseFiles, Source
 from ..core.errors import InputError, MissingFileError, UnreadableError
 from ..core.hints import Hint
-from ..core.words import EXPERT, HAND_DRAWN, Status
+from ..core.kinds import KINDS, MaskKind
+from ..core.words import EXPERT, Alignment, Status
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask, version_of
 from ..imaging.read import ImageLike, name_of, naming, read_volume
@@ -17,8 +19,15 @@ from ..imaging.spaces import align, why_not_aligned, with_header_of
 from ..imaging.transforms import to_native
 from ..imaging.values import Reading, read_mask
 from ..imaging.volume import Volume
+from ..metrics.shape import Shape
 
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
+
+
+_OTHER_HEAD = (
+    "this correction was made on other images than the case has now. It is kept among the "
+    "case's versions"
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,12 @@ class LoadedMask:
     problem: str | None = None
     reading: Reading | None = None  # on its own grid, after any transform
     placed: Mask | None = None  # on the reference's grid
-    alignment: str | None = None  # how it got there; None if only its header says it belongs
+    alignment: Alignment | None = None  # how it got there; None if only its header says it belongs
+    kind: MaskKind = "method"
+
+    @property
+    def on_own_voxels(self) -> bool:
+        return self.alignment in ("same grid", "crop")
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,23 @@ class LoadedCase:
     scene: Scene | None  # None if no image could be read
     expert: LoadedMask | None
     masks: dict[str, LoadedMask]
+    basis: Callable[[], Basis]  # what a correction that is made now would be made on
     notes: list[str]  # about the scan
+    scan_problem: str | None
+
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        return {name: Shape(mask) for name, mask in self.scene.masks.items()} if self.scene else {}
+
+    @cached_property
+    def before_review(self) -> "LoadedCase":
+        """The case without the masks whose presence would reveal a verdict."""
+        later = {name for name, own in self.masks.items() if KINDS[own.kind].follows_review}
+        if not later or self.scene is None:
+            return self
+        shown = {name: mask for name, mask in self.scene.masks.items() if name not in later}
+        masks = {name: own for name, own in self.masks.items() if name not in later}
+        return replace(self, scene=replace(self.scene, masks=shown), masks=masks)
 
     @property
     def in_space(self) -> list[str]:
@@ -44,20 +74,22 @@ class LoadedCase:
         return [EXPERT, *methods] if self.expert and self.expert.reading else methods
 
     def reference_for(self, method: str) -> Reading | None:
-        """The expert's own mask, under review, is not scored against itself."""
-        return self.expert.reading if self.expert and method != HAND_DRAWN else None
+        """Return the mask that a method is scored against, if any."""
+        return (
+            self.expert.reading if self.expert and KINDS[self.masks[method].kind].scored else None
+        )
 
     def version(self, method: str) -> str | None:
         own, expert = self.masks[method].reading, self.reference_for(method)
         return version_of(own.mask, expert.mask if expert else None) if own else None
 
     def exact(self, name: str) -> Mask:
-        """On the scene's grid. The scene's own copy may be thickened, so that no speck is lost."""
+        """Return a mask on the scene's grid. The scene's own copy may be thickened to show."""
         own = self.expert if name == EXPERT else self.masks[name]
         assert self.scene is not None
         assert own is not None
         assert own.reading is not None
-        if own.alignment in ("same grid", "crop"):
+        if own.on_own_voxels:
             return self.scene.masks[name]
         return resample_mask(own.reading.mask, self.scene.grid)
 
@@ -71,21 +103,31 @@ class _Reference:
 
 
 def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
-    scan, notes = _read_scan(case.scan, locate)
-    scan_grid = scan.grid if scan else None
-    expert = case.expert and _load(case.expert, locate, "[expert]", scan_grid, scan_grid)
+    scan, scan_problem = _read_scan(case.scan, locate)
+    scan_grid, notes = scan.grid if scan else None, _notes_on(scan)
+    expert = _load(case.expert, locate, None, scan_grid, scan_grid) if case.expert else None
     traced = expert.reading.mask if expert and expert.reading else None
     # An empty mask may have been saved on any grid, so it defines none.
     expert_grid = traced.grid if traced and traced.count else None
     masks = {
-        method: _load(source, locate, f"[methods.{method}]", scan_grid, expert_grid)
+        method: _load(source, locate, method, scan_grid, expert_grid)
         for method, source in case.masks.items()
     }
+    originals = [expert, *(own for own in masks.values() if not KINDS[own.kind].follows_review)]
+
+    def basis() -> Basis:
+        read = (own.reading.mask for own in originals if own and own.reading)
+        digests = tuple(sorted({mask.digest for mask in read if mask.count}))
+        return Basis(scan.digest if scan else None, case.contrast if scan else "", digests)
+
+    for method, source in case.masks.items():
+        if source.basis and not source.basis.holds_for(basis()):
+            masks[method] = LoadedMask("missing", _OTHER_HEAD, kind=source.kind)
 
     own = [loaded.reading.mask for loaded in (*masks.values(), expert) if loaded and loaded.reading]
     grids = [expert_grid, scan_grid, *(m.grid for m in sorted(own, key=lambda m: not m.count))]
     if not any(grids):
-        return LoadedCase(None, expert, masks, notes)
+        return LoadedCase(None, expert, masks, basis, notes, scan_problem)
     space = next((s.named_space for s in (case.expert, case.scan) if s and s.named_space), NATIVE)
     reference = _Reference(next(filter(None, grids)), scan_grid, space, expert_grid is not None)
     masks = {method: _place(masks[method], case.masks[method], reference) for method in masks}
@@ -102,67 +144,74 @@ def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
         {name: resample_mask(mask, grid) for name, mask in shown.items()},
         in_template=reference.grid.looks_like_template,
     )
-    return LoadedCase(scene, expert, masks, notes)
+    return LoadedCase(scene, expert, masks, basis, notes, scan_problem)
 
 
 def load_for_export(case: CaseFiles, method: str, locate: Locate) -> tuple[Mask | None, str | None]:
-    """One mask, never resampled, and its version. A crop is put back on the full grid."""
-    loaded = load_case(replace(case, masks={method: case.masks[method]}), locate)
+    """Return one mask, never resampled, and its digest. A crop is put back on the full grid."""
+    source = case.masks[method]
+    loaded = load_case(case if source.basis else replace(case, masks={method: source}), locate)
     own = loaded.masks[method]
     if own.reading is None or loaded.scene is None:
         return None, None
     mask = loaded.scene.masks[method] if own.alignment in ("crop", "empty") else own.reading.mask
-    return mask, loaded.version(method)
+    return mask, own.reading.mask.digest
 
 
 def masks_in_space(case: CaseFiles, locate: Locate) -> dict[str, Mask]:
-    """Without reading the scan, unless it is what places them."""
+    """Return the masks that share a space. The scan is not read, unless it is what places them."""
     needs_scan = not case.expert or any(source.transform for source in case.masks.values())
     loaded = load_case(case if needs_scan else replace(case, scan=None), locate)
     return {name: loaded.exact(name) for name in loaded.in_space}
 
 
-def _read_scan(source: Source | None, locate: Locate) -> tuple[Volume | None, list[str]]:
-    if source is None:
-        return None, []
-    if source.problem:
-        return None, [f"The scan: {source.problem}"]
+def _read_scan(source: Source | None, locate: Locate) -> tuple[Volume | None, str | None]:
+    """Return the scan, or why it cannot be read."""
+    if source is None or source.problem:
+        return None, source.problem if source else None
     try:
         scan = read_volume(locate(source.paths[0]))
     except InputError as error:
-        return None, [f"The scan: {error}"]
-    notes = [f"The scan's {hint.reason}." for hint in scan.hints]
-    if scan.volumes > 1:
+        return None, str(error)
+    return (replace(scan, raw=-1.0 * scan.raw, slope=-scan.slope) if scan.slope < 0 else scan), None
+
+
+def _notes_on(scan: Volume | None) -> list[str]:
+    notes = [f"The scan's {hint.reason}." for hint in scan.hints] if scan else []
+    if scan and scan.volumes > 1:
         notes.append(f"The scan holds {scan.volumes} volumes; the first is shown.")
-    return (replace(scan, raw=-1.0 * scan.raw) if scan.slope < 0 else scan), notes
+    return notes
 
 
 def _load(
-    source: Source, locate: Locate, setting: str, scan: Grid | None, expert: Grid | None
+    source: Source, locate: Locate, method: str | None, scan: Grid | None, expert: Grid | None
 ) -> LoadedMask:
+    """Read a method's mask or, with no method, the expert's."""
     try:
-        reading = _read(source, locate, setting)
+        reading = _read(source, locate, method)
         if source.transform or source.space == "voxels":
             if not (scan or expert):
                 raise UnreadableError("there is no scan or expert's mask to bring it onto")
             reading = replace(reading, mask=_moved(reading.mask, source, locate, scan, expert))
     except MissingFileError as error:
-        return LoadedMask("missing", str(error))
+        return LoadedMask("missing", str(error), kind=source.kind)
     except InputError as error:
-        return LoadedMask("unreadable", str(error))
-    return LoadedMask("ok", None, reading)
+        return LoadedMask("unreadable", str(error), kind=source.kind)
+    return LoadedMask("ok", None, reading, kind=source.kind)
 
 
-def _read(source: Source, locate: Locate, setting: str) -> Reading:
+def _read(source: Source, locate: Locate, method: str | None) -> Reading:
     if source.problem:
         raise UnreadableError(source.problem)
+    is_expert = method is None or source.kind == "expert"
+    section = "[expert]" if is_expert else f"[methods.{method}]"
     first, *rest = (
         read_mask(
             locate(path),
             source.threshold,
             source.labels,
-            is_expert=setting == "[expert]",
-            setting=f"{setting} of lesionqc.toml",
+            is_expert=is_expert,
+            setting=f"{section} of lesionqc.toml",
         )
         for path in source.paths
     )
@@ -205,9 +254,9 @@ def _place(loaded: LoadedMask, source: Source, reference: _Reference) -> LoadedM
         exact = aligned is not None and reference.is_expert
         placed = aligned.mask if aligned and exact else resample_to_show(mask, reference.grid)
     except InputError as error:
-        return LoadedMask("unreadable", f"{name_of(source.paths[0])} {error}")
+        return LoadedMask("unreadable", f"{name_of(source.paths[0])} {error}", kind=source.kind)
     if aligned:
-        how = "transformed" if source.transform else aligned.how
+        how: Alignment = "transformed" if source.transform else aligned.how
         return replace(loaded, placed=placed, alignment=how)
 
     why = why_not_aligned(mask.grid, reference.grid)

@@ -1,36 +1,42 @@
-"""Whether a case's files have changed, told without opening them."""
+"""The cache keys of a case's stages, worked out without opening its files."""
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..core.case import CaseFiles, Source
-from ..core.words import EXPERT, SCAN
+from ..core.case import CaseFiles, Roots, Source
 from ..discovery.walk import companions
-from .task import Roots
-
-MEASURING = 1  # raise it when metrics, hints or layers change, and every case is prepared again
+from .stage import Stage
 
 
 @dataclass(frozen=True)
 class Stamps:
-    case: str
+    case: str  # changes with anything that is known of the case's files
+    stages: dict[str, str]
     masks: dict[str, str]  # each covers the expert's files too, as a mask's version does
 
 
-def stamp(case: CaseFiles, roots: Roots) -> Stamps:
-    expert = _describe(case.expert, roots)
-    masks = {key: _digest(_describe(source, roots), expert) for key, source in case.masks.items()}
-    context = {SCAN: _describe(case.scan, roots), EXPERT: expert}
-    return Stamps(_digest(context, masks, case.modality, case.hemisphere, case.subject), masks)
+def stamp(case: CaseFiles, roots: Roots, stages: Sequence[Stage]) -> Stamps:
+    parts = {name: _describe(value, roots) for name, value in vars(case).items()}
+    keys: dict[str, str] = {}
+    for stage in stages:
+        earlier = [keys[other.name] for other in stage.after]
+        keys[stage.name] = _digest(stage.version, [parts[name] for name in stage.inputs], earlier)
+    masks = parts["masks"]
+    assert isinstance(masks, dict)
+    by_mask = {method: _digest(own, parts["expert"]) for method, own in masks.items()}
+    return Stamps(_digest(parts, keys), keys, by_mask)
 
 
-def _describe(source: Source | None, roots: Roots) -> object:
-    if source is None:
-        return None
-    paths = [*source.paths, *filter(None, [source.transform])]
+def _describe(value: object, roots: Roots) -> object:
+    if isinstance(value, dict):
+        return {name: _describe(value[name], roots) for name in sorted(value)}
+    if not isinstance(value, Source):
+        return value
+    paths = [*value.paths, *filter(None, [value.transform])]
     paths += [other for path in paths for other in companions(path)]
-    return tuple(source), [_stat(roots.spell(path)) for path in paths]
+    return repr((tuple(vars(value).values()), [_stat(roots.as_text(path)) for path in paths]))
 
 
 def _stat(path: str) -> tuple[int, int, int] | None:
@@ -43,4 +49,4 @@ def _stat(path: str) -> tuple[int, int, int] | None:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.blake2b(repr((MEASURING, parts)).encode(), digest_size=10).hexdigest()
+    return hashlib.blake2b(repr(parts).encode(), digest_size=10).hexdigest()

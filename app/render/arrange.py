@@ -8,7 +8,7 @@ import numpy as np
 from ..imaging.grid import Array
 from .layers import Frame, in_plane
 from .tiles import SAGITTAL, Row, Tile
-from .view import Ink, View
+from .view import MaskStyle, View
 
 WIDTH, HEIGHT = 1600, 1060
 LEGEND_HEIGHT = 36
@@ -25,7 +25,7 @@ class Place:
     width: int
     height: int
     heading: str = ""
-    only: Ink | None = None  # side by side, the one method that this row shows
+    only: MaskStyle | None = None  # side by side, the one method that this row shows
 
 
 def runs_backwards(axis: int, view: View) -> bool:
@@ -33,7 +33,7 @@ def runs_backwards(axis: int, view: View) -> bool:
     return axis == SAGITTAL or view.sides == "radiological"
 
 
-def arrange(frame: Frame, methods: Sequence[Ink], view: View) -> list[Place]:
+def arrange(frame: Frame, methods: Sequence[MaskStyle], view: View) -> list[Place]:
     def tiles(*rows: Row) -> list[Tile]:
         return [tile for tile in frame.tiles if tile.row in rows]
 
@@ -42,9 +42,9 @@ def arrange(frame: Frame, methods: Sequence[Ink], view: View) -> list[Place]:
     if view.arrangement == "side-by-side" and methods:
         height = room / len(methods)
         shown = tiles("planes") + tiles("projections")[: 2 if len(methods) > 1 else 0]
-        for number, ink in enumerate(methods):
+        for number, style in enumerate(methods):
             top = number * height + _HEADING
-            places += _row(frame, shown, (0, top, WIDTH, height - _HEADING), ink.label, ink)
+            places += _row(frame, shown, (0, top, WIDTH, height - _HEADING), style.label, style)
         return places
 
     shares = {row: share for row, share in _ROW_SHARES.items() if tiles(row)}
@@ -93,7 +93,7 @@ def _row(
     tiles: Sequence[Tile],
     box: tuple[float, float, float, float],
     heading: str = "",
-    only: Ink | None = None,
+    only: MaskStyle | None = None,
 ) -> Iterator[Place]:
     left, top, width, height = box
     sizes = np.array([size_mm(frame, tile.axis) for tile in tiles])

@@ -11,22 +11,24 @@ from PIL import Image, ImageColor
 
 from ..core.words import EXPERT
 from ..imaging.grid import Array
-from .view import AGREEMENT_COLOURS, EXPERT_COLOUR, Ink, View
+from .view import AGREEMENT_COLOURS, EXPERT_COLOUR, MaskStyle, View
 
 _STRIPE = 5  # pixels
 
 
-def as_bits(masks: Mapping[str, Array], inks: Sequence[Ink], shape: tuple[int, ...]) -> Array:
-    """Bit n is set wherever the mask of the nth ink is."""
-    bits = np.zeros(shape, np.min_scalar_type(2 ** len(inks) - 1))
-    for number, ink in enumerate(inks):
-        if ink.name in masks:
-            bits |= masks[ink.name].view(np.uint8) * bits.dtype.type(1 << number)
+def as_bits(
+    masks: Mapping[str, Array], styles: Sequence[MaskStyle], shape: tuple[int, ...]
+) -> Array:
+    """Bit n is set wherever the mask of the nth style is."""
+    bits = np.zeros(shape, np.min_scalar_type(2 ** len(styles) - 1))
+    for number, style in enumerate(styles):
+        if style.name in masks:
+            bits |= masks[style.name].view(np.uint8) * bits.dtype.type(1 << number)
     return bits
 
 
 def paint_slice(
-    grey: Array, bits: Array, inks: Sequence[Ink], size: tuple[int, int], view: View
+    grey: Array, bits: Array, styles: Sequence[MaskStyle], size: tuple[int, int], view: View
 ) -> Image.Image:
     """Both arrays are already turned the way they are to be seen."""
     if view.contrast != 1:
@@ -38,7 +40,7 @@ def paint_slice(
         return picture
 
     corner, bits = _enlarge(bits, size)
-    expert_bit = sum(1 << number for number, ink in enumerate(inks) if ink.name == EXPERT)
+    expert_bit = sum(1 << number for number, style in enumerate(styles) if style.name == EXPERT)
     expert, methods = (bits & expert_bit) > 0, bits & ~bits.dtype.type(expert_bit)
 
     def wash(numbers: Array, *coats: tuple[str, float]) -> None:
@@ -59,9 +61,9 @@ def paint_slice(
 
     wash_area(expert, EXPERT_COLOUR, 0.55 * view.opacity, 1.55 * view.opacity)
     if view.style == "fill":
-        wash(_take_turns(methods), *((ink.colour, view.opacity) for ink in inks))
+        wash(_take_turns(methods), *((style.colour, view.opacity) for style in styles))
     outlines = _outline(methods, 2 if size[1] > 150 else 1)
-    wash(_take_turns(outlines), *((ink.colour, 2 * view.opacity) for ink in inks))
+    wash(_take_turns(outlines), *((style.colour, 2 * view.opacity) for style in styles))
     return picture
 
 

@@ -16,7 +16,7 @@ from .arrange import HEIGHT, LEGEND_HEIGHT, WIDTH, Place, arrange, pixel_of, run
 from .layers import Frame, Layers
 from .paint import as_bits, paint_slice
 from .tiles import SAGITTAL
-from .view import AGREEMENT_COLOURS, Ink, View
+from .view import AGREEMENT_COLOURS, MaskStyle, View
 
 Encoding = Literal["png", "jpg"]
 
@@ -25,23 +25,27 @@ _PLANE_NAMES = ("sagittal", "coronal", "axial")
 _SLICE_PIXELS = 800
 
 
-def draw_sheet(layers: Layers, inks: Sequence[Ink], view: View, title: str = "") -> Image.Image:
+def draw_sheet(
+    layers: Layers, styles: Sequence[MaskStyle], view: View, title: str = ""
+) -> Image.Image:
     sheet = Image.new("RGB", (WIDTH, HEIGHT))
-    places = arrange(layers.frame, [ink for ink in inks if ink.name != EXPERT], view)
+    places = arrange(layers.frame, [style for style in styles if style.name != EXPERT], view)
     for only, row in groupby(places, lambda place: place.only):
-        shown = [ink for ink in inks if only in (None, ink) or ink.name == EXPERT]
+        shown = [style for style in styles if only in (None, style) or style.name == EXPERT]
         _draw_tiles(sheet, layers, row, shown, view)
-    _draw_legend(sheet, inks, view, title if layers.frame.oriented else f"sides unknown   {title}")
+    _draw_legend(
+        sheet, styles, view, title if layers.frame.oriented else f"sides unknown   {title}"
+    )
     return sheet
 
 
-def draw_slice(layers: Layers, inks: Sequence[Ink], view: View) -> Image.Image:
+def draw_slice(layers: Layers, styles: Sequence[MaskStyle], view: View) -> Image.Image:
     """The only tile of some layers, filling its picture."""
     (tile,) = layers.frame.tiles
     size = size_mm(layers.frame, tile.axis)
     width, height = np.maximum(size * _SLICE_PIXELS / size.max(), 1).astype(int).tolist()
     picture = Image.new("RGB", (width, height))
-    _draw_tiles(picture, layers, [Place(tile, 0, 0, width, height)], inks, view)
+    _draw_tiles(picture, layers, [Place(tile, 0, 0, width, height)], styles, view)
     return picture
 
 
@@ -55,9 +59,13 @@ def encode(picture: Image.Image, encoding: Encoding) -> bytes:
 
 
 def _draw_tiles(
-    sheet: Image.Image, layers: Layers, places: Iterable[Place], inks: Sequence[Ink], view: View
+    sheet: Image.Image,
+    layers: Layers,
+    places: Iterable[Place],
+    styles: Sequence[MaskStyle],
+    view: View,
 ) -> None:
-    all_bits = as_bits(layers.masks, inks, layers.scan.shape)
+    all_bits = as_bits(layers.masks, styles, layers.scan.shape)
     for place in places:
         tile = place.tile
         as_seen = np.s_[::-1, :: -1 if runs_backwards(tile.axis, view) else 1]
@@ -65,14 +73,14 @@ def _draw_tiles(
             all_[layers.frame.regions[tile.key]][as_seen] for all_ in (layers.scan, all_bits)
         )
         grey = grey // 2 if tile.row == "projections" else grey
-        picture = paint_slice(grey, bits, inks, (place.width, place.height), view)
+        picture = paint_slice(grey, bits, styles, (place.width, place.height), view)
         if not grey.any():
             box = (0, 0, place.width - 1, place.height - 1)
             ImageDraw.Draw(picture).rectangle(box, outline="#2a303a")
         sheet.paste(picture, (place.left, place.top))
         _label_tile(sheet, layers.frame, place, view)
         if tile.row == "planes" and view.style != "agreement":
-            _tag_masks(sheet, place, bits, inks)
+            _tag_masks(sheet, place, bits, styles)
 
 
 def _label_tile(sheet: Image.Image, frame: Frame, place: Place, view: View) -> None:
@@ -95,21 +103,21 @@ def _label_tile(sheet: Image.Image, frame: Frame, place: Place, view: View) -> N
         _write(sheet, place.heading, place.left + 2, place.top - 22, 17, colour)
 
 
-def _tag_masks(sheet: Image.Image, place: Place, bits: Array, inks: Sequence[Ink]) -> None:
+def _tag_masks(sheet: Image.Image, place: Place, bits: Array, styles: Sequence[MaskStyle]) -> None:
     """Write each method's tag just outside its outline, each in a direction of its own."""
-    for number, ink in enumerate(inks):
+    for number, style in enumerate(styles):
         rows, columns = np.divmod(np.flatnonzero(bits & (1 << number) > 0), bits.shape[1])
-        if ink.tag and rows.size:
+        if style.tag and rows.size:
             across, down = np.cos(2.4 * number), np.sin(2.4 * number)
             far = np.argmax(columns * across + rows * down)
             x = place.left + (columns[far] + 0.5) * place.width / bits.shape[1] + 16 * across
             y = place.top + (rows[far] + 0.5) * place.height / bits.shape[0] + 16 * down
             ImageDraw.Draw(sheet).circle((x, y), 11, fill="black")
-            _write(sheet, ink.tag, int(x) - 5 * len(ink.tag), int(y) - 10, 17, ink.colour)
+            _write(sheet, style.tag, int(x) - 5 * len(style.tag), int(y) - 10, 17, style.colour)
 
 
-def _draw_legend(sheet: Image.Image, inks: Sequence[Ink], view: View, title: str) -> None:
-    entries = {f"{ink.tag} {ink.label}".strip(): ink.colour for ink in inks}
+def _draw_legend(sheet: Image.Image, styles: Sequence[MaskStyle], view: View, title: str) -> None:
+    entries = {f"{style.tag} {style.label}".strip(): style.colour for style in styles}
     if view.style == "agreement":
         entries = AGREEMENT_COLOURS[view.palette]
     left, top = 8, HEIGHT - LEGEND_HEIGHT + 8

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..core.words import EXPERT
+
 Style = Literal["outline", "fill", "agreement"]
 Sides = Literal["neurological", "radiological"]
 Palette = Literal["paper", "colour-blind"]
 Arrangement = Literal["together", "side-by-side"]
 
 EXPERT_COLOUR = "#ffffff"
-CORRECTED_COLOUR = "#4dd8ff"
 _COLOURS: dict[Palette, list[str]] = {
     "paper": ["#ff4d4d", "#ffe14d", "#3ddc68", "#ff7ce5", "#ffa03d", "#8c9bff", "#b8f0d8"],
     # Okabe and Ito's set, without its black.
@@ -26,13 +27,16 @@ def colour_at(position: int, palette: Palette = "paper") -> str:
 
 
 @dataclass(frozen=True)
-class Ink:
+class MaskStyle:
     """One mask's look."""
 
     name: str  # of its layer
     label: str
     colour: str
     tag: str = ""  # written beside the mask, so that colour is never the only cue
+
+
+EXPERT_STYLE = MaskStyle(EXPERT, "Expert", EXPERT_COLOUR)
 
 
 @dataclass(frozen=True)

@@ -1,113 +1,139 @@
-"""Reviews -> each mask's standing verdict, and each case's state."""
+"""Reviews -> each mask's standing verdict, and each case's state and final masks."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
-from ..core.words import CORRECTED, DISPUTED, FLAGS, HINTS
-from ..store import cases, preferences, reviews
-from ..store.common import Record, Values
+from ..core.chunks import in_chunks
+from ..core.hints import HINTS
+from ..core.kinds import KINDS
+from ..core.review import Standing, StandingVerdict, case_state
+from ..core.words import DISPUTED, FLAGS, Verdict
+from ..store import cases, reviews, values
+from ..store.database import Database
+from ..store.derived import Case, CaseMask, Opinion
+from ..store.records import FinalChoice, Review
+from .setup import read_setup
 
-_STANDING = ("verdict", "reasons", "note", "reviewer", "reviewed_at", "decided", "stale")
-_SUSPECT = {"misclassified": 4.0, "empty": 3.0}
+_SUSPECT: dict[Verdict | None, float] = {"misclassified": 4, "empty": 3}
 
 
-def latest_reviews(history: Iterable[Record], version: str | None) -> list[Record]:
-    """Each person's latest review of this version and each lead's last decision, oldest first."""
+def latest_reviews(history: Iterable[Review], version: str | None) -> list[Review]:
+    """Return each person's last review and last decision on this version, oldest first."""
     latest = {(r.user_id, r.decision): r for r in history if r.version == version}
     return sorted(latest.values(), key=lambda review: review.id)
 
 
-def standing(latest: Sequence[Record], needed: int) -> Values:
-    """Blank until there are enough reviews, `disputed` while they differ; a decision settles it."""
-    decisions = [review for review in latest if review.decision and review.verdict]
-    behind = decisions[-1:] or [review for review in latest if not review.decision]
-    given = [review for review in behind if review.verdict]
-    verdicts = {review.verdict for review in given}
-    enough = bool(decisions) or len(given) >= needed
-    return {
-        "verdict": None if not enough else DISPUTED if len(verdicts) > 1 else verdicts.pop(),
-        "reasons": list(dict.fromkeys(tag for review in behind for tag in review.reasons)) or None,
-        "note": " | ".join(dict.fromkeys(review.note for review in behind if review.note)) or None,
-        "reviewer": ", ".join(review.reviewer for review in given) or None,
-        "reviewed_at": max((review.created_at for review in given), default=None),
-        "decided": bool(decisions),
-    }
-
-
-def restand(connection: Connection, ids: Sequence[str], needed: int) -> None:
+def update_standing(session: Session, ids: Sequence[str]) -> None:
     """Derive again all that follows from these cases' reviews and masks."""
-    history = defaultdict(list)
-    for review in reviews.of_cases(connection, ids):
-        history[review.case, review.method].append(review)
-    columns = ("status", "version", "digest", "suggestion", "dice", "hint_codes", *_STANDING)
-
-    changed, opinions = [], []
-    by_case: dict[str, list[Values]] = {case: [] for case in ids}
-    for mask in cases.masks_of(connection, ids, *columns):
-        key = {"case": mask.case, "method": mask.method}
-        past = history.get((mask.case, mask.method), [])
-        latest = latest_reviews(past, mask.version)
-        outdated = any(review.verdict and review.version != mask.version for review in past)
-        stale = bool(mask.version and outdated and not any(review.verdict for review in latest))
-        derived: Values = {**standing(latest, needed), "stale": stale}
-        stored = mask._asdict()
-        if any((stored[name] or None) != (derived[name] or None) for name in _STANDING):
-            changed.append(key | derived)
-        opinions += [key | _opinion(review) for review in latest if not review.decision]
-        if mask.status != "missing":
-            usable = _is_usable(mask, derived["verdict"], past)
-            by_case[mask.case].append(stored | derived | {"usable": usable})
-
-    chosen = reviews.final_choices_of(connection, ids)
-    cases.change_masks(connection, changed)
-    reviews.set_opinions(connection, ids, opinions)
-    cases.change(connection, [_case(case, own, chosen.get(case)) for case, own in by_case.items()])
-    preferences.note_change(connection)
+    rows = cases.get_many(session, ids, gone_too=True).values()
+    derive_standing(session, list(rows), cases.masks_of(session, ids))
 
 
-def case_state(verdicts: Sequence[str | None]) -> str:
-    """`verdicts` has one entry per mask that is not missing."""
-    if any(verdict in FLAGS for verdict in verdicts):
-        return "flagged"
-    if DISPUTED in verdicts:
-        return DISPUTED
-    if not verdicts:
-        return "no mask"
-    return "approved" if all(verdict == "pass" for verdict in verdicts) else "unreviewed"
+def derive_standing(
+    session: Session, rows: Sequence[Case], masks: dict[str, dict[str, CaseMask]]
+) -> None:
+    """As `update_standing`, for cases and masks that are already in hand."""
+    ids = [case.id for case in rows]
+    with session.no_autoflush:  # so that each row is written once
+        needed = read_setup(session).review.reviews_needed
+        history, opinions = reviews.by_mask(session, ids), reviews.opinions_of(session, ids)
+        choices = reviews.final_choices_of(session, ids)
+        values.note_change(session)
+    for case in rows:
+        for mask in masks[case.id].values():
+            past = history[case.id, mask.method]
+            latest = latest_reviews(past, mask.assessment.version)
+            if (standing := _standing(mask, past, latest, needed)) != mask.standing:
+                mask.standing = standing
+            _keep_opinions(session, opinions.pop((case.id, mask.method), []), latest)
+        _sum_up(case, masks[case.id].values(), history, choices.get(case.id))
+    for left_over in opinions.values():
+        _keep_opinions(session, left_over, [])
 
 
-def _opinion(review: Record) -> Values:
-    shared = {name: getattr(review, name) for name in ("user_id", "verdict", "reasons", "note")}
-    return shared | {"reviewed_at": review.created_at}
+def update_every_standing(db: Database) -> None:
+    with db.read() as session:
+        reviewed = reviews.reviewed_cases(session)
+    for chunk in in_chunks(reviewed):
+        with db.write() as session:
+            update_standing(session, chunk)
 
 
-def _is_usable(mask: Record, verdict: str | None, past: Sequence[Record]) -> bool:
-    """As a final mask. A correction needs no approval, unless someone has flagged its voxels."""
-    if verdict or mask.method != CORRECTED or mask.version is None:
-        return verdict == "pass"
-    last_words = {r.user_id: r.verdict for r in past if r.mask_digest == mask.digest}
+def _standing(mask: CaseMask, past: list[Review], latest: list[Review], needed: int) -> Standing:
+    """Blank until there are enough reviews, `disputed` while they differ; a decision settles it."""
+    decisions = [review for review in latest if review.decision and review.judgement.verdict]
+    behind = decisions[-1:] or [review for review in latest if not review.decision]
+    given = [review for review in behind if review.judgement.verdict]
+    verdicts = {review.judgement.verdict for review in given}
+    verdict: StandingVerdict | None = None
+    if decisions or len(given) >= needed:
+        verdict = DISPUTED if len(verdicts) > 1 else verdicts.pop()
+    notes = dict.fromkeys(review.judgement.note for review in behind if review.judgement.note)
+    version = mask.assessment.version
+    outdated = any(review.judgement.verdict and review.version != version for review in past)
+    return Standing(
+        verdict,
+        list(dict.fromkeys(tag for review in behind for tag in review.judgement.reasons)),
+        " | ".join(notes) or None,
+        ", ".join(review.author.name for review in given) or None,
+        max((review.created_at for review in given), default=None),
+        decided=bool(decisions),
+        stale=bool(version and outdated and not given) or _is_outlived(mask),
+    )
+
+
+def _is_outlived(mask: CaseMask) -> bool:
+    """Whether it is a correction of images that the case no longer has."""
+    return KINDS[mask.kind].follows_review and mask.assessment.status == "missing"
+
+
+def _keep_opinions(session: Session, stored: list[Opinion], latest: list[Review]) -> None:
+    wanted = {review.user_id: review for review in latest if not review.decision}
+    for opinion in stored:
+        if review := wanted.pop(opinion.user_id, None):
+            opinion.judgement, opinion.reviewed_at = review.judgement, review.created_at
+        else:
+            session.delete(opinion)
+    session.add_all(
+        Opinion(
+            case=review.case,
+            method=review.method,
+            user_id=review.user_id,
+            judgement=review.judgement,
+            reviewed_at=review.created_at,
+        )
+        for review in wanted.values()
+    )
+
+
+def _sum_up(
+    case: Case, masks: Iterable[CaseMask], history: reviews.ByMask, choice: FinalChoice | None
+) -> None:
+    there = [mask for mask in masks if mask.assessment.status != "missing"]
+    usable = {
+        mask.method: mask.assessment.version
+        for mask in there
+        if _can_be_final(mask, history[case.id, mask.method])
+    }
+    chosen = [choice.method] if choice and usable.get(choice.method) == choice.version else []
+    case.state = case_state([mask.standing.verdict for mask in there])
+    case.open = any(not m.standing.verdict and m.assessment.status != "unreadable" for m in there)
+    case.concern = max((_concern(m) for m in there if not KINDS[m.kind].follows_review), default=0)
+    case.finals, case.has_final = chosen or sorted(usable), bool(usable)
+
+
+def _can_be_final(mask: CaseMask, past: Sequence[Review]) -> bool:
+    """A correction needs no approval, unless someone has flagged its voxels."""
+    if mask.standing.verdict or KINDS[mask.kind].needs_approval or not mask.assessment.version:
+        return mask.standing.verdict == "pass"
+    last_words = {r.user_id: r.judgement.verdict for r in past if r.mask_digest == mask.digest}
     return not any(word in FLAGS for word in last_words.values())
 
 
-def _case(case: str, masks: list[Values], choice: Record | None) -> Values:
-    usable = {mask["method"]: mask["version"] for mask in masks if mask["usable"]}
-    chosen = [choice.method] if choice and usable.get(choice.method) == choice.version else []
-    return {
-        "id": case,
-        "state": case_state([mask["verdict"] for mask in masks]),
-        "open": any(not mask["verdict"] and mask["status"] != "unreadable" for mask in masks),
-        "concern": max(map(_concern, masks), default=0.0),
-        "finals": chosen or list(usable),
-        "has_final": bool(usable),
-    }
-
-
-def _concern(mask: dict[str, Any]) -> float:
+def _concern(mask: CaseMask) -> float:
     """How likely a mask is to need a flag, on no scale but that of the worst-first order."""
-    hints = sum(HINTS.get(code, 0) for code in (mask["hint_codes"] or "").split())
-    unscored = 2.0 * (mask["status"] in ("unreadable", "other_space"))
-    misfit = 0.0 if mask["dice"] is None else 1 - mask["dice"]
-    return float(_SUSPECT.get(mask["suggestion"], 0) + hints + unscored + misfit)
+    hints = sum(HINTS[code].weight for code in {hint.code for hint in mask.all_hints})
+    unscored = 2.0 * (mask.assessment.status in ("unreadable", "other_space"))
+    misfit = 0.0 if mask.metrics.dice is None else 1 - mask.metrics.dice
+    return _SUSPECT.get(mask.assessment.suggestion, 0) + hints + unscored + misfit

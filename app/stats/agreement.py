@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
+from ..core.review import GivenVerdict
 from ..core.words import VERDICTS
 from .bootstrap import RESAMPLES, interval
 from .cohort import Array
@@ -28,14 +28,6 @@ _MOST_PAIRS = 200
 
 # From the share of each pattern of verdicts to the observed and the chance agreement.
 Shares = Callable[[Array], tuple[Array, Array]]
-
-
-class GivenVerdict(NamedTuple):
-    case: str
-    method: str
-    reviewer: str
-    verdict: str
-    standing: str | None
 
 
 def reviewer_agreement(opinions: Iterable[GivenVerdict]) -> dict[str, Findings]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..core.measurement import METRICS
 from ..core.words import Policy
-from .cohort import DISTANCES, TESTED, Array, Cohort
+from .cohort import TESTED, Array, Cohort
 from .comparing import pairs
 from .findings import Findings
 from .significance import SEED
@@ -36,7 +37,7 @@ def bootstrap(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
         # An empty mask's stand-in distance must never be reported as millimetres.
         values = np.where(values > cohort.worst_measured(metric), np.inf, values)
         observed, drawn = np.median(values, axis=0), _resampled_medians(values)
-        merit = -drawn if metric in DISTANCES else drawn
+        merit = -drawn if METRICS[metric].better == "lower" else drawn
         better = (merit[:, None, :] > merit[:, :, None]).sum(axis=2)
         equal = (merit[:, None, :] == merit[:, :, None]).sum(axis=2)
         first, place = ((better == 0) / equal).mean(axis=0), (better + (equal + 1) / 2).mean(axis=0)

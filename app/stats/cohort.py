@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.words import FLAGS, LESION_SIZES, METRICS, Policy
+from ..core.measurement import METRICS
+from ..core.words import FLAGS, LESION_SIZES, NO_MASK, Policy
 
 Array = NDArray[Any]
 
-DISTANCES = ("hd_mm", "hd95_mm", "assd_mm")
-TESTED = ("dice", *DISTANCES, "precision", "recall", "lesion_f1")
+DISTANCES = tuple(name for name, metric in METRICS.items() if metric.is_distance)
+TESTED = tuple(name for name, metric in METRICS.items() if metric.better)
 RANKED = ("dice", "hd_mm", "assd_mm")  # the paper's overall rank is their mean
 SIZES = ("small", "medium", "large")
 WORDS = ("status", "suggestion", "verdict")
@@ -96,6 +97,10 @@ class Cohort:
     @cached_property
     def readable(self) -> Array:
         return np.asarray((self.words["status"] == "ok") & ~self.excluded[:, None])
+
+    @cached_property
+    def reviewable(self) -> Array:
+        return np.asarray(~np.isin(self.words["status"], NO_MASK) & ~self.excluded[:, None])
 
     @cached_property
     def scored(self) -> Array:

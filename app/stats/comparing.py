@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
+from ..core.measurement import METRICS
 from ..core.words import Policy
-from .cohort import DISTANCES, RANKED, TESTED, Array, Cohort
+from .cohort import RANKED, TESTED, Array, Cohort
 from .findings import Count, Findings
 from .significance import ALPHA, bonferroni, cooks_distances, friedman, pearson, wilcoxon
 
@@ -56,7 +57,7 @@ def tests_and_ranks(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
             cells = outcome.statistic, outcome.p, p, outcome.effect, outcome.remark
             pairwise.add(metric, keys[a], keys[b], count, *cells)
         middle = np.median(values, axis=0)
-        merit = -middle if metric in DISTANCES else middle
+        merit = -middle if METRICS[metric].better == "lower" else middle
         ranks = 1 + ((merit[None, :] > merit[:, None]) & differ).sum(axis=1)
         empties = (values > cohort.worst_measured(metric)).mean(axis=0)
         for key, median, rank, measured in zip(keys, middle, ranks, empties < 0.5, strict=True):

@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ..core.words import LESION_SIZES, METRICS, VERDICTS, Policy
+from ..core.measurement import METRICS
+from ..core.words import LESION_SIZES, VERDICTS, Policy
 from .cohort import TESTED, Array, Cohort
 from .findings import Count, Findings
 
@@ -43,10 +44,7 @@ def verdicts(cohort: Cohort) -> Findings:
         | {"suggested_misclassified": "Suggested misclassified"},
         note="The pass rate is of the masks with a verdict. Excluded cases are left out.",
     )
-    there = (
-        np.isin(cohort.words["status"], ("ok", "other_space", "pending"))
-        & ~cohort.excluded[:, None]
-    )
+    there = cohort.reviewable
     for at, method in enumerate(cohort.methods):
         verdict, suggestion = (cohort.words[name][:, at] for name in ("verdict", "suggestion"))
         counts = [
@@ -112,7 +110,7 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
 
 def by_level(cohort: Cohort, policy: Policy, metric: str, fact: str) -> Findings:
     columns = {"level": fact.capitalize(), "method": "Method", "n": "n", **SPREAD}
-    table = Findings(f"{METRICS[metric]} by {fact}", columns)
+    table = Findings(f"{METRICS[metric].label} by {fact}", columns)
     values = cohort.metric(metric)
     chosen = (cohort.taken(policy) if cohort.has("dice") else cohort.readable) & ~np.isnan(values)
     for level in cohort.levels(fact):

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
-from ..core.words import METRICS, Policy
+from ..core.measurement import METRICS
+from ..core.words import Policy
 from . import describing
 from .chart import STYLE, WIDTH, Chart, Encoding, Rows, encode, letter_panels
 from .cohort import DISTANCES, TESTED, Array, Cohort
@@ -89,12 +90,12 @@ class _Drawer:
             names = [f"{cohort.label(at)}\nn = {taken[:, at].sum():,}" for at in shown]
             slanted = sum(len(cohort.label(at)) + 1 for at in shown) > 27
             axes.set_xticks(range(len(shown)), names, rotation=45 * slanted, size=7)
-            axes.set(ylabel=METRICS[metric], xlim=(-0.6, max(len(shown), 1) - 0.4))
+            axes.set(ylabel=METRICS[metric].label, xlim=(-0.6, max(len(shown), 1) - 0.4))
             if metric in DISTANCES:
                 limits = axes.get_ylim()
                 axes.set_yticks(scale(_MILLIMETRES), _MILLIMETRES)
                 axes.set_ylim(limits)
-            elif metric in ("dice", "precision", "recall"):
+            elif METRICS[metric].is_share:
                 axes.set_ylim(-0.03, 1.03)
         return data
 

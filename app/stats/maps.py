@@ -24,7 +24,8 @@ _LEVELS_MM = (-32, -14, 2, 16, 30, 46)
 _ROW_INCHES = 1.45
 _COLOURS = {"lesions": "plasma", "missed": "winter", "false": "autumn"}
 _CAPTION = (
-    "Cases per voxel, over every scored mask, with the left on the left. Missed voxels are in the "
+    "Cases per voxel, over the masks that the policy takes, with the left on the left. "
+    "Missed voxels are in the "
     "expert's mask alone, and false ones in the method's alone."
 )
 

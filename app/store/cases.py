@@ -1,108 +1,118 @@
-"""Cases and their masks as preparation writes them."""
+"""Cases and their masks."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from time import time
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import ColumnElement, delete, func, select, true, update
 from sqlalchemy import case as choose
+from sqlalchemy.orm import Session
 
-from .common import Record, Values, insert, update
+from ..core.errors import NotFoundError
 from .database import among
-from .records import case_facts, cases, masks
+from .derived import Case, CaseFact, CaseMask
+from .records import FirstGeometry
 
-_IS_DUE = (cases.c.due == true()) & (cases.c.present == true())
+PRESENT = Case.present == true()  # spelt out, or SQLite would not use the index
 _END_OF_TIME = 1e11  # in seconds
 
 
-def get(connection: Connection, case: str) -> Record | None:
-    return get_many(connection, [case]).get(case)
+class Known(NamedTuple):
+    """Just enough of a case to tell whether it has changed."""
+
+    stamp: str
+    present: bool
+    facts: dict[str, str]
 
 
-def get_many(connection: Connection, ids: Sequence[str]) -> dict[str, Record]:
-    rows = connection.execute(select(cases).where(among(cases.c.id, ids)))
-    return {row.id: row for row in rows if row.present}
+def get(session: Session, case: str) -> Case:
+    found = session.get(Case, case)
+    if found is None or not found.present:
+        raise NotFoundError(f"there is no case {case}")
+    return found
 
 
-def inventory(connection: Connection) -> dict[str, Record]:
-    """Every case ever seen, with just enough to tell whether it has changed."""
-    rows = connection.execute(select(cases.c.id, cases.c.stamp, cases.c.present, cases.c.facts))
-    return {row.id: row for row in rows}
+def get_many(session: Session, ids: Sequence[str], *, gone_too: bool = False) -> dict[str, Case]:
+    found = session.scalars(select(Case).where(among(Case.id, ids)))
+    return {case.id: case for case in found if case.present or gone_too}
 
 
-def stamps_of(
-    connection: Connection, ids: Sequence[str], *, present_only: bool = False
-) -> dict[str, str]:
-    query = select(cases.c.id, cases.c.stamp, cases.c.present).where(among(cases.c.id, ids))
-    return {
-        row.id: row.stamp for row in connection.execute(query) if row.present or not present_only
-    }
+def inventory(session: Session) -> dict[str, Known]:
+    """Return every case ever seen."""
+    rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts))
+    return {case: Known(stamp, present, facts) for case, stamp, present, facts in rows}
 
 
-def add(connection: Connection, rows: Sequence[Values]) -> None:
-    fresh = {"priority": 0, "state": "unreviewed", "open": True, "concern": 0, "has_final": False}
-    insert(connection, cases, [fresh | row for row in rows])
+def subjects(session: Session) -> dict[str, str]:
+    """Return each case's subject."""
+    rows = session.execute(select(Case.id, Case.subject).where(PRESENT))
+    return dict(rows.all())
 
 
-def change(connection: Connection, rows: Sequence[Values]) -> None:
-    update(connection, cases, rows)
+def count_present(session: Session) -> int:
+    return session.scalar(select(func.count()).where(PRESENT)) or 0
 
 
-def set_facts(connection: Connection, facts: dict[str, dict[str, str]]) -> None:
-    connection.execute(case_facts.delete().where(among(case_facts.c.case, list(facts))))
-    rows = [
-        {"case": case, "name": name, "value": value[:200]}  # long text fits no index or filter
-        for case, known in facts.items()
-        for name, value in known.items()
-    ]
-    insert(connection, case_facts, rows)
-    change(connection, [{"id": case, "facts": known} for case, known in facts.items()])
+def mark_gone(session: Session, ids: Sequence[str]) -> None:
+    session.execute(update(Case).where(among(Case.id, ids)).values(present=False))
 
 
-def masks_of(connection: Connection, ids: Sequence[str], *columns: str) -> Sequence[Record]:
-    chosen = [masks.c[name] for name in ("case", "method", *columns)]
-    return connection.execute(select(*chosen).where(among(masks.c.case, ids))).all()
+def set_facts(session: Session, facts: dict[Case, dict[str, str]]) -> None:
+    session.execute(delete(CaseFact).where(among(CaseFact.case, [case.id for case in facts])))
+    for case, known in facts.items():
+        case.facts = known
+        # Long text fits no index or filter.
+        session.add_all(CaseFact(case=case.id, name=n, value=v[:200]) for n, v in known.items())
 
 
-def add_masks(connection: Connection, rows: Sequence[Values]) -> None:
-    insert(connection, masks, rows)
+def masks_of(session: Session, ids: Sequence[str]) -> dict[str, dict[str, CaseMask]]:
+    """Return the masks by case and method."""
+    masks: dict[str, dict[str, CaseMask]] = defaultdict(dict)
+    for mask in session.scalars(select(CaseMask).where(among(CaseMask.case, ids))):
+        masks[mask.case][mask.method] = mask
+    return masks
 
 
-def change_masks(connection: Connection, rows: Sequence[Values]) -> None:
-    update(connection, masks, rows)
+def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, str, str], str]:
+    """Return them by case, method and version."""
+    found = session.scalars(select(FirstGeometry).where(among(FirstGeometry.case, ids)))
+    return {(first.case, first.method, first.version): first.geometry for first in found}
 
 
-def drop_masks(connection: Connection, method: str, ids: Sequence[str]) -> None:
-    connection.execute(masks.delete().where(masks.c.method == method, among(masks.c.case, ids)))
+def with_file_problems(session: Session, limit: int) -> Sequence[Case]:
+    query = select(Case).where(PRESENT, Case.file_problems.is_not(None))
+    return session.scalars(query.order_by(Case.sort_key).limit(limit)).all()
 
 
-def due(connection: Connection, limit: int) -> Sequence[Record]:
-    """Those that someone waits for, longest first; then the rest in their order."""
-    query = select(cases.c.id, cases.c.stamp, cases.c.files).where(_IS_DUE).limit(limit)
-    return connection.execute(query.order_by(cases.c.priority.desc())).all()
+def next_due(session: Session, limit: int, busy: Sequence[str], *, slow: bool) -> Sequence[Case]:
+    """Return those that someone waits for, longest first; then the rest in their order."""
+    query = select(Case).where(_is_due(slow), ~among(Case.id, busy))
+    ready = query.where(~Case.due) if slow else query
+    return session.scalars(ready.order_by(Case.priority.desc()).limit(limit)).all()
 
 
-def count_due(connection: Connection, ids: Sequence[str] | None = None) -> int:
-    query = select(func.count()).where(_IS_DUE)
-    return connection.scalar(query if ids is None else query.where(among(cases.c.id, ids))) or 0
+def count_due(session: Session, ids: Sequence[str] | None = None, *, slow: bool = False) -> int:
+    query = select(func.count()).where(_is_due(slow))
+    return session.scalar(query if ids is None else query.where(among(Case.id, ids))) or 0
 
 
-def hurry(connection: Connection, ids: Sequence[str], **also: Any) -> None:
-    """First come, first served, so that nobody starves; but a person goes before a bulk job."""
-    place = _END_OF_TIME - time() if len(ids) == 1 else 1
-    priority = choose((cases.c.priority > place, cases.c.priority), else_=place)
-    statement = cases.update().where(among(cases.c.id, ids))
-    connection.execute(statement.values(priority=priority, **also))
-
-
-def failed(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(cases.c.id).where(cases.c.failed == true())))
-
-
-def due_among(connection: Connection, ids: Sequence[str]) -> set[str]:
-    rows = connection.execute(select(cases.c.id, _IS_DUE).where(among(cases.c.id, ids)))
+def due_among(session: Session, ids: Sequence[str], *, slow: bool = False) -> set[str]:
+    # As a column, not a test, so that the lookup goes by ID and not through every due case.
+    rows = session.execute(select(Case.id, _is_due(slow)).where(among(Case.id, ids)))
     return {case for case, is_due in rows if is_due}
 
 
-def count_present(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(cases.c.present == true())) or 0
+def hurry(session: Session, ids: Sequence[str]) -> None:
+    """Move cases forward: first come, first served, but a person goes before a bulk job."""
+    place = _END_OF_TIME - time() if len(ids) == 1 else 1
+    priority = choose((Case.priority > place, Case.priority), else_=place)
+    session.execute(update(Case).where(among(Case.id, ids)).values(priority=priority))
+
+
+def failed(session: Session) -> Sequence[Case]:
+    return session.scalars(select(Case).where(Case.failed == true())).all()
+
+
+def _is_due(slow: bool) -> ColumnElement[bool]:
+    return ((Case.slow_due if slow else Case.due) == true()) & PRESENT

@@ -4,37 +4,42 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, MetaData, Table, Text, func, select
+from sqlalchemy import Connection, MetaData, Table, Text, func, select, text
+from sqlalchemy.orm import Session
 
 from .database import Database
-from .records import metadata
+from .derived import Case
 
+metadata = Case.metadata  # of every table
 _ROWS_AT_ONCE = 2000
 
 
-def copy_to_file(database: Database, file: Path) -> None:
-    """A consistent copy in SQLite, whatever the schema's age."""
-    with database.read() as source:
-        if database.file:
-            original = source.connection.driver_connection
-            assert original is not None
-            with closing(sqlite3.connect(file)) as copy:
-                original.backup(copy)
-            return
+def copy_to_file(database: Database, session: Session, file: Path) -> None:
+    """Write a copy in SQLite of what a transaction found, whatever the schema's age."""
+    if database.file:
+        # By a connection of its own, as SQLite copies from none that is writing.
+        with closing(sqlite3.connect(database.file)) as old, closing(sqlite3.connect(file)) as copy:
+            session.execute(text("SELECT 1 FROM sqlite_master"))  # holds off other writers
+            old.backup(copy)
+    else:
+        source = session.connection()
         found = MetaData()
         found.reflect(source)
         for column in (column for table in found.tables.values() for column in table.c):
             column.type, column.server_default = column.type.as_generic(), None
             if isinstance(column.type, Text):
                 column.type = Text()  # without PostgreSQL's collation
-        with closing(Database(file)) as copied, copied.write() as target:
+        with closing(Database(file)) as copied, copied.write() as writing:
+            target = writing.connection()
             found.create_all(target)
             for table in found.sorted_tables:
                 _copy_rows(source, target, table)
 
 
-def copy_tables(source: Connection, target: Connection) -> None:
+def copy_tables(old: Session, new: Session) -> None:
     """Replace all that the target holds. Both have this release's schema."""
+    source, target = old.connection(), new.connection()
+    new.expunge_all()
     _clear(target)
     for table in metadata.sorted_tables:
         _copy_rows(source, target, table)

@@ -7,8 +7,18 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, Connection, bindparam, create_engine, event, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    SQLColumnExpression,
+    Text,
+    bindparam,
+    create_engine,
+    event,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.orm import Session
 
 from ..core.errors import InputError, UnavailableError
 
@@ -18,16 +28,14 @@ _TAKE_TURN = "SELECT set_config('lock_timeout', '20s', true), pg_advisory_xact_l
 
 
 def now(plus: timedelta = timedelta()) -> str:
-    """UTC, as text that sorts by time."""
+    """Return the time in UTC, as text that sorts by time."""
     return (datetime.now(UTC) + plus).isoformat(timespec="seconds")
 
 
-def among(column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:
+def among(column: SQLColumnExpression[str], values: Sequence[str]) -> ColumnElement[bool]:
     """`IN`, for more values than a database takes as parameters."""
     many = len(values) > 500
-    return column.in_(
-        bindparam(None, list(values), column.type, expanding=True, literal_execute=many)
-    )
+    return column.in_(bindparam(None, list(values), Text, expanding=True, literal_execute=many))
 
 
 class Database:
@@ -52,32 +60,34 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        with self._connection() as connection:
+    def read(self) -> Iterator[Session]:
+        """See one state of the database. The records stay readable after the block."""
+        with self._session() as session:
             if self.file:
-                connection.exec_driver_sql("BEGIN")
+                session.connection().exec_driver_sql("BEGIN")
             else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            yield connection
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield session
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """On disk by the time the block ends."""
-        with self._connection() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _TAKE_TURN)
-            yield connection
-            connection.commit()
+    def write(self, *, rehearse: bool = False) -> Iterator[Session]:
+        """Change the database, on disk by the time the block ends. A rehearsal is rolled back."""
+        with self._session() as session:
+            session.connection().exec_driver_sql("BEGIN IMMEDIATE" if self.file else _TAKE_TURN)
+            yield session
+            if not rehearse:
+                session.commit()
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
+    def _session(self) -> Iterator[Session]:
         if self.file and not self._turn.acquire(timeout=4 * _WAIT_SECONDS):
             raise UnavailableError("the database is busy; try again")
         try:
-            with self.engine.connect() as connection:
-                yield connection
+            with Session(self.engine, expire_on_commit=False) as session:
+                yield session
         except DatabaseError as error:
             if not (isinstance(error, OperationalError) or type(error) is DatabaseError):
                 raise
@@ -100,7 +110,7 @@ def _postgres(address: str) -> URL:
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # transactions are begun above, not by the driver
-    # Not WAL, which is unsafe on network shares.
-    for setting in ("journal_mode=TRUNCATE", "synchronous=FULL", "foreign_keys=ON"):
+    # Not WAL, which is unsafe on network shares. macOS reaches the disk only with fullfsync.
+    for setting in ("journal_mode=TRUNCATE", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {setting}")
     connection.execute("PRAGMA cache_size=-65536")

@@ -1,68 +1,48 @@
 """Uploads, corrections, and corrections still in the making."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
-from ..core.words import CORRECTED
-from .common import Record, insert, update
-from .database import among, now
-from .records import added_files, draft_steps, users
+from .database import among
+from .records import AddedFile, DraftStep
 
 
-def add(connection: Connection, **values: Any) -> None:
-    insert(connection, added_files, [{"created_at": now(), **values}])
+def everything(session: Session) -> Sequence[AddedFile]:
+    return session.scalars(select(AddedFile).order_by(AddedFile.id)).all()
 
 
-def current(connection: Connection) -> dict[tuple[str, str], str]:
-    rows = connection.execute(select(added_files).order_by(added_files.c.id))
-    latest = {(row.case, row.slot): row.path for row in rows}
-    return {place: path for place, path in latest.items() if path}
+def current(session: Session) -> dict[tuple[str, str], AddedFile]:
+    """Return the file that counts, by case and slot."""
+    latest = {(file.case, file.slot): file for file in everything(session) if not file.held}
+    return {place: file for place, file in latest.items() if file.path}
 
 
-def of_case(connection: Connection, case: str) -> Sequence[Record]:
-    query = select(added_files, users.c.name.label("author")).join(users)
-    return connection.execute(
-        query.where(added_files.c.case == case).order_by(added_files.c.id)
-    ).all()
+def versions(session: Session, case: str, slot: str) -> Sequence[AddedFile]:
+    query = select(AddedFile).where(AddedFile.case == case, AddedFile.slot == slot)
+    return session.scalars(query.order_by(AddedFile.id)).all()
 
 
-def last_correction(connection: Connection, case: str) -> Record | None:
-    return next((row for row in of_case(connection, case)[::-1] if row.slot == CORRECTED), None)
+def latest(session: Session, case: str, slot: str) -> AddedFile | None:
+    """Return the version that counts, which may be a withdrawal."""
+    return next((file for file in versions(session, case, slot)[::-1] if not file.held), None)
 
 
-def _draft(case: str, user_id: int) -> Any:
-    return (draft_steps.c.case == case) & (draft_steps.c.user_id == user_id)
+def any_for(session: Session, case: str) -> bool:
+    return session.scalar(select(AddedFile.id).where(AddedFile.case == case).limit(1)) is not None
 
 
-def draft_actions(connection: Connection, case: str, user_id: int) -> Sequence[Record]:
-    query = select(*draft_steps.c["id", "action", "replaces"]).where(_draft(case, user_id))
-    return connection.execute(query.order_by(draft_steps.c.id)).all()
+def draft(session: Session, case: str, user_id: int) -> Sequence[DraftStep]:
+    query = select(DraftStep).where(DraftStep.case == case, DraftStep.user_id == user_id)
+    return session.scalars(query.order_by(DraftStep.id)).all()
 
 
-def draft_mask(connection: Connection, step_id: int) -> bytes:
-    query = select(draft_steps.c.mask).where(draft_steps.c.id == step_id)
-    return bytes(connection.execute(query).scalar_one())
+def count_drafts(session: Session) -> int:
+    """Count the cases in which anyone has one."""
+    return session.scalar(select(func.count(DraftStep.case.distinct()))) or 0
 
 
-def add_draft_step(connection: Connection, **values: Any) -> None:
-    insert(connection, draft_steps, [values])
-
-
-def set_replaces(connection: Connection, step_id: int, correction_id: int) -> None:
-    update(connection, draft_steps, [{"id": step_id, "replaces": correction_id}])
-
-
-def drop_draft_steps(connection: Connection, step_ids: Sequence[int]) -> None:
-    connection.execute(draft_steps.delete().where(among(draft_steps.c.id, step_ids)))
-
-
-def count_drafts(connection: Connection) -> int:
-    """Of cases in which anyone has one."""
-    return connection.scalar(select(func.count(draft_steps.c.case.distinct()))) or 0
-
-
-def with_drafts(connection: Connection, user_id: int, ids: Sequence[str]) -> set[str]:
-    own = (draft_steps.c.user_id == user_id, among(draft_steps.c.case, ids))
-    return set(connection.scalars(select(draft_steps.c.case).where(*own)))
+def with_drafts(session: Session, user_id: int, ids: Sequence[str]) -> set[str]:
+    own = DraftStep.user_id == user_id, among(DraftStep.case, ids)
+    return set(session.scalars(select(DraftStep.case).where(*own)))

@@ -1,37 +1,33 @@
-"""Requests to look at the files again, for one case or for all."""
+"""Work that goes on after its request was answered."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
-from .common import Record, insert_one, update
 from .database import now
-from .records import jobs
+from .derived import Job
 
 
-def queue(connection: Connection, case: str | None) -> int:
-    """One that has not started yet serves this request too."""
-    waiting = select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.case == case)
-    return connection.scalar(waiting) or insert_one(
-        connection, jobs, case=case, state="queued", created_at=now()
-    )
+def queue(session: Session, kind: str, case: str | None = None, user_id: int | None = None) -> Job:
+    """Add a job. One like it that has not started yet serves this request too."""
+    alike = Job.state == "queued", Job.kind == kind, Job.case == case, Job.user_id == user_id
+    job = session.scalar(select(Job).where(*alike)) or Job(kind=kind, case=case, user_id=user_id)
+    session.add(job)
+    session.flush()
+    return job
 
 
-def get(connection: Connection, job_id: int) -> Record | None:
-    return connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+def unfinished(session: Session) -> Sequence[Job]:
+    query = select(Job).where(Job.state.in_(("queued", "running")))
+    return session.scalars(query.order_by(Job.id)).all()
 
 
-def unfinished(connection: Connection) -> Sequence[Record]:
-    query = select(jobs).where(jobs.c.state.in_(("queued", "running")))
-    return connection.execute(query.order_by(jobs.c.id)).all()
+def finish(job: Job, error: str | None = None) -> None:
+    if job.finished_at is None:
+        job.state, job.error, job.finished_at = "failed" if error else "done", error, now()
 
 
-def move(connection: Connection, ids: Sequence[int], state: str, error: str | None = None) -> None:
-    ended = now() if state in ("done", "failed") else None
-    rows = [{"id": job, "state": state, "error": error, "finished_at": ended} for job in ids]
-    update(connection, jobs, rows)
-
-
-def forget_old(connection: Connection) -> None:
-    connection.execute(jobs.delete().where(jobs.c.finished_at < now(-timedelta(days=7))))
+def forget_old(session: Session) -> None:
+    session.execute(delete(Job).where(Job.finished_at < now(-timedelta(days=7))))

@@ -2,39 +2,33 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
 
-from .common import Record, insert
-from .database import among, now
-from .records import marks, opinions, users
+from .database import among
+from .records import Mark, MarkKind, Person
 
 
-def put(connection: Connection, kind: str, user_id: int, ids: Sequence[str]) -> None:
-    remove(connection, kind, user_id, ids)
-    own = {"kind": kind, "user_id": user_id, "created_at": now()}
-    insert(connection, marks, [{"case": case, **own} for case in ids])
+def put(session: Session, kind: MarkKind, user_id: int, ids: Sequence[str]) -> None:
+    remove(session, kind, user_id, ids)
+    session.add_all(Mark(case=case, kind=kind, user_id=user_id) for case in ids)
 
 
 def remove(
-    connection: Connection, kind: str, user_id: int | None, ids: Sequence[str] | None = None
+    session: Session, kind: MarkKind, user_id: int | None, ids: Sequence[str] | None = None
 ) -> None:
-    statement = marks.delete().where(marks.c.kind == kind)
+    statement = delete(Mark).where(Mark.kind == kind)
     if user_id is not None:
-        statement = statement.where(marks.c.user_id == user_id)
-    connection.execute(statement if ids is None else statement.where(among(marks.c.case, ids)))
+        statement = statement.where(Mark.user_id == user_id)
+    session.execute(statement if ids is None else statement.where(among(Mark.case, ids)))
 
 
-def of_cases(connection: Connection, ids: Sequence[str]) -> Sequence[Record]:
-    query = select(marks).join(users).where(users.c.active, among(marks.c.case, ids))
-    return connection.execute(query).all()
+def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Mark]:
+    """Return the marks of people who can still review."""
+    reviewing = Person.active, Person.role != "viewer"
+    return session.scalars(select(Mark).join(Person).where(*reviewing, among(Mark.case, ids))).all()
 
 
-def count_assigned(connection: Connection) -> dict[int, int]:
-    query = select(marks.c.user_id, func.count()).where(marks.c.kind == "assigned")
-    return {row[0]: row[1] for row in connection.execute(query.group_by(marks.c.user_id))}
-
-
-def verdicts_given(connection: Connection, ids: Sequence[str]) -> Sequence[Record]:
-    query = select(opinions.c.case, opinions.c.method, opinions.c.user_id)
-    given = opinions.c.verdict.is_not(None)
-    return connection.execute(query.where(among(opinions.c.case, ids), given)).all()
+def count_assigned(session: Session) -> dict[int, int]:
+    query = select(Mark.user_id, func.count()).where(Mark.kind == "assigned")
+    return dict(session.execute(query.group_by(Mark.user_id)).all())

@@ -3,16 +3,19 @@
 from collections.abc import Callable
 
 from sqlalchemy import inspect
+from sqlalchemy.exc import ProgrammingError
 
 from ..core.errors import InputError
 from .database import Database
 
-REVISION = "0001"  # the latest in migrations/; known here so that most starts need no Alembic
+REVISION = "0002"  # the latest in migrations/; known here so that most starts need no Alembic
+_NOT_PERMITTED = ("42501", "3F000")  # PostgreSQL: no privilege; no schema that may be used
 
 
 def migrate(database: Database, back_up: Callable[[str], object]) -> None:
-    """`back_up` is called with the old revision before anything is changed."""
-    with database.read() as connection:
+    """Upgrade the schema. `back_up` is called with the old revision before anything is changed."""
+    with database.read() as session:
+        connection = session.connection()
         known = inspect(connection).has_table("alembic_version")
         query = "SELECT version_num FROM alembic_version"
         stored = connection.exec_driver_sql(query).scalar() if known else None
@@ -31,6 +34,14 @@ def migrate(database: Database, back_up: Callable[[str], object]) -> None:
 
     config = Config()
     config.set_main_option("script_location", "lesionqc.migrations:.")
-    with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    try:
+        with database.write() as session:
+            config.attributes["connection"] = session.connection()
+            command.upgrade(config, "head")
+    except ProgrammingError as error:
+        if getattr(error.orig, "sqlstate", None) not in _NOT_PERMITTED:
+            raise
+        raise InputError(
+            f"{database.name} does not let this user make or change its tables. Ask its "
+            "administrator to run: GRANT CREATE ON SCHEMA public TO the user"
+        ) from None

@@ -1,53 +1,54 @@
-"""Users and their credentials."""
+"""People and their credentials."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Select, delete, or_, select
+from sqlalchemy.orm import Session
 
-from .common import Record, insert, insert_one, update
+from ..core.text import folded
+from ..core.words import Role
 from .database import now
-from .records import credentials, users
+from .records import Credential, Person
 
 
-def everyone(connection: Connection) -> Sequence[Record]:
-    return connection.execute(select(users).order_by(users.c.id)).all()
+def everyone(session: Session) -> Sequence[Person]:
+    return session.scalars(select(Person).order_by(Person.id)).all()
 
 
-def named(connection: Connection, name: str) -> Record | None:
-    return next((u for u in everyone(connection) if u.name.casefold() == name.casefold()), None)
+def named(session: Session, name: str) -> Person | None:
+    """Find a person however the name was typed. An exact spelling goes first."""
+    alike = [person for person in everyone(session) if name_key(person.name) == name_key(name)]
+    return min(alike, key=lambda person: person.name != name, default=None)
 
 
-def add(connection: Connection, name: str, role: str) -> int:
-    return insert_one(connection, users, name=name, role=role, active=True, preferences={})
+def name_key(name: str) -> str:
+    return folded(" ".join(name.split()))
 
 
-def change(connection: Connection, user_id: int, **values: Any) -> None:
-    update(connection, users, [{"id": user_id, **values}])
+def add(session: Session, name: str, role: Role) -> Person:
+    person = Person(name=name, role=role)
+    session.add(person)
+    session.flush()
+    return person
 
 
-def preferences_of(connection: Connection, user_id: int) -> dict[str, Any]:
-    return dict(connection.scalar(select(users.c.preferences).where(users.c.id == user_id)) or {})
+def add_credential(session: Session, credential: Credential) -> None:
+    revoke(session, Credential.expires_at <= now())
+    session.add(credential)
 
 
-def add_credential(connection: Connection, **values: Any) -> None:
-    connection.execute(credentials.delete().where(credentials.c.expires_at <= now()))
-    insert(connection, credentials, [{"created_at": now(), **values}])
+def credential(session: Session, digest: str) -> Credential | None:
+    return session.scalar(_valid().where(Credential.digest == digest))
 
 
-def _valid() -> Any:
-    unexpired = or_(credentials.c.expires_at.is_(None), credentials.c.expires_at > now())
-    columns = (credentials, users.c.name, users.c.role)
-    return select(*columns).join(users).where(users.c.active, unexpired)
+def valid_credentials(session: Session) -> Sequence[Credential]:
+    return session.scalars(_valid().order_by(Credential.id)).all()
 
 
-def credential(connection: Connection, digest: str) -> Record | None:
-    return connection.execute(_valid().where(credentials.c.digest == digest)).first()
+def revoke(session: Session, *tests: ColumnElement[bool]) -> None:
+    session.execute(delete(Credential).where(*tests))
 
 
-def valid_credentials(connection: Connection) -> Sequence[Record]:
-    return connection.execute(_valid().order_by(credentials.c.id)).all()
-
-
-def revoke(connection: Connection, **matching: Any) -> None:
-    connection.execute(credentials.delete().filter_by(**matching))
+def _valid() -> Select[Credential]:
+    unexpired = or_(Credential.expires_at.is_(None), Credential.expires_at > now())
+    return select(Credential).where(Credential.author.has(Person.active), unexpired)

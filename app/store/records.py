@@ -1,216 +1,161 @@
-"""The schema. A change here needs a migration; a test compares the two."""
+"""What people did. None of it can be rebuilt, and none of it depends on a file being present.
 
-from typing import Any
+A change here or in `derived.py` needs a migration; a test compares the two.
+"""
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-)
+from typing import Any, Literal
 
-from ..core.words import METRICS
+from sqlalchemy import Index, Text
+from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
-metadata = MetaData()
+from ..core.case import Basis
+from ..core.review import Judgement
+from ..core.words import ExclusionReason, Policy, Role
+from .columns import Json, Key, PersonId, Record, Serial, columns_of
+from .database import now
 
-_Json = JSON(none_as_null=True)
-# The same order on both databases, whatever PostgreSQL's locale.
-_Ordered = Text().with_variant(Text(collation="C"), "postgresql")
+CredentialKind = Literal["start link", "invitation", "sign-in", "token"]
+MarkKind = Literal["later", "assigned", "claimed"]
 
 
-def _id() -> Column[int]:
-    return Column("id", Integer, primary_key=True)
+class Person(Record, kw_only=True):
+    __tablename__ = "users"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role] = mapped_column(Text)
+    active: Mapped[bool] = mapped_column(default=True)
+    preferences: Mapped[dict[str, Any]] = mapped_column(Json(Any), default_factory=dict)
 
 
-def _needed(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
+class Signed(Record, kw_only=True):
+    """Something that one person did at one time."""
+
+    __abstract__ = True
+
+    user_id: Mapped[PersonId] = mapped_column()
+    created_at: Mapped[str] = mapped_column(default_factory=now)
+
+    @declared_attr
+    def author(cls) -> Mapped[Person]:  # noqa: N805
+        return relationship(Person, lazy="joined", innerjoin=True, viewonly=True, init=False)
 
 
-def _key(name: str) -> Column[str]:
-    return Column(name, Text, primary_key=True)
+class Credential(Signed, kw_only=True):
+    __tablename__ = "credentials"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    kind: Mapped[CredentialKind] = mapped_column(Text)
+    digest: Mapped[str] = mapped_column(unique=True)  # of the secret, which is never stored
+    label: Mapped[str] = mapped_column()
+    expires_at: Mapped[str | None] = mapped_column()
 
 
-def _user(name: str = "user_id", **options: Any) -> Column[int]:
-    return Column(name, Integer, ForeignKey("users.id"), nullable=False, **options)
+class Review(Signed, kw_only=True):
+    __tablename__ = "reviews"
+    __table_args__ = (Index("ix_reviews_case", "case", "method"),)
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    case: Mapped[str] = mapped_column()
+    method: Mapped[str] = mapped_column()
+    version: Mapped[str] = mapped_column()
+    mask_digest: Mapped[str | None] = mapped_column()  # to tell whether the expert's alone changed
+    judgement: Mapped[Judgement] = columns_of(Judgement)
+    decision: Mapped[bool] = mapped_column(default=False)  # a lead's, which settles a dispute
+    origin: Mapped[str] = mapped_column(default="")  # in words, if it was not given one by one
+    batch: Mapped[str | None] = mapped_column(index=True, default=None)  # names its request
 
 
-# What people did. None of it can be rebuilt, and none of it depends on a file being present.
+class Exclusion(Signed, kw_only=True):
+    __tablename__ = "exclusions"
 
-users = Table(
-    "users",
-    metadata,
-    _id(),
-    _needed("name", unique=True),
-    _needed("role"),
-    _needed("active", Boolean),
-    _needed("preferences", _Json),
-)
-credentials = Table(
-    "credentials",
-    metadata,
-    _id(),
-    _user(),
-    _needed("kind"),
-    _needed("digest", unique=True),  # of the secret, which is never stored
-    _needed("label"),
-    _needed("created_at"),
-    Column("expires_at", Text),
-)
-reviews = Table(
-    "reviews",
-    metadata,
-    _id(),
-    _needed("case"),
-    _needed("method"),
-    _needed("version"),
-    Column("mask_digest", Text),  # without the expert's, to tell which of the two changed
-    _user(),
-    Column("verdict", Text),
-    _needed("reasons", _Json),
-    _needed("note"),
-    _needed("decision", Boolean),  # a lead's, which settles a dispute
-    _needed("origin"),  # blank, or how it came about: imported, carried forward, undone
-    Column("batch", Text, index=True),  # names the request, so that sending it twice is harmless
-    _needed("created_at"),
-    Index("ix_reviews_case", "case", "method"),
-)
-exclusions = Table(
-    "exclusions",
-    metadata,
-    _id(),
-    _needed("case", index=True),
-    _user(),
-    Column("reason", Text),  # none takes the case back in
-    _needed("note"),
-    _needed("created_at"),
-)
-final_choices = Table(
-    "final_choices",
-    metadata,
-    _key("case"),
-    _needed("method"),
-    _needed("version"),
-    _user(),
-    _needed("created_at"),
-)
-added_files = Table(
-    "added_files",
-    metadata,
-    _id(),
-    _needed("case", index=True),
-    _needed("slot"),  # scan, expert, corrected or a method; the latest row counts
-    Column("path", Text),  # none withdraws the file
-    _user(),
-    _needed("origin"),
-    _needed("created_at"),
-)
-draft_steps = Table(
-    "draft_steps",
-    metadata,
-    _id(),
-    _needed("case", index=True),
-    _user(),
-    _needed("action"),
-    _needed("mask", LargeBinary),  # as it stands after the step
-    Column("replaces", Integer),  # the correction in added_files that its author knows of
-)
-marks = Table(
-    "marks",
-    metadata,
-    _key("case"),
-    _key("kind"),  # later, assigned or claimed
-    _user(primary_key=True),
-    _needed("created_at"),
-)
-snapshots = Table(
-    "snapshots",
-    metadata,
-    _id(),
-    _needed("name", unique=True),
-    _user(),
-    _needed("created_at"),
-    _needed("policy"),
-    _needed("software"),
-    _needed("content", LargeBinary),
-)
-preferences = Table("preferences", metadata, _key("key"), Column("value", _Json))
+    id: Mapped[Serial] = mapped_column(init=False)
+    case: Mapped[str] = mapped_column(index=True)
+    reason: Mapped[ExclusionReason | None] = mapped_column(Text)  # none takes the case back in
+    note: Mapped[str] = mapped_column()
 
-# What follows from the files and from the tables above.
 
-cases = Table(
-    "cases",
-    metadata,
-    _key("id"),
-    _needed("sort_key", _Ordered),
-    _needed("subject"),
-    _needed("present", Boolean),
-    _needed("files", _Json),
-    _needed("stamp"),
-    _needed("facts", _Json),
-    _needed("due", Boolean),
-    _needed("priority", Double),
-    Column("failed", Boolean),  # for a cause that may pass, such as a share that did not answer
-    Column("picture", Text),
-    Column("expert_digest", Text),
-    Column("expert_side", Text),
-    Column("in_template", Boolean),
-    Column("notes", _Json),
-    _needed("state"),
-    _needed("open", Boolean),  # some mask still needs a review
-    _needed("concern", Double),
-    Column("excluded", Text),
-    Column("finals", _Json),  # the methods that may be final; the lab's order picks one
-    _needed("has_final", Boolean),
-    Index("ix_cases_order", "present", "sort_key"),
-    Index("ix_cases_due", "due", "present", "priority"),
-    Index("ix_cases_progress", "present", "excluded", "state", "open", "due", "has_final"),
-)
-case_facts = Table("case_facts", metadata, _key("name"), _key("value"), _key("case"))
-masks = Table(
-    "masks",
-    metadata,
-    _key("case"),
-    _key("method"),
-    Column("stamp", Text),
-    _needed("status"),
-    *(Column(name, Text) for name in ("problem", "version", "digest", "value_rule", "alignment")),
-    Column("score_key", Text),
-    Column("score", _Json),  # outlives a change of file, which may turn out to change no voxel
-    Column("suggestion", Text),
-    *(Column(name, Integer if name.endswith("lesions") else Double) for name in METRICS),
-    *(Column(name, _Json) for name in ("detection", "agreement", "hints", "cohort_hints")),
-    Column("hint_codes", Text),
-    Column("verdict", Text, index=True),
-    Column("reasons", _Json),
-    *(Column(name, Text) for name in ("note", "reviewer", "reviewed_at")),
-    Column("decided", Boolean),
-    Column("stale", Boolean),  # it has reviews, but none of this version
-)
-opinions = Table(
-    "opinions",  # each person's latest current review of a mask
-    metadata,
-    _key("case"),
-    _key("method"),
-    _user(primary_key=True),
-    Column("verdict", Text),
-    _needed("reasons", _Json),
-    _needed("note"),
-    _needed("reviewed_at"),
-)
-jobs = Table(
-    "jobs",
-    metadata,
-    _id(),
-    Column("case", Text),  # none for the whole study
-    _needed("state", index=True),
-    Column("error", Text),
-    _needed("created_at"),
-    Column("finished_at", Text),
-)
+class FinalChoice(Signed, kw_only=True):
+    __tablename__ = "final_choices"
+
+    case: Mapped[Key] = mapped_column()
+    method: Mapped[str] = mapped_column()
+    version: Mapped[str] = mapped_column()
+
+
+class AddedFile(Signed, kw_only=True):
+    """One version of an upload or a correction. Of those that are not held, the latest counts."""
+
+    __tablename__ = "added_files"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    case: Mapped[str] = mapped_column(index=True)
+    slot: Mapped[str] = mapped_column()  # scan, expert or a method's key
+    path: Mapped[str | None] = mapped_column()  # none withdraws the file
+    origin: Mapped[str] = mapped_column()  # in words
+    basis: Mapped[Basis | None] = mapped_column(Json(Basis), default=None)
+    # Its author could not see the version that it would have replaced, so a lead chooses.
+    held: Mapped[bool] = mapped_column(default=False)
+
+
+class DraftStep(Record, kw_only=True):
+    __tablename__ = "draft_steps"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    case: Mapped[str] = mapped_column(index=True)
+    user_id: Mapped[PersonId] = mapped_column()
+    action: Mapped[str] = mapped_column()  # in words
+    starts: Mapped[bool] = mapped_column()  # it owes nothing to the steps before it
+    mask: Mapped[bytes] = mapped_column(deferred=True)  # as it stands after the step
+    replaces: Mapped[int | None] = mapped_column()  # the last AddedFile that its author knew of
+    basis: Mapped[Basis | None] = mapped_column(Json(Basis))
+
+
+class Mark(Record, kw_only=True):
+    __tablename__ = "marks"
+
+    case: Mapped[Key] = mapped_column()
+    kind: Mapped[MarkKind] = mapped_column(Text, primary_key=True)
+    user_id: Mapped[PersonId] = mapped_column(primary_key=True)
+    created_at: Mapped[str] = mapped_column(default_factory=now)
+
+
+class FrozenResults(Signed, kw_only=True):
+    __tablename__ = "snapshots"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    name: Mapped[str] = mapped_column(unique=True)
+    policy: Mapped[Policy] = mapped_column(Text)
+    software: Mapped[str] = mapped_column()
+    content: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Revision(Signed, kw_only=True):
+    """One change to something that two people, or two tabs, can change."""
+
+    __tablename__ = "revisions"
+
+    case: Mapped[Key] = mapped_column()  # blank for what belongs to the whole study
+    record: Mapped[Key] = mapped_column()
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    changed: Mapped[dict[str, str]] = mapped_column(Json(Any))  # each field's new value, in words
+    tab: Mapped[str] = mapped_column()
+    request: Mapped[str] = mapped_column()
+
+
+class FirstGeometry(Record, kw_only=True):
+    """The voxel size with which a version of a mask was first seen. Another makes a new version."""
+
+    __tablename__ = "geometries"
+
+    case: Mapped[Key] = mapped_column()
+    version: Mapped[Key] = mapped_column()
+    method: Mapped[Key] = mapped_column()
+    geometry: Mapped[str] = mapped_column()
+
+
+class StoredValue(Record, kw_only=True):
+    __tablename__ = "preferences"
+
+    key: Mapped[Key] = mapped_column()
+    value: Mapped[Any] = mapped_column(Json(Any), nullable=True)

@@ -1,106 +1,128 @@
 """Reviews and exclusions, which only ever grow, and the opinions that follow from them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Select, and_, exists, func, select
+from sqlalchemy import and_, delete, exists, func, select
+from sqlalchemy.orm import Session
 
-from .common import Record, Values, insert
-from .database import among, now
-from .records import cases, exclusions, final_choices, masks, opinions, reviews, users
+from ..core.review import GivenVerdict
+from .cases import PRESENT
+from .database import among
+from .derived import MASK_COLUMNS, OPINION_COLUMNS, Case, CaseMask, Opinion
+from .records import Exclusion, FinalChoice, Person, Review
 
-_SIGNED = select(reviews, users.c.name.label("reviewer")).join(users).order_by(reviews.c.id)
-_SAME_MASK = and_(masks.c.case == reviews.c.case, masks.c.method == reviews.c.method)
+_IN_ORDER = select(Review).order_by(Review.id)
+_SAME_MASK = and_(CaseMask.case == Review.case, CaseMask.method == Review.method)
 
-
-def add(connection: Connection, rows: Sequence[Values]) -> None:
-    insert(connection, reviews, [{"created_at": now(), **row} for row in rows])
-
-
-def of_cases(connection: Connection, ids: Sequence[str]) -> Sequence[Record]:
-    return connection.execute(_SIGNED.where(among(reviews.c.case, ids))).all()
+ByMask = dict[tuple[str, str], list[Review]]
 
 
-def of_batch(connection: Connection, batch: str) -> Sequence[Record]:
-    return connection.execute(_SIGNED.where(reviews.c.batch == batch)).all()
+class Orphan(NamedTuple):
+    case: str
+    method: str
+    reviews: int
 
 
-def after(connection: Connection, last_id: int, limit: int) -> Sequence[Record]:
-    """The history in order, each review with its mask's version as it is now."""
-    query: Select[Any] = _SIGNED.add_columns(masks.c.version.label("current_version"))
-    query = query.outerjoin(masks, _SAME_MASK).where(reviews.c.id > last_id)
-    return connection.execute(query.limit(limit)).all()
+class BatchSize(NamedTuple):
+    id: str
+    origin: str
+    created_at: str
+    reviews: int
 
 
-def reviewed_cases(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(reviews.c.case).distinct()))
+def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Review]:
+    return session.scalars(_IN_ORDER.where(among(Review.case, ids))).all()
 
 
-def any_of_method(connection: Connection, method: str) -> bool:
-    return bool(connection.scalar(select(exists().where(reviews.c.method == method))))
+def by_mask(session: Session, ids: Sequence[str]) -> ByMask:
+    """Return the reviews by case and method, oldest first."""
+    history: ByMask = defaultdict(list)
+    for review in of_cases(session, ids):
+        history[review.case, review.method].append(review)
+    return history
 
 
-def without_a_mask(connection: Connection) -> Sequence[Record]:
-    """How many verdicts each vanished mask had."""
+def of_batch(session: Session, batch: str) -> Sequence[Review]:
+    return session.scalars(_IN_ORDER.where(Review.batch == batch)).all()
+
+
+def last_batches(session: Session, user_id: int | None, limit: int) -> list[BatchSize]:
+    """Return the latest selections, imports and carryings forward: one person's, or anyone's."""
+    query = select(Review.batch, Review.origin, func.min(Review.created_at), func.count())
+    query = query.where(Review.batch.is_not(None), Review.origin != "")
+    query = query if user_id is None else query.where(Review.user_id == user_id)
+    query = query.group_by(Review.batch, Review.origin).order_by(func.max(Review.id).desc())
+    return [BatchSize._make(row) for row in session.execute(query.limit(limit))]
+
+
+def after(session: Session, last_id: int, limit: int) -> list[tuple[Review, str | None]]:
+    """Return the history in order, each review with its mask's version as it is now."""
+    query = select(Review, MASK_COLUMNS.version).outerjoin(CaseMask, _SAME_MASK)
+    rows = session.execute(query.where(Review.id > last_id).order_by(Review.id).limit(limit))
+    return [(review, version) for review, version in rows]
+
+
+def reviewed_cases(session: Session) -> list[str]:
+    return list(session.scalars(select(Review.case).distinct()))
+
+
+def any_of_method(session: Session, method: str) -> bool:
+    return bool(session.scalar(select(exists().where(Review.method == method))))
+
+
+def without_a_mask(session: Session) -> list[Orphan]:
+    """Count the verdicts of each mask that has vanished."""
     there = exists().where(
-        _SAME_MASK, masks.c.status != "missing", cases.c.id == masks.c.case, cases.c.present
+        _SAME_MASK, MASK_COLUMNS.status != "missing", Case.id == CaseMask.case, PRESENT
     )
-    query = select(reviews.c.case, reviews.c.method, func.count(reviews.c.verdict).label("reviews"))
-    query = query.where(~there).group_by(reviews.c.case, reviews.c.method)
-    return connection.execute(query.order_by(reviews.c.case, reviews.c.method)).all()
+    query = select(Review.case, Review.method, func.count(Review.__table__.c.verdict))
+    query = query.where(~there).group_by(Review.case, Review.method)
+    rows = session.execute(query.order_by(Review.case, Review.method))
+    return [Orphan(case, method, count) for case, method, count in rows if count]
 
 
-def set_opinions(connection: Connection, ids: Sequence[str], rows: Sequence[Values]) -> None:
-    connection.execute(opinions.delete().where(among(opinions.c.case, ids)))
-    insert(connection, opinions, rows)
+def cases_with_old_reviews(session: Session) -> list[str]:
+    """Return those where only the expert's mask has changed since some review."""
+    query = select(Review.case).distinct().join(CaseMask, _SAME_MASK)
+    only_expert = Review.version != MASK_COLUMNS.version, Review.mask_digest == CaseMask.digest
+    return list(session.scalars(query.where(*only_expert)))
 
 
-def all_opinions(connection: Connection) -> Sequence[Record]:
-    """Of the cases that count, each beside the mask's standing verdict."""
-    own = (opinions.c.case, opinions.c.method, users.c.name, opinions.c.verdict)
+def opinions_of(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], list[Opinion]]:
+    """Return the opinions by case and method."""
+    opinions = defaultdict(list)
+    query = select(Opinion).where(among(Opinion.case, ids)).order_by(Opinion.user_id)
+    for opinion in session.scalars(query):
+        opinions[opinion.case, opinion.method].append(opinion)
+    return opinions
+
+
+def given_verdicts(session: Session) -> list[GivenVerdict]:
+    """Return everyone's verdicts in the cases that count, each beside the standing one."""
+    own = Opinion.case, Opinion.method, Person.name, OPINION_COLUMNS.verdict
     query = (
-        select(*own, masks.c.verdict.label("standing"))
-        .join(users)
-        .join(masks, and_(masks.c.case == opinions.c.case, masks.c.method == opinions.c.method))
-        .join(cases, cases.c.id == opinions.c.case)
-        .where(cases.c.present, cases.c.excluded.is_(None), opinions.c.verdict.is_not(None))
+        select(*own, MASK_COLUMNS.verdict)
+        .select_from(Opinion)
+        .join(Person)
+        .join(CaseMask, and_(CaseMask.case == Opinion.case, CaseMask.method == Opinion.method))
+        .join(Case, Case.id == Opinion.case)
+        .where(PRESENT, Case.excluded.is_(None), OPINION_COLUMNS.verdict.is_not(None))
     )
-    return connection.execute(query.order_by(cases.c.sort_key, opinions.c.method)).all()
+    rows = session.execute(query.order_by(Case.sort_key, Opinion.method, Opinion.user_id))
+    return [GivenVerdict(*row) for row in rows]
 
 
-def add_exclusion(connection: Connection, **values: Any) -> None:
-    insert(connection, exclusions, [{"created_at": now(), **values}])
+def exclusions_of(session: Session, case: str) -> Sequence[Exclusion]:
+    query = select(Exclusion).where(Exclusion.case == case)
+    return session.scalars(query.order_by(Exclusion.id)).all()
 
 
-def exclusions_of(connection: Connection, case: str) -> Sequence[Record]:
-    query = select(exclusions, users.c.name.label("reviewer")).join(users)
-    return connection.execute(
-        query.where(exclusions.c.case == case).order_by(exclusions.c.id)
-    ).all()
+def final_choices_of(session: Session, ids: Sequence[str]) -> dict[str, FinalChoice]:
+    found = session.scalars(select(FinalChoice).where(among(FinalChoice.case, ids)))
+    return {choice.case: choice for choice in found}
 
 
-def final_choices_of(connection: Connection, ids: Sequence[str]) -> dict[str, Record]:
-    rows = connection.execute(select(final_choices).where(among(final_choices.c.case, ids)))
-    return {row.case: row for row in rows}
-
-
-def set_final_choice(connection: Connection, case: str, choice: Values | None) -> None:
-    connection.execute(final_choices.delete().where(final_choices.c.case == case))
-    if choice:
-        insert(connection, final_choices, [{"case": case, "created_at": now(), **choice}])
-
-
-def cases_with_old_reviews(connection: Connection) -> list[str]:
-    """Those where only the expert's mask has changed since some review."""
-    query = select(reviews.c.case).distinct().join(masks, _SAME_MASK)
-    only_expert = (reviews.c.version != masks.c.version, reviews.c.mask_digest == masks.c.digest)
-    return list(connection.scalars(query.where(*only_expert)))
-
-
-def opinions_of(connection: Connection, ids: Sequence[str]) -> Sequence[Record]:
-    said = (opinions.c[name] for name in ("verdict", "reasons", "note"))
-    query = select(opinions.c.case, opinions.c.method, users.c.name, *said).join(users)
-    given = opinions.c.verdict.is_not(None)
-    return connection.execute(
-        query.where(among(opinions.c.case, ids), given).order_by(users.c.id)
-    ).all()
+def drop_final_choice(session: Session, case: str) -> None:
+    session.execute(delete(FinalChoice).where(FinalChoice.case == case))

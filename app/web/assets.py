@@ -1,6 +1,7 @@
 """What needs no sign-in because it says nothing of the study: scripts, styles and health."""
 
 import gzip
+import mimetypes
 from functools import cache
 from typing import Any
 
@@ -9,8 +10,10 @@ from fastapi.staticfiles import StaticFiles
 
 from .. import __version__
 from ..core.bundled import bundled
+from ..services.workspace.check import require_undamaged
 from .dependencies import CurrentStudy
 
+mimetypes.add_type("text/javascript", ".js")  # on Windows, the registry may say otherwise
 _NIIVUE = "_assets/js/niivue.umd.js"
 
 
@@ -28,7 +31,7 @@ def add_to(app: FastAPI) -> None:
 
 
 def health(study: CurrentStudy) -> dict[str, str]:
-    study.preference("revision")  # fails if the database does
+    require_undamaged(study.db)  # fails if the database does, too
     return {"status": "ok", "version": __version__}
 
 

@@ -1,15 +1,18 @@
 """What a route can ask for: the study, and the person who is asking."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Header, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ..core.errors import NotSignedInError
-from ..services.access import credentials as accounts
+from ..services.access import credentials
 from ..services.access.user import User
 from ..services.study import Study
+from .guard import PAGE_HEADER
 
+REQUEST_ID = r"^[A-Za-z0-9_-]{8,64}$"
 _bearer = HTTPBearer(auto_error=False, description="From `lesionqc token`, or the Account page")
 
 
@@ -23,24 +26,30 @@ CurrentStudy = Annotated[Study, Depends(_study)]
 
 def cookie_name(study: Study) -> str:
     """Browsers share cookies between ports, so each study has its own."""
-    return f"lesionqc_{study.public_id}"
+    return f"lesionqc_{study.workspace.public_id}"
 
 
 def signed_in(
     request: Request,
     study: CurrentStudy,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    idempotency_key: Annotated[
+        str,
+        Header(
+            pattern=f"{REQUEST_ID}|^$", description="Your name for a change; makes a retry safe"
+        ),
+    ] = "",
 ) -> User:
-    user = accounts.authenticate(study, bearer.credentials, "token") if bearer else None
+    user = credentials.authenticate(study.db, bearer.credentials, "token") if bearer else None
     # A proxy may add a bearer token of its own to a browser's request.
     if user is None and (cookie := request.cookies.get(cookie_name(study))):
-        user = accounts.authenticate(study, cookie, "sign-in")
+        user = credentials.authenticate(study.db, cookie, "sign-in")
     if user is None:
         raise NotSignedInError(
             "open the link that `lesionqc serve` printed or that a lead sent you, or send a token"
         )
     request.state.user_name = user.name
-    return user
+    return replace(user, tab=request.headers.get(PAGE_HEADER, "")[:64], request=idempotency_key)
 
 
 CurrentUser = Annotated[User, Depends(signed_in)]

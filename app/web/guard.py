@@ -17,7 +17,8 @@ from ..core.limits import MAX_REQUEST_BYTES, MAX_TABLE_BYTES, MAX_UPLOAD_BYTES
 
 log = logging.getLogger("lesionqc.requests")
 
-PAGE_HEADER = "x-lesionqc"  # no other site's page can send it without the browser asking us first
+# It names the tab. No other site's page can send it without the browser asking us first.
+PAGE_HEADER = "x-lesionqc"
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "

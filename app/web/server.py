@@ -11,7 +11,7 @@ from itertools import count
 import uvicorn
 
 from ..core.errors import InputError
-from ..services.access import credentials as accounts
+from ..services.access import credentials
 from ..services.preparation.preparer import Preparer
 from ..services.study import Study
 from .app import create_app
@@ -28,7 +28,7 @@ def serve(
     announce: Callable[[str], object],
 ) -> None:
     """With no port, the first free one from 8000. `announce` is given the sign-in link."""
-    with study.as_only_server(), closing(_listen(address.host, port)) as listener:
+    with study.workspace.as_only_server(), closing(_listen(address.host, port)) as listener:
         config = uvicorn.Config(
             create_app(study, address),
             log_config=None,
@@ -41,11 +41,11 @@ def serve(
             address.host, address.host
         )
         local = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
-        link = accounts.start_link(study, (address.url or local).rstrip("/"))
+        link = credentials.start_link(study.db, (address.url or local).rstrip("/"))
         sys.setswitchinterval(0.001)  # or background work delays each step of a request by 5 ms
         # Uvicorn raises the signal again once it has stopped; the workers must be stopped too.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), preparer.running(watching=True):
+        with suppress(KeyboardInterrupt), preparer.running(watching=True, slow_stages=True):
             preparer.wait_for_first_look()
             announce(link)
             uvicorn.Server(config).run([listener])

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api.test_export import HOSTILE_CASE, HOSTILE_METHOD
+from tests.services.reporting.test_exports import HOSTILE_CASE, HOSTILE_METHOD
 from tests.browser.steps import card, go, press, review, saved, showing, verdicts
 from tests.support.images import CUBE, EMPTY, HALF, THREE_CASES, cube, plain, write_tree
 from tests.support.servers import eventually

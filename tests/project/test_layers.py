@@ -1,7 +1,8 @@
-"""Imports point down the layers of docs/architecture.md."""
+"""Imports point down the layers of docs/architecture.md, and never in a circle."""
 
 import ast
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -9,31 +10,72 @@ import pytest
 from tests.conftest import PROJECT
 from tests.support.servers import run
 
-LAYERS = ["cli", "web", "services", "store", "study", "stats", "render", "metrics", "imaging"]
-KEPT_TO = {"fastapi": {"web"}, "starlette": {"web"}, "sqlalchemy": {"services", "store"}}
+SERVICES = ["study", "reporting", "correction", "reviewing", "cases", "preparation", "workspace"]
+LAYERS = [
+    *("cli", "web", *(f"services.{name}" for name in SERVICES), "services", "store"),
+    *(
+        "pipeline",
+        "discovery",
+        "tables",
+        "stats",
+        "render",
+        "anatomy",
+        "metrics",
+        "imaging",
+        "core",
+    ),
+]
+KEPT_TO = {"fastapi": ("web",), "starlette": ("web",), "sqlalchemy": ("services", "store")}
+FILES = {
+    ".".join(file.relative_to(PROJECT / "app").with_suffix("").parts): file
+    for file in (PROJECT / "app").glob("*/**/*.py")
+    if file.stem != "__init__"
+}
 
 
-def imports_of(layer):
-    for file in (PROJECT / "app" / layer).rglob("*.py"):
-        package = ".".join(["lesionqc", *file.parent.relative_to(PROJECT / "app").parts])
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{module}.{alias.name}" for alias in node.names)
-            elif isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+def imports_of(module):
+    """Also those inside functions, and those only for the type checker."""
+    package = f"lesionqc.{module.rpartition('.')[0]}"
+    for node in ast.walk(ast.parse(FILES[module].read_text())):
+        if isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            for name in (f"{source}.{alias.name}" for alias in node.names):
+                yield name if name.removeprefix("lesionqc.") in FILES else source
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_imports_nothing_from_above_it(layer):
-    above = tuple(f"lesionqc.{name}." for name in LAYERS[: LAYERS.index(layer)])
-    foreign = tuple(library for library, users in KEPT_TO.items() if layer not in users)
-    imported = list(imports_of(layer))
-    assert imported
-    assert [name for name in imported if f"{name}.".startswith(above + foreign)] == []
+def ours(module):
+    names = (name.removeprefix("lesionqc.") for name in imports_of(module) if "lesionqc." in name)
+    return {name for name in names if name in FILES}
 
 
-def test_scanning_imports_no_image_library_or_database():
-    code = "import sys, lesionqc.cli, lesionqc.services.scanning; print(*sys.modules)"
+def depth(module):
+    return next((n for n, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}.")), None)
+
+
+def test_no_module_imports_from_a_layer_above_its_own():
+    pairs = [(a, b) for a in FILES for b in ours(a) if None not in (depth(a), depth(b))]
+    assert len(pairs) > 500
+    assert [(a, b) for a, b in pairs if depth(b) < depth(a)] == []
+
+
+def test_no_imports_go_in_a_circle():
+    TopologicalSorter({module: ours(module) for module in FILES}).prepare()
+
+
+@pytest.mark.parametrize("library", KEPT_TO)
+def test_a_framework_stays_in_its_layer(library):
+    users = {m for m in FILES if library in (name.partition(".")[0] for name in imports_of(m))}
+    assert users
+    assert [module for module in users if not module.startswith(KEPT_TO[library])] == []
+
+
+def test_no_service_takes_the_whole_study():
+    assert [m for m in FILES if m.startswith("services") and "services.study" in ours(m)] == []
+
+
+def test_scanning_imports_no_database_or_web_framework():
+    code = "import sys, lesionqc.cli, lesionqc.services.workspace.scanning; print(*sys.modules)"
     loaded = set(run("-c", code, command=(sys.executable,)).stdout.split())
     assert loaded & {"numpy", "nibabel", "sqlalchemy", "fastapi", "lesionqc"} == {"lesionqc"}

@@ -13,7 +13,8 @@ from typer.main import get_command
 
 from lesionqc.cli import app
 from lesionqc.core import limits
-from lesionqc.core.words import HINTS, VERDICTS
+from lesionqc.core.hints import HINTS
+from lesionqc.core.words import VERDICTS
 from lesionqc.discovery.settings import LayoutName, Settings
 from lesionqc.services.cases.mask_row import COLUMNS
 from lesionqc.services.cases.selection import VERDICT_FILTERS, Show

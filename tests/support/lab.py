@@ -5,10 +5,9 @@ from contextlib import ExitStack
 
 from fastapi.testclient import TestClient
 
-from lesionqc.services.access import credentials as accounts
+from lesionqc.pipeline.stages import STAGES
+from lesionqc.services.access import credentials
 from lesionqc.services.access.user import AT_THE_TERMINAL
-from lesionqc.services.preparation.preparer import Preparer
-from lesionqc.services.preparation.watcher import refresh
 from lesionqc.services.preparation.workers import Pool
 from lesionqc.services.study import Study
 from lesionqc.web.app import create_app
@@ -16,7 +15,7 @@ from tests.support.images import write_tree
 from tests.support.servers import finished
 
 
-def thread_pool():
+def thread_pool(slow):
     executor = ThreadPoolExecutor(1)
     return Pool(executor, lambda: 1, executor.shutdown)
 
@@ -26,12 +25,12 @@ class Lab(ExitStack):
         super().__init__()
         self.folder, self.state, self.database = folder, state, database
 
-    def open(self, files=None, settings=None):
+    def open(self, files=None, settings=None, stages=STAGES):
         write_tree(self.folder, (files or {}) | ({"lesionqc.toml": settings} if settings else {}))
-        self.study = self.enter_context(Study(self.folder, self.state, None, self.database))
-        preparer = Preparer(self.study, thread_pool)
-        refresh(self.study)
-        self.enter_context(preparer.running(watching=True))
+        self.study = self.enter_context(Study(self.folder, self.state, None, self.database, stages))
+        preparer = self.study.preparer(thread_pool)
+        self.study.watcher.refresh()
+        self.enter_context(preparer.running(watching=True, slow_stages=True))
         preparer.finish()
         self.app = create_app(self.study)
         self.api = self.client("lead", "lead")
@@ -40,7 +39,7 @@ class Lab(ExitStack):
     def client(self, name=None, role="reviewer"):
         client = self.enter_context(TestClient(self.app, "http://localhost/api/v1"))
         if name:
-            token = accounts.issue(self.study, AT_THE_TERMINAL, "token", name, role)
+            token = credentials.issue(self.study.db, AT_THE_TERMINAL, "token", name, role)
             client.headers["authorization"] = f"Bearer {token}"
         return client
 

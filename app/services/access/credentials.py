@@ -1,190 +1,139 @@
-"""People, their roles, and the links, sign-ins and tokens by which they are known."""
+"""The links, sign-ins and tokens by which people are known."""
 
-import getpass
 import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
 
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
+from ...core.blinding import Public
 from ...core.errors import ConflictError, InputError, NotFoundError, NotSignedInError
 from ...core.limits import MAX_NAME_CHARS
 from ...core.words import Role
-from ...store import people, preferences
-from ...store.common import Record
-from ...store.database import now
-from ..study import Study
+from ...store import people
+from ...store.database import Database, now
+from ...store.records import Credential, CredentialKind
+from ...store.values import Value
+from .people import as_user, find_or_add, owner
 from .user import User
 
-Kind = Literal["start link", "invitation", "sign-in", "token"]
-
 SIGN_IN_LIFETIME = timedelta(days=30)
-_LIFETIMES: dict[Kind, timedelta] = {
+_LIFETIMES: dict[CredentialKind, timedelta] = {
     "start link": timedelta(days=1),
     "invitation": timedelta(days=7),
     "sign-in": SIGN_IN_LIFETIME,
 }
-_SPENT_LINK = "this link was used already, or has expired; ask a lead for a new one"
+_ADDRESS = Value[str | None]("address", str, None)  # where the study was last served
 
 
 @dataclass(frozen=True)
-class Person:
-    name: str
-    role: Role
-    active: bool
-
-
-@dataclass(frozen=True)
-class Credential:
-    id: int
-    user: str
-    kind: Kind
-    label: str
-    created_at: str
-    expires_at: str | None
-
-
-def owner(study: Study) -> User:
-    """Whoever runs the command. They own the state folder, so they lead the study."""
-    with study.db.write() as connection:
-        user = find_or_add(connection, getpass.getuser(), "lead")
-        people.change(connection, user.id, role="lead", active=True)
-    return User(user.id, user.name, "lead")
-
-
-def find_or_add(connection: Connection, name: str, role: Role) -> User:
-    name = " ".join(name.split())
-    if not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()) or set(name) & set(",/"):
-        raise InputError(f"a name has 1 to {MAX_NAME_CHARS} characters, and no comma or slash")
-    if known := people.named(connection, name):
-        return User(known.id, known.name, known.role)
-    return User(people.add(connection, name, role), name, role)
+class CredentialRow:
+    id: Public[int]
+    user: Public[str]
+    kind: Public[CredentialKind]
+    label: Public[str]
+    created_at: Public[str]
+    expires_at: Public[str | None]
 
 
 def issue(
-    study: Study,
+    db: Database,
     user: User,
-    kind: Kind,
+    kind: CredentialKind,
     name: str | None = None,
     role: Role | None = None,
     label: str = "",
     default_role: Role = "reviewer",
 ) -> str:
-    """A new secret for oneself or, as a lead, for anyone. It cannot be shown again."""
+    """Make a secret for oneself or, as a lead, for anyone. It cannot be shown again."""
     if name is not None or role is not None:
         user.require("lead")
-    with study.db.write() as connection:
-        holder = user if name is None else find_or_add(connection, name, role or default_role)
+    with db.write() as session:
+        holder = find_or_add(session, user.name if name is None else name, role or default_role)
+        if not holder.active:
+            raise ConflictError(
+                f"{holder.name} may not sign in; allow that on the Team page before making a link"
+            )
         if role and role != holder.role:
             raise ConflictError(f"{holder.name} is a {holder.role}; change that on the Team page")
-        people.change(connection, holder.id, active=True)
-        return _add_credential(connection, holder.id, kind, label)
+        return _add(session, holder.id, kind, label)
 
 
-def start_link(study: Study, address: str) -> str:
-    """The owner's link to a server that is starting. It ends the link of the last start."""
-    user = owner(study)
-    with study.db.write() as connection:
+def start_link(db: Database, address: str) -> str:
+    """Return the owner's link to a server that is starting. It ends the last start's link."""
+    user = owner(db)
+    with db.write() as session:
         # Servers that share a database each keep their own.
-        people.revoke(
-            connection, kind="start link", **({} if study.db.file else {"label": address})
-        )
-        preferences.put(connection, address=address)
-        return f"{address}/signin?key={_add_credential(connection, user.id, 'start link', address)}"
+        this_server = [] if db.file else [Credential.label == address]
+        people.revoke(session, Credential.kind == "start link", *this_server)
+        _ADDRESS.put(session, address)
+        return f"{address}/signin?key={_add(session, user.id, 'start link', address)}"
 
 
-def describe_link(study: Study, secret: str) -> Credential:
-    with study.db.read() as connection:
-        return _credential(_link(connection, secret))
+def served_at(db: Database) -> str:
+    with db.read() as session:
+        if address := _ADDRESS.get(session):
+            return address
+    raise InputError("the study has not been served yet; `lesionqc serve` prints a link")
 
 
-def sign_in(study: Study, link_secret: str, browser: str) -> str:
-    with study.db.write() as connection:
-        link = _link(connection, link_secret)
+def describe_link(db: Database, secret: str) -> CredentialRow:
+    with db.read() as session:
+        return _row(_link(session, secret))
+
+
+def sign_in(db: Database, link_secret: str, browser: str) -> str:
+    with db.write() as session:
+        link = _link(session, link_secret)
         if link.kind == "invitation":
-            people.revoke(connection, id=link.id)
-        return _add_credential(connection, link.user_id, "sign-in", browser)
+            session.delete(link)
+        return _add(session, link.user_id, "sign-in", browser)
 
 
-def sign_out(study: Study, secret: str) -> None:
-    with study.db.write() as connection:
-        people.revoke(connection, digest=_digest(secret))
+def sign_out(db: Database, secret: str) -> None:
+    with db.write() as session:
+        people.revoke(session, Credential.digest == _digest(secret))
 
 
-def authenticate(study: Study, secret: str, kind: Kind) -> User | None:
-    with study.db.read() as connection:
-        found = people.credential(connection, _digest(secret))
-    return User(found.user_id, found.name, found.role) if found and found.kind == kind else None
+def authenticate(db: Database, secret: str, kind: CredentialKind) -> User | None:
+    with db.read() as session:
+        found = people.credential(session, _digest(secret))
+    return as_user(found.author) if found and found.kind == kind else None
 
 
-def credentials(study: Study, user: User) -> list[Credential]:
-    with study.db.read() as connection:
-        valid = people.valid_credentials(connection)
-    return [_credential(row) for row in valid if user.may("lead") or row.user_id == user.id]
+def list_credentials(db: Database, user: User) -> list[CredentialRow]:
+    with db.read() as session:
+        valid = people.valid_credentials(session)
+    return [_row(one) for one in valid if user.may("lead") or one.user_id == user.id]
 
 
-def revoke(study: Study, user: User, credential_id: int) -> None:
-    if credential_id not in (credential.id for credential in credentials(study, user)):
+def revoke(db: Database, user: User, credential_id: int) -> None:
+    if credential_id not in (row.id for row in list_credentials(db, user)):
         raise NotFoundError("there is no such sign-in or token")
-    with study.db.write() as connection:
-        people.revoke(connection, id=credential_id)
+    with db.write() as session:
+        people.revoke(session, Credential.id == credential_id)
 
 
-def everyone(study: Study, user: User) -> list[Person]:
-    user.require("lead")
-    with study.db.read() as connection:
-        return [Person(row.name, row.role, row.active) for row in people.everyone(connection)]
-
-
-def change_person(study: Study, user: User, name: str, role: Role, active: bool) -> Person:
-    """Someone made inactive is signed out everywhere. Their reviews still count."""
-    user.require("lead")
-    with study.db.write() as connection:
-        person = known(connection, name)
-        if person.id == user.id and not (active and role == "lead"):
-            raise ConflictError("ask another lead to do that, so that the study keeps one")
-        people.change(connection, person.id, role=role, active=active)
-        if not active:
-            people.revoke(connection, user_id=person.id)
-    return Person(person.name, role, active)
-
-
-def known(connection: Connection, name: str) -> Record:
-    if person := people.named(connection, name):
-        return person
-    raise NotFoundError(f"nobody here is named {name}")
-
-
-def remembered(study: Study, user: User) -> dict[str, Any]:
-    with study.db.read() as connection:
-        return people.preferences_of(connection, user.id)
-
-
-def remember(study: Study, user: User, choices: dict[str, Any]) -> None:
-    with study.db.write() as connection:
-        merged = people.preferences_of(connection, user.id) | choices
-        people.change(connection, user.id, preferences=merged)
-
-
-def _link(connection: Connection, secret: str) -> Record:
-    link = people.credential(connection, _digest(secret))
+def _link(session: Session, secret: str) -> Credential:
+    link = people.credential(session, _digest(secret))
     if link is None or link.kind not in ("start link", "invitation"):
-        raise NotSignedInError(_SPENT_LINK)
+        raise NotSignedInError(
+            "this link was used already, or has expired; ask a lead for a new one"
+        )
     return link
 
 
-def _add_credential(connection: Connection, user_id: int, kind: Kind, label: str) -> str:
+def _add(session: Session, user_id: int, kind: CredentialKind, label: str) -> str:
     secret = f"lqc_{secrets.token_urlsafe(32)}"
-    people.add_credential(
-        connection,
+    credential = Credential(
         user_id=user_id,
         kind=kind,
         digest=_digest(secret),
         label=label[:MAX_NAME_CHARS],
         expires_at=now(_LIFETIMES[kind]) if kind in _LIFETIMES else None,
     )
+    people.add_credential(session, credential)
     return secret
 
 
@@ -193,5 +142,7 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _credential(row: Record) -> Credential:
-    return Credential(row.id, row.name, row.kind, row.label, row.created_at, row.expires_at)
+def _row(one: Credential) -> CredentialRow:
+    return CredentialRow(
+        one.id, one.author.name, one.kind, one.label, one.created_at, one.expires_at
+    )

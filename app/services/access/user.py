@@ -11,6 +11,8 @@ class User:
     id: int
     name: str
     role: Role
+    tab: str = ""  # the browser's tab that the request came from
+    request: str = ""  # the sender's name for this request, so that it can be sent again
 
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)

@@ -5,29 +5,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_uppercase
+from typing import Self
 
-from ...core.case import Method
+from sqlalchemy.orm import Session
+
+from ...core.blinding import NO_SECRET, Hidden, Secret, hidden_by
 from ...core.errors import ForbiddenError, NotFoundError
-from ...core.words import CORRECTED, EXPERT, Hidden
-from ...render.view import CORRECTED_COLOUR, EXPERT_COLOUR, Ink, Palette, colour_at
-from ...store.selections import Criteria, mask_records
-from ..study import Setup, Study
+from ...core.kinds import CORRECTION, Method
+from ...core.words import EXPERT
+from ...render.view import EXPERT_STYLE, MaskStyle, Palette, colour_at
+from ...store import selections, values
+from ...store.database import Database
+from ..setup import Setup, read_setup
 from .user import User
-
-# Hints that tell how a file was made, and so which method made it.
-TELLTALE_HINTS = {
-    "qform_differs",
-    "labels_merged",
-    "other_grid",
-    "below_threshold",
-    "volume_outlier",
-}
 
 _ALIASES = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownMethod:
     """A method as one person sees it in one case."""
 
     key: str
@@ -38,95 +34,110 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     user: User
     setup: Setup
+    hidden: Hidden
     secret: str
-    sees_correction: bool = True
+    sees_corrections: bool
 
     @classmethod
-    def of(cls, study: Study, user: User, case: str | None = None) -> "Sight":
-        """To draw a case, name it: its correction tells of a verdict, and may have to wait."""
-        setup = study.setup()
-        sight = cls(user, setup, study.secret if setup.review.hide else "")
-        if case is None or not sight.hidden:
-            return sight
-        own = Criteria(user.id, own_verdicts_only=True, methods=[CORRECTED])
-        with study.db.read() as connection:
-            return replace(sight, sees_correction=bool(mask_records(connection, own, [case])))
+    def of(cls, session: Session, user: User, case: str | None = None) -> Self:
+        """Read what a person may see. Only reviewers are blinded.
 
-    @cached_property
-    def hidden(self) -> frozenset[Hidden]:
-        """Only reviewers are blinded."""
-        return hidden_by(self.setup.review.hide if self.user.role == "reviewer" else ())
+        Seeing a correction would reveal that someone found a fault. So a blinded reviewer sees one
+        only in a case that is named here, and to which they have given their own verdicts.
+        """
+        setup = read_setup(session)
+        hidden = hidden_by(setup.review.hide if user.role == "reviewer" else ())
+        if not hidden:
+            return cls(user, setup, hidden, "", sees_corrections=True)
+        reviewed = case is not None and selections.has_reviewed(session, user.id, case)
+        return cls(user, setup, hidden, values.SECRET.get(session), reviewed)
 
-    def require_visible(self, *kinds: Hidden) -> None:
-        for kind in self.hidden.intersection(kinds):
-            what = "other people's verdicts" if kind == "verdicts" else kind
+    def require(self, *secrets: Secret) -> None:
+        for secret in self.hidden.intersection(secrets):
+            what = "other people's verdicts" if secret == "verdicts" else secret
             raise ForbiddenError(f"the study is blinded, and this would show {what}")
 
     @cached_property
     def facts(self) -> dict[str, list[str]]:
-        """A fact such as `linda_seconds` would name a method."""
-        names = [name.casefold() for m in self.setup.methods for name in (m.key, m.label)]
+        """The facts and their values, but for those that name a method: `linda_seconds`."""
+        names = [name.casefold() for m in self._originals for name in (m.key, m.label)]
         telling = names if "methods" in self.hidden else []
         facts = self.setup.facts.items()
-        return {fact: values for fact, values in facts if not any(name in fact for name in telling)}
+        return {fact: levels for fact, levels in facts if not any(name in fact for name in telling)}
 
-    def methods(self, case: str, palette: Palette = "paper") -> dict[str, Shown]:
-        """By key, in the order in which they are shown."""
-        shown = self._aliased(case, palette) if "methods" in self.hidden else self._plain[palette]
-        if self.sees_correction:
-            return shown
-        return {key: method for key, method in shown.items() if key != CORRECTED}
+    @property
+    def listed_methods(self) -> list[Method]:
+        """The methods that a filter or a table's heading may name."""
+        return [*self._originals, CORRECTION] if self.hidden else self.setup.methods
+
+    def methods(self, case: str, palette: Palette = "paper") -> dict[str, ShownMethod]:
+        """Return the methods by key, in the order in which they are shown."""
+        return self._aliased(case, palette) if "methods" in self.hidden else self._plain[palette]
+
+    def visible_methods(self, case: str, palette: Palette = "paper") -> dict[str, ShownMethod]:
+        """As `methods`, without a correction that this person may not see yet."""
+        shown = self.methods(case, palette)
+        return shown if self.sees_corrections else {m.key: shown[m.key] for m in self._originals}
 
     def key_of(self, case: str, name: str) -> str:
-        for shown in self.methods(case).values():
+        for shown in self.visible_methods(case).values():
             if shown.name == name:
                 return shown.key
         raise NotFoundError(f"case {case} has no mask named {name}")
 
-    def inks(self, case: str, layers: Iterable[str], palette: Palette) -> dict[str, Ink]:
-        """For the masks that are drawn, by the name that this person knows them by."""
-        drawn = set(layers)
-        inks = {EXPERT: Ink(EXPERT, "Expert", EXPERT_COLOUR)} if EXPERT in drawn else {}
+    def styles(self, case: str, layers: Iterable[str], palette: Palette) -> dict[str, MaskStyle]:
+        """Return a style for each mask that is drawn, under the name that this person knows."""
+        drawn = set(layers) & {EXPERT, *self.visible_methods(case)}
+        styles = {EXPERT: EXPERT_STYLE} if EXPERT in drawn else {}
         for key, shown in self.methods(case, palette).items():
             if key in drawn:
-                inks[shown.name] = Ink(key, shown.label, shown.colour, shown.tag)
-        return inks
+                styles[shown.name] = MaskStyle(key, shown.label, shown.colour, shown.tag)
+        return styles
 
-    def _aliased(self, case: str, palette: Palette) -> dict[str, Shown]:
+    def _aliased(self, case: str, palette: Palette) -> dict[str, ShownMethod]:
         def shuffled(method: Method) -> bytes:
             return hmac.digest(self.secret.encode(), f"{case}\n{method.key}".encode(), "sha256")
 
-        aliased = zip(sorted(self._methods, key=shuffled), _ALIASES, strict=False)
-        return _show([(m.key, alias, f"Mask {alias}", None) for m, alias in aliased], palette)
+        aliases = dict(zip(_ALIASES, sorted(self._originals, key=shuffled), strict=False))
+        unnamed = [Method(method.key, f"Mask {alias}") for alias, method in aliases.items()]
+        return _show(unnamed, palette, {method.key: alias for alias, method in aliases.items()})
 
     @cached_property
-    def _methods(self) -> list[Method]:
-        return [method for method in self.setup.methods if method.key != CORRECTED]
+    def _originals(self) -> list[Method]:
+        return [method for method in self.setup.methods if not method.treatment.follows_review]
 
     @cached_property
-    def _plain(self) -> dict[Palette, dict[str, Shown]]:
-        chosen = [(m.key, m.key, m.label, m.colour) for m in self._methods]
-        safe = [(m.key, m.key, m.label, None) for m in self._methods]
-        return {"paper": _show(chosen, "paper"), "colour-blind": _show(safe, "colour-blind")}
+    def _plain(self) -> dict[Palette, dict[str, ShownMethod]]:
+        uncoloured = [replace(method, colour=None) for method in self._originals]
+        return {
+            "paper": _show(self._originals, "paper", {}),
+            "colour-blind": _show(uncoloured, "colour-blind", {}),
+        }
 
 
-def hidden_by(choices: Iterable[Hidden]) -> frozenset[Hidden]:
-    """Each choice brings in whatever would give it away."""
-    hidden = set(choices)
-    if "suggestions" in hidden:
-        hidden.add("metrics")
-    return frozenset({*hidden, "verdicts"} if hidden else ())
+def visibility_of(db: Database, user: User, case: str | None = None) -> Visibility:
+    with db.read() as session:
+        return Visibility.of(session, user, case)
+
+
+def hidden_from(db: Database, user: User) -> Hidden:
+    return visibility_of(db, user).hidden if user.role == "reviewer" else NO_SECRET
 
 
 def _show(
-    methods: Sequence[tuple[str, str, str, str | None]], palette: Palette
-) -> dict[str, Shown]:
-    """The correction comes last, so that making one renumbers nothing."""
-    every = [*methods, (CORRECTED, CORRECTED, "Corrected", CORRECTED_COLOUR)]
+    methods: Sequence[Method], palette: Palette, aliases: dict[str, str]
+) -> dict[str, ShownMethod]:
+    """The correction always comes last, so that making one renumbers nothing."""
     return {
-        key: Shown(key, name, label, colour or colour_at(place, palette), str(place + 1))
-        for place, (key, name, label, colour) in enumerate(every)
+        method.key: ShownMethod(
+            method.key,
+            aliases.get(method.key, method.key),
+            method.label,
+            method.colour or colour_at(place, palette),
+            str(place + 1),
+        )
+        for place, method in enumerate([*methods, CORRECTION])
     }

@@ -1,65 +1,68 @@
 """A mask row: the one shape in which masks leave lesionqc."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from ...core.hints import Hint
-from ...core.words import Status, Verdict
+from ...core.blinding import HasStandIns, Hidden, Public, RevealsSuggestions, RevealsVerdicts
+from ...core.hints import Hint, codes_of
+from ...core.kinds import MaskKind
+from ...core.measurement import METRICS, Assessment, Metrics
+from ...core.review import Judgement, Standing
+from ...core.words import Verdict
+
+# Of a table. The other fields are in JSON only, but for the facts, which become columns too.
+COLUMNS = (
+    *("case", "method", "status", "problem", "suggestion", "hints"),
+    *("verdict", "reasons", "note", "reviewer", "reviewed_at", "version"),
+    *METRICS,
+    *("value_rule", "alignment", "subject", "excluded", "stale"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opinion(Judgement):
+    """One person's latest review of a mask as it is now."""
+
+    reviewer: Public[str]
+    reviewed_at: Public[str]
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """One person's latest review of a mask as it is now."""
-
-    reviewer: str
-    verdict: Verdict | None
-    reasons: list[str]
-    note: str
+class _Place:
+    case: Public[str]
+    method: Public[str]  # its key or, where methods are hidden, an alias
 
 
-@dataclass
-class MaskRow:
+@dataclass(frozen=True, kw_only=True)
+class MaskRow(Metrics, Standing, Assessment, _Place, HasStandIns):
     """An undefined value is None, and so is one that blinding hides."""
 
-    case: str
-    method: str
-    status: Status
-    problem: str | None = None
-    suggestion: Verdict | None = None
-    hints: list[str] = field(default_factory=list)
-    verdict: str | None = None
-    reasons: list[str] = field(default_factory=list)
-    note: str | None = None
-    reviewer: str | None = None
-    reviewed_at: str | None = None
-    version: str | None = None
-    dice: float | None = None
-    hd_mm: float | None = None
-    hd95_mm: float | None = None
-    assd_mm: float | None = None
-    dmin_mm: float | None = None
-    precision: float | None = None
-    recall: float | None = None
-    lesion_f1: float | None = None
-    lesions: int | None = None
-    expert_lesions: int | None = None
-    volume_mm3: float | None = None
-    expert_volume_mm3: float | None = None
-    value_rule: str | None = None  # how the file's values became a mask
-    alignment: str | None = None  # how it came onto the expert's grid
-    subject: str | None = None
-    excluded: str | None = None
-    stale: bool = False  # it was reviewed, but has changed since
-    # The rest is in JSON only, but for the facts, which become columns of their own.
-    facts: dict[str, str] = field(default_factory=dict)
-    hint_details: list[Hint] = field(default_factory=list)
-    label: str = ""
-    colour: str = ""
-    tag: str = ""
-    shortcut: Verdict | None = None  # what accepting the case's suggestions gives this mask
-    decided: bool = False  # by a lead, after a dispute
-    own: Opinion | None = None
-    opinions: list[Opinion] = field(default_factory=list)  # in a case's own rows: all verdicts
+    hints: Public[list[str]] = field(default_factory=list)  # follows `hint_details`
+    hint_details: Public[list[Hint]] = field(default_factory=list)  # each declares what it reveals
+    subject: Public[str | None] = None
+    excluded: Public[str | None] = None
+    facts: Public[dict[str, str]] = field(default_factory=dict)
+    kind: Public[MaskKind] = "method"
+    has_file: Public[bool] = True
+    label: Public[str] = ""
+    colour: Public[str] = ""
+    tag: Public[str] = ""
+    shortcut: RevealsSuggestions[Verdict | None] = None  # what accepting the suggestions gives it
+    own: Public[Opinion | None] = None
+    revision: Public[int] = 0  # of the reader's own review
+    decision_revision: RevealsVerdicts[int] = 0
+    opinions: RevealsVerdicts[list[Opinion]] = field(default_factory=list)  # in a case's own rows
 
-
-_NAMES = list(MaskRow.__annotations__)
-COLUMNS = _NAMES[: _NAMES.index("facts")]
+    def with_stand_ins(self, hidden: Hidden) -> Self:
+        """A blinded reviewer's own review takes the place of the standing one."""
+        row = replace(self, hints=codes_of(self.hint_details))
+        if "methods" in hidden:
+            row = replace(row, kind="method" if row.kind == "consensus" else row.kind)
+            if row.status not in ("ok", "pending"):
+                unnamed = "this mask cannot be scored; a lead can see why"
+                row = replace(row, problem=unnamed if row.has_file else "no file")
+        if own := self.own:
+            row = replace(row, verdict=own.verdict, reasons=own.reasons, note=own.note or None)
+        if own and own.verdict:
+            row = replace(row, reviewer=own.reviewer, reviewed_at=own.reviewed_at)
+        return row

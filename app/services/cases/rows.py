@@ -1,252 +1,260 @@
 """The cases and mask rows that a person may see. Nothing else reads masks for a user."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, Self, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
-from ...core.errors import NotFoundError
-from ...core.hints import Hint
-from ...core.words import CORRECTED, HAND_DRAWN, METRICS, Verdict
+from ...core.blinding import HasStandIns, Hidden, Public, RevealsMethods, RevealsVerdicts, redact
+from ...core.chunks import in_chunks
+from ...core.hints import NO_SHORTCUT_HINTS, codes_of
+from ...core.kinds import CORRECTION, KINDS
+from ...core.limits import MAX_METHODS
+from ...core.review import case_state
+from ...core.words import CaseState
+from ...pipeline.stage import PICTURE, PICTURE_BEFORE_REVIEW
+from ...pipeline.stages import DRAW
 from ...render.view import Palette
-from ...store import cases, files, marks, people, reviews
-from ...store import selections as selecting
-from ...store.common import Record
+from ...store import cases, derived, files, marks, reviews, selections
+from ...store.database import Database
+from ...store.derived import Case, CaseMask
 from ...store.selections import Criteria
+from ..access.people import choices_of
 from ..access.user import User
-from ..access.visibility import TELLTALE_HINTS, Shown, Sight
-from ..preparation.jobs import wait_until_prepared
-from ..preparation.watcher import NO_FILE, in_chunks, recheck
-from ..standing import case_state
-from ..study import Study
+from ..access.visibility import ShownMethod, Visibility, visibility_of
+from ..preparation.watcher import Watcher
+from ..revisions import Revisions, Shared
 from .mask_row import MaskRow, Opinion
-from .selection import Selection, criteria_of
+from .selection import CasesBehind, Selection, criteria_of
 
 T = TypeVar("T")
-
-_UNNAMED_PROBLEM = "this mask cannot be scored; a lead can see why"
 
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
-    items: list[T]
-    total: int
+    items: Public[list[T]]
+    total: Public[int]
 
 
 @dataclass(frozen=True)
-class CaseView:
-    case: str
-    subject: str
-    state: str  # approved, flagged, disputed, unreviewed or no mask
-    excluded: str | None
-    prepared: bool
-    picture: str | None  # changes whenever the picture does
-    has_scan: bool
-    has_expert: bool
-    final: str | None  # the method of its final mask
-    resolved: bool  # flagged, but with a final mask
-    later: bool
-    draft: bool
-    notes: list[str]
-    facts: dict[str, str]
-    masks: list[MaskRow]
+class CaseRevisions:
+    exclusion: Public[int]
+    later: Public[int]
+    correction: Public[int]  # 0 for someone who may not see the correction yet
+    final: RevealsVerdicts[int] = 0
 
 
-def list_cases(
-    study: Study, user: User, selection: Selection, limit: int, offset: int = 0
-) -> Page[CaseView]:
-    sight = Sight.of(study, user)
-    criteria = criteria_of(study, sight, selection)
-    with study.db.read() as connection:
-        ids = selecting.case_ids(connection, criteria, limit, offset)
-        return Page(case_views(connection, sight, ids), selecting.count_cases(connection, criteria))
+@dataclass(frozen=True, kw_only=True)
+class CaseView(HasStandIns):
+    case: Public[str]
+    subject: Public[str]
+    state: RevealsVerdicts[CaseState] = "unreviewed"
+    excluded: Public[str | None]
+    prepared: Public[bool]
+    picture: Public[str | None]  # changes whenever the picture does
+    has_scan: Public[bool]
+    has_expert: Public[bool]
+    final: RevealsVerdicts[str | None] = None  # the method of its final mask
+    resolved: RevealsVerdicts[bool] = False  # flagged, but with a final mask
+    later: Public[bool]
+    draft: Public[bool]
+    notes: RevealsMethods[list[str]] = field(default_factory=list)  # they may name any file
+    facts: Public[dict[str, str]]
+    revisions: Public[CaseRevisions]
+    masks: Public[list[MaskRow]]
+
+    def with_stand_ins(self, hidden: Hidden) -> Self:
+        return replace(self, state=_state_of(self.masks))
 
 
-def case_ids(study: Study, user: User, selection: Selection) -> list[str]:
-    criteria = criteria_of(study, Sight.of(study, user), selection)
-    with study.db.read() as connection:
-        return selecting.case_ids(connection, criteria)
+@dataclass(frozen=True)
+class Cases:
+    db: Database
+    watcher: Watcher
+    cases_behind: CasesBehind
 
+    def page(self, user: User, selection: Selection, limit: int, offset: int = 0) -> Page[CaseView]:
+        visibility, criteria = self._criteria(user, selection)
+        with self.db.read() as session:
+            ids = selections.case_ids(session, criteria, limit, offset)
+            views = case_views(session, visibility, ids)
+            return Page(views, selections.count_cases(session, criteria))
 
-def get_case(
-    study: Study, user: User, case: str, *, wait: bool = False, palette: Palette | None = None
-) -> CaseView:
-    """With `wait`, the files are looked at first, and the case is prepared before any other."""
-    if wait:
-        recheck(study, [case])
-        wait_until_prepared(study, [case])
-    sight = Sight.of(study, user)
-    with study.db.read() as connection:
-        views = case_views(connection, sight, [case], palette)
-    if not views:
-        raise no_such_case(case)
-    return views[0]
+    def ids(self, user: User, selection: Selection) -> list[str]:
+        _, criteria = self._criteria(user, selection)
+        with self.db.read() as session:
+            return selections.case_ids(session, criteria)
 
+    def get(
+        self, user: User, case: str, *, wait: bool = False, palette: Palette | None = None
+    ) -> CaseView:
+        """Return one case. With `wait`, its files are checked and it is prepared before others."""
+        if wait:
+            self.watcher.bring_up_to_date([case])
+        with self.db.read() as session:
+            found = cases.get(session, case)
+            return case_views(session, Visibility.of(session, user), [found.id], palette)[0]
 
-def list_masks(
-    study: Study, user: User, selection: Selection, limit: int, offset: int = 0
-) -> Page[MaskRow]:
-    sight = Sight.of(study, user)
-    criteria = criteria_of(study, sight, selection)
-    with study.db.read() as connection:
-        owners = selecting.mask_cases(connection, criteria, limit, offset)
-        ids = list(dict.fromkeys(owners))
-        rows = _mask_rows(connection, sight, criteria, cases.get_many(connection, ids))
-        total = selecting.count_masks(connection, criteria)
-    # The page may start in the middle of a case.
-    before = _count_before(study, criteria, ids[0], offset) if ids and offset else 0
-    return Page([row for case in ids for row in rows[case]][before : before + len(owners)], total)
+    def count_masks(self, user: User, selection: Selection) -> int:
+        _, criteria = self._criteria(user, selection)
+        with self.db.read() as session:
+            return selections.count_masks(session, criteria)
 
+    def mask_page(
+        self, user: User, selection: Selection, limit: int, offset: int = 0
+    ) -> Page[MaskRow]:
+        visibility, criteria = self._criteria(user, selection)
+        with self.db.read() as session:
+            back = min(offset, 2 * MAX_METHODS)  # the page may start in the middle of a case
+            owners = selections.mask_cases(session, criteria, back + limit, offset - back)
+            ids = list(dict.fromkeys(owners[back:]))
+            rows = _selected_rows(session, visibility, criteria, ids)
+            total = selections.count_masks(session, criteria)
+        skipped = owners[:back].count(ids[0]) if ids else 0
+        return Page(rows[skipped : skipped + len(owners[back:])], total)
 
-def all_masks(study: Study, user: User, selection: Selection) -> Iterator[MaskRow]:
-    """A bad selection is refused at once; the rows are then read as they are wanted."""
-    sight = Sight.of(study, user)
-    criteria = criteria_of(study, sight, selection)
-    with study.db.read() as connection:
-        ids = selecting.case_ids(connection, criteria)
+    def all_masks(self, user: User, selection: Selection) -> Iterator[MaskRow]:
+        """Refuse a bad selection at once, and then read its rows as they are wanted."""
+        visibility, criteria = self._criteria(user, selection)
+        with self.db.read() as session:
+            ids = selections.case_ids(session, criteria)
 
-    def read() -> Iterator[MaskRow]:
-        for chunk in in_chunks(ids):
-            with study.db.read() as connection:
-                rows = _mask_rows(connection, sight, criteria, cases.get_many(connection, chunk))
-            yield from (row for case in chunk for row in rows[case])
+        def read() -> Iterator[MaskRow]:
+            for chunk in in_chunks(ids):
+                with self.db.read() as session:
+                    rows = _selected_rows(session, visibility, criteria, chunk)
+                yield from rows
 
-    return read()
+        return read()
+
+    def _criteria(self, user: User, selection: Selection) -> tuple[Visibility, Criteria]:
+        visibility = visibility_of(self.db, user)
+        return visibility, criteria_of(visibility, selection, self.cases_behind)
 
 
 def case_views(
-    connection: Connection, sight: Sight, ids: Sequence[str], palette: Palette | None = None
+    session: Session, visibility: Visibility, ids: Sequence[str], palette: Palette | None = None
 ) -> list[CaseView]:
-    user = sight.user
-    palette = palette or people.preferences_of(connection, user.id).get("look", {}).get("palette")
-    known = cases.get_many(connection, ids)
-    everything = Criteria(user.id, own_verdicts_only="verdicts" in sight.hidden)
-    rows = _mask_rows(connection, sight, everything, known, palette or "paper")
-    own_marks = {(m.case, m.kind) for m in marks.of_cases(connection, ids) if m.user_id == user.id}
-    drafts = files.with_drafts(connection, user.id, ids)
-    if not sight.hidden:
-        by_mask = {(row.case, row.method): row for own in rows.values() for row in own}
-        for case_id, method, *opinion in reviews.opinions_of(connection, ids):
-            if row := by_mask.get((case_id, method)):
-                row.opinions.append(Opinion(*opinion))
-    views = []
-    for case in (known[case] for case in ids if case in known):
-        masks = rows[case.id]
-        state = case_state([row.verdict for row in masks if row.status != "missing"])
-        final = None if sight.hidden or case.excluded else _final(sight, case)
-        views.append(
-            CaseView(
-                case.id,
-                case.subject,
-                state,
-                case.excluded,
-                prepared=not case.due,
-                picture=None if case.due else case.picture and f"{case.picture}-{len(masks)}",
-                has_scan=case.files["scan"] is not None,
-                has_expert=case.expert_digest is not None,
-                final=final,
-                resolved=state == "flagged" and final is not None,
-                later=(case.id, "later") in own_marks,
-                draft=case.id in drafts,
-                notes=case.notes or [],
-                facts=_facts(sight, case),
-                masks=masks,
-            )
+    user, order = visibility.user, visibility.setup.final_order()
+    palette = palette or choices_of(session, user).get("look", {}).get("palette") or "paper"
+    known, revisions = cases.get_many(session, ids), Revisions(session, ids)
+    everything = Criteria(user.id, own_verdicts_only=bool(visibility.hidden))
+    rows = _mask_rows(session, visibility, everything, known, revisions, palette, in_full=True)
+    later = {
+        m.case for m in marks.of_cases(session, ids) if (m.user_id, m.kind) == (user.id, "later")
+    }
+    drafts = files.with_drafts(session, user.id, ids)
+
+    def view(case: Case) -> CaseView:
+        masks, state = rows[case.id], _state_of(rows[case.id])
+        finals = () if case.excluded else case.finals or ()
+        final = next((method for method in order if method in finals), None)
+        in_full = not visibility.hidden or any(KINDS[row.kind].follows_review for row in masks)
+        return CaseView(
+            case=case.id,
+            subject=case.subject,
+            state=state,
+            excluded=case.excluded,
+            prepared=not case.due,
+            picture=None if case.due else picture_of(case, with_corrections=in_full),
+            has_scan=case.files.scan is not None,
+            has_expert=case.expert_digest is not None,
+            final=final,
+            resolved=state == "flagged" and final is not None,
+            later=case.id in later,
+            draft=case.id in drafts,
+            notes=case.notes or [],
+            facts=_facts(visibility, case),
+            revisions=CaseRevisions(
+                revisions.of(Shared.exclusion(case.id)),
+                revisions.of(Shared.later(case.id, user.id)),
+                revisions.of(Shared.file(case.id, CORRECTION.key)) if in_full else 0,
+                revisions.of(Shared.final(case.id)),
+            ),
+            masks=masks,
         )
-    return views
+
+    return redact([view(known[case]) for case in ids if case in known], visibility.hidden)
 
 
-def no_such_case(case: str) -> NotFoundError:
-    return NotFoundError(f"there is no case {case}")
+def picture_of(case: Case, *, with_corrections: bool) -> str | None:
+    """Return the name in the cache of the layers that a person may see."""
+    drawn = case.runs[DRAW.name].files if DRAW.name in case.runs else {}
+    before = None if with_corrections else drawn.get(PICTURE_BEFORE_REVIEW)
+    return before or drawn.get(PICTURE)
 
 
-def _count_before(study: Study, criteria: Criteria, case: str, offset: int) -> int:
-    most = min(offset, 100)  # more than a case has masks
-    with study.db.read() as connection:
-        return selecting.mask_cases(connection, criteria, most, offset - most).count(case)
+def _state_of(masks: Sequence[MaskRow]) -> CaseState:
+    return case_state([row.verdict for row in masks if row.status != "missing"])
 
 
-def _final(sight: Sight, case: Record) -> str | None:
-    order = [
-        CORRECTED,
-        *sight.setup.review.order,
-        HAND_DRAWN,
-        *(m.key for m in sight.setup.methods),
-    ]
-    return next((method for method in order if method in (case.finals or ())), None)
+def _facts(visibility: Visibility, case: Case) -> dict[str, str]:
+    return {name: value for name, value in case.facts.items() if name in visibility.facts}
 
 
-def _facts(sight: Sight, case: Record) -> dict[str, str]:
-    return {name: value for name, value in case.facts.items() if name in sight.facts}
+def _selected_rows(
+    session: Session, visibility: Visibility, criteria: Criteria, ids: Sequence[str]
+) -> list[MaskRow]:
+    known, revisions = cases.get_many(session, ids), Revisions(session, ids)
+    rows = _mask_rows(session, visibility, criteria, known, revisions, "paper", in_full=False)
+    return redact([row for case in ids for row in rows[case]], visibility.hidden)
 
 
 def _mask_rows(
-    connection: Connection,
-    sight: Sight,
+    session: Session,
+    visibility: Visibility,
     criteria: Criteria,
-    known: dict[str, Record],
-    palette: Palette = "paper",
+    known: Mapping[str, Case],
+    revisions: Revisions,
+    palette: Palette,
+    *,
+    in_full: bool,
 ) -> dict[str, list[MaskRow]]:
-    records: dict[str, dict[str, Record]] = defaultdict(dict)
-    for record in selecting.mask_records(connection, criteria, list(known)):
-        records[record.case][record.method] = record
+    """Return the rows by case, not yet redacted. Only those `in_full` have everyone's opinions."""
+    user_id = visibility.user.id
+    stored = {(m.case, m.method): m for m in selections.masks(session, criteria, list(known))}
+    opinions = reviews.opinions_of(session, list(known))
+
+    def row(mask: CaseMask, case: Case, shown: ShownMethod) -> MaskRow:
+        said, hints = opinions.get((case.id, mask.method), []), mask.all_hints
+        codes = codes_of(hints)
+        own, decision = (
+            revisions.of(Shared.review(case.id, mask.method, user_id, decision=is_decision))
+            for is_decision in (False, True)
+        )
+        return MaskRow(
+            case=case.id,
+            method=shown.name,
+            **vars(mask.assessment),
+            **vars(mask.metrics),
+            **vars(mask.standing),
+            hints=codes,
+            hint_details=hints,
+            subject=case.subject,
+            excluded=case.excluded,
+            facts=_facts(visibility, case),
+            kind=mask.kind,
+            has_file=mask.stamp is not None,
+            label=shown.label,
+            colour=shown.colour,
+            tag=shown.tag,
+            shortcut=mask.assessment.suggestion if NO_SHORTCUT_HINTS.isdisjoint(codes) else None,
+            own=next((_opinion(one) for one in said if one.user_id == user_id), None),
+            revision=own,
+            decision_revision=decision,
+            opinions=[_opinion(one) for one in said if in_full and one.judgement.verdict],
+        )
+
     rows = defaultdict(list)
-    for case, own in records.items():
-        for key, shown in sight.methods(case, palette).items():
-            if key in own:
-                rows[case].append(_blinded(_row(own[key], known[case], shown, sight), sight))
+    for case in known.values():
+        for key, shown in visibility.methods(case.id, palette).items():
+            if mask := stored.get((case.id, key)):
+                rows[case.id].append(row(mask, case, shown))
     return rows
 
 
-def _row(record: Record, case: Record, shown: Shown, sight: Sight) -> MaskRow:
-    stored = record._mapping
-    hints = [Hint(**hint) for hint in (*(stored["hints"] or ()), *(stored["cohort_hints"] or ()))]
-    has_own = stored["own_note"] is not None
-    return MaskRow(
-        method=shown.name,
-        label=shown.label,
-        colour=shown.colour,
-        tag=shown.tag,
-        hints=list(dict.fromkeys(hint.code for hint in hints)),
-        hint_details=hints,
-        reasons=stored["reasons"] or [],
-        note=stored["note"] or None,
-        subject=case.subject,
-        excluded=case.excluded,
-        facts=_facts(sight, case),
-        stale=bool(stored["stale"]),
-        decided=bool(stored["decided"]),
-        shortcut=_shortcut(stored["suggestion"], hints),
-        own=Opinion(sight.user.name, *record[-3:]) if has_own else None,
-        **{name: stored[name] for name in _AS_STORED},
-    )
-
-
-_AS_STORED = (
-    *("case", "status", "problem", "suggestion", "verdict", "reviewer", "reviewed_at", "version"),
-    *("value_rule", "alignment", *METRICS),
-)
-
-
-def _shortcut(suggestion: Verdict | None, hints: list[Hint]) -> Verdict | None:
-    return None if any(hint.code == "low_overlap" for hint in hints) else suggestion
-
-
-def _blinded(row: MaskRow, sight: Sight) -> MaskRow:
-    if not sight.hidden:
-        return row
-    row.reviewer, row.decided = sight.user.name if row.verdict else None, False
-    row.reviewed_at = row.reviewed_at if row.verdict else None
-    if "methods" in sight.hidden:
-        row.hint_details = [hint for hint in row.hint_details if hint.code not in TELLTALE_HINTS]
-        row.problem = row.problem if row.problem in (None, NO_FILE) else _UNNAMED_PROBLEM
-        row.value_rule = row.alignment = None
-    if "metrics" in sight.hidden:
-        row.hint_details = []
-        vars(row).update(dict.fromkeys(METRICS))
-    if "suggestions" in sight.hidden:
-        row.suggestion = row.shortcut = None
-    row.hints = list(dict.fromkeys(hint.code for hint in row.hint_details))
-    return row
+def _opinion(stored: derived.Opinion) -> Opinion:
+    said = vars(stored.judgement)
+    return Opinion(**said, reviewer=stored.author.name, reviewed_at=stored.reviewed_at)

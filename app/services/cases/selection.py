@@ -1,16 +1,19 @@
 """Filters and order, the same in pages, REST and commands."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from ...core.errors import InputError
-from ...core.words import DISPUTED, HINTS, METRICS, STATUSES, VERDICTS
+from ...core.hints import HINTS
+from ...core.measurement import METRICS
+from ...core.words import DISPUTED, STATUSES, VERDICTS
 from ...store.selections import Criteria
-from ..access.visibility import TELLTALE_HINTS, Sight
-from ..study import Study
+from ..access.user import User
+from ..access.visibility import Visibility
 
+CasesBehind = Callable[[User, str], list[str]]  # from a count on the results page to its cases
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Show = Literal[
     "", "todo", "mine", "later", "drafts", "excluded",
@@ -40,22 +43,26 @@ class Selection(BaseModel):
     )
 
 
-def criteria_of(study: Study, sight: Sight, selection: Selection) -> Criteria:
-    _check_blinding(sight, selection)
-    keys = [method.key for method in sight.setup.methods]
+def criteria_of(
+    visibility: Visibility, selection: Selection, cases_behind: CasesBehind
+) -> Criteria:
+    _check_blinding(visibility, selection)
+    keys = [method.key for method in visibility.listed_methods]
     facts = [fact.partition("=")[::2] for fact in selection.fact if fact]
-    _check("fact", [name for name, _ in facts], sight.facts)
+    _check("fact", [name for name, _ in facts], visibility.facts)
     sort = selection.sort or "case"
     _check("sort", [sort.removeprefix("-")], SORTS)
 
+    hints = _split("hint", selection.hint, ("any", *HINTS))
     ids: Sequence[str] | None = selection.case or None
     if selection.group:
-        from ..reporting.results import cases_behind
-
-        ids = [c for c in cases_behind(study, sight.user, selection.group) if not ids or c in ids]
+        chosen = set(selection.case)
+        ids = [
+            c for c in cases_behind(visibility.user, selection.group) if not chosen or c in chosen
+        ]
     return Criteria(
-        sight.user.id,
-        own_verdicts_only="verdicts" in sight.hidden,
+        visibility.user.id,
+        own_verdicts_only="verdicts" in visibility.hidden,
         ids=ids,
         search=selection.q.strip(),
         show=selection.show,
@@ -64,21 +71,32 @@ def criteria_of(study: Study, sight: Sight, selection: Selection) -> Criteria:
         methods=_split("method", selection.method, keys),
         statuses=_split("status", selection.status, STATUSES),
         suggestions=_split("suggestion", selection.suggestion, VERDICTS[:3]),
-        hints=_split("hint", selection.hint, ("any", *HINTS)),
+        hints=visible_hints(visibility) if "any" in hints else hints,
         sort=sort,
     )
 
 
-def _check_blinding(sight: Sight, selection: Selection) -> None:
+def visible_hints(visibility: Visibility) -> list[str]:
+    return [code for code, kind in HINTS.items() if visibility.hidden.isdisjoint(kind.reveals)]
+
+
+def _check_blinding(visibility: Visibility, selection: Selection) -> None:
+    """Filtering or sorting by something hidden would show it."""
     sort = selection.sort.removeprefix("-")
-    if selection.method or TELLTALE_HINTS & {*map(str.strip, selection.hint.split(","))}:
-        sight.require_visible("methods")
+    if selection.method:
+        visibility.require("methods")
     if selection.suggestion:
-        sight.require_visible("suggestions")
+        visibility.require("suggestions")
     if selection.hint or sort == "worst" or sort in METRICS:
-        sight.require_visible("metrics")
-    if selection.show in SHOWS_OF_VERDICTS or sort == "reviewed_at":
-        sight.require_visible("verdicts")
+        visibility.require("metrics")
+    for code in HINTS.keys() & map(str.strip, selection.hint.split(",")):
+        visibility.require(*HINTS[code].reveals)
+    if (
+        selection.show in SHOWS_OF_VERDICTS
+        or sort == "reviewed_at"
+        or "stale" in selection.verdict.lower()
+    ):
+        visibility.require("verdicts")
 
 
 def _split(name: str, text: str, allowed: Collection[str]) -> list[str]:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.case import CaseFiles, Source
 from ...core.errors import InputError
+from ...core.hints import codes_of
+from ...core.measurement import MaskResult
 from ...core.words import EXPERT, NO_MASK, SCAN
 from ...discovery.walk import stem_of
 from ...imaging.read import ImageLike, name_of
 from ...pipeline.load import LoadedCase, load_case
-from ...pipeline.score import measure_case
-from ...pipeline.task import MaskResult
+from ...pipeline.score import score_case
 from .mask_row import COLUMNS, MaskRow
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ Masks = ImageLike | Sequence[ImageLike] | Mapping[str, ImageLike]
 def compare(
     expert: ImageLike, mask: ImageLike, *, threshold: float | None = None, same_space: bool = False
 ) -> dict[str, Any]:
-    """A mask's row: its metrics against the expert's mask, its suggestion and its hints.
+    """Return a mask's row: its metrics against the expert's mask, its suggestion and its hints.
 
     A mask that cannot be read raises `LesionQCError`. One whose grid leaves its space in doubt
     has the status `other_space` and no metrics, unless you vouch for it with `same_space`.
@@ -39,38 +41,38 @@ def compare_many(
     expert: ImageLike, masks: Masks, *, threshold: float | None = None, same_space: bool = False
 ) -> list[MaskRow]:
     case, loaded = _load(None, expert, masks, threshold, same_space)
-    results = measure_case(case, loaded, {}, draw=False).masks
+    results = score_case(case, loaded).masks
     return [_row(case.id, method, result) for method, result in results.items()]
 
 
 def overlay(
     scan: ImageLike | None = None,
     expert: ImageLike | None = None,
-    masks: Masks = (),
+    masks: Masks | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     **view: Any,
 ) -> "Image":
-    """The screenshot, as a Pillow image. `masks` is one image, several, or a dict by label.
+    """Return the screenshot as a Pillow image. `masks` is one image, several, or a dict by label.
 
     `view` takes `style`, `sides`, `palette`, `arrangement`, `opacity` and `contrast`.
     """
-    from ...metrics.shape import Shape
     from ...render.layers import Layers
     from ...render.sheet import draw_sheet
-    from ...render.view import EXPERT_COLOUR, Ink, View, colour_at
+    from ...render.view import EXPERT_STYLE, MaskStyle, View, colour_at
 
-    case, loaded = _load(scan, expert, masks, None, False)
+    case, loaded = _load(scan, expert, () if masks is None else masks, None, False)
     for mask in loaded.masks.values():
         if mask.reading is None:
             raise InputError(mask.problem)
     if loaded.scene is None or (scan is not None and loaded.scene.scan is None):
-        raise InputError(" ".join(loaded.notes) or "there is no image to draw")
+        raise InputError(loaded.scan_problem or "there is no image to draw")
     look = View(**view)
-    inks = [Ink(EXPERT, "Expert", EXPERT_COLOUR)] if case.expert else []
-    inks += [Ink(m, m, colour_at(n, look.palette), str(n + 1)) for n, m in enumerate(case.masks)]
-    shapes = {name: Shape(mask) for name, mask in loaded.scene.masks.items()}
-    picture = draw_sheet(Layers.of_case(loaded.scene, shapes), inks, look)
+    styles = [EXPERT_STYLE] if case.expert else []
+    styles += [
+        MaskStyle(m, m, colour_at(n, look.palette), str(n + 1)) for n, m in enumerate(case.masks)
+    ]
+    picture = draw_sheet(Layers.of_case(loaded.scene, loaded.shapes), styles, look)
     if out is not None:
         picture.save(out)
     return picture
@@ -93,7 +95,7 @@ def _load(
         Path(expert).absolute().parent.name if isinstance(expert, str | os.PathLike) else "",
         scan=None if scan is None else Source((SCAN,)),
         expert=None if expert is None else Source((EXPERT,)),
-        masks={name: source._replace(paths=(name,)) for name in named},
+        masks={name: replace(source, paths=(name,)) for name in named},
     )
     loaded = load_case(case, images.__getitem__)
     if loaded.expert and loaded.expert.problem:
@@ -120,18 +122,7 @@ def _by_name(masks: Masks) -> dict[str, ImageLike]:
 
 
 def _row(case: str, method: str, result: MaskResult) -> MaskRow:
-    scored: dict[str, Any] = {}
-    if result.score:
-        scored = result.score.metrics | {"suggestion": result.score.suggestion}
+    measured = vars(result.assessment) | vars(result.metrics)
     return MaskRow(
-        case,
-        method,
-        result.status,
-        result.problem,
-        hints=list(dict.fromkeys(hint.code for hint in result.hints)),
-        hint_details=result.hints,
-        version=result.version,
-        value_rule=result.value_rule,
-        alignment=result.alignment,
-        **scored,
+        case, method, **measured, hints=codes_of(result.hints), hint_details=result.hints
     )

@@ -1,217 +1,203 @@
-"""Correcting a mask. Every step is stored as it is made, so unsaved work survives anything."""
+"""Unsaved corrections. Every step is stored as it is made, so the work survives anything."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy.orm import Session
 
-from ...core.errors import ConflictError, InputError, NotFoundError
-from ...core.words import CORRECTED, EXPERT
+from ...core.blinding import Public
+from ...core.errors import ConflictError, NotFoundError
 from ...imaging import edit
 from ...imaging.mask import Mask
 from ...imaging.nifti import read_nifti
 from ...imaging.resample import resample_mask
-from ...imaging.scene import Scene
-from ...imaging.spaces import align, why_not_aligned
-from ...imaging.values import read_mask
-from ...imaging.write import mask_file, nifti_gz
+from ...imaging.write import nifti_gz
 from ...store import files
-from ...store.common import Record
+from ...store.database import Database
+from ...store.records import DraftStep
 from ..access.user import User
-from ..access.visibility import Sight
-from ..cases.rows import CaseView, get_case
-from ..cases.selection import Text
-from ..cases.volumes import case_files, drawn_key, loaded_case
-from ..preparation.uploads import incoming, keep, with_its_suffix
-from ..preparation.watcher import refresh
-from ..study import Study
-
-Index = Annotated[int, Field(ge=0, le=100_000)]
-Runs = list[tuple[Index, Index, Index, Index]]
-
-
-class Step(BaseModel):
-    """Voxels are those of the case's grid, with its axes running right, forward and up."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    action: Literal["start", "majority", "nothing", "keep", "drop", "island", "mirror", "paint"]
-    mask: Text = Field(default="", description="For start: a method, or expert")
-    voxel: tuple[Index, Index, Index] | None = Field(
-        default=None, description="For keep, drop and island"
-    )
-    slices: tuple[Index, Index] | None = Field(
-        default=None, description="For island: first and last"
-    )
-    add: Runs = Field(default=[], description="For paint: x, y, z and length along x")
-    erase: Runs = []
+from ..cases.volumes import OpenCase, Volumes
+from ..revisions import Revisions, Shared, revise
+from .steps import Step, apply_step
+from .versions import Corrections, told_of, visible_correction
 
 
 @dataclass(frozen=True)
 class Draft:
-    steps: int  # none if there is no draft
-    volume_mm3: float
-    runs: list[list[int]]
+    steps: Public[int]  # none if there is no draft
+    volume_mm3: Public[float]
+    runs: Public[list[list[int]]]
+    revision: Public[int]
+    stale: Public[bool]  # it was begun on other images than the case has now
 
 
 @dataclass(frozen=True)
 class Preview:
     """What a step would take away."""
 
-    volume_mm3: float
-    share: float
-    slices: tuple[int, int] | None
-    runs: list[list[int]]
+    volume_mm3: Public[float]
+    share: Public[float]
+    slices: Public[tuple[int, int] | None]
+    runs: Public[list[list[int]]]
 
 
-def get_draft(study: Study, user: User, case: str) -> Draft:
-    steps, mask = _current(study, user, case)
-    return Draft(len(steps), mask.volume_mm3, edit.to_runs(mask))
+@dataclass(frozen=True)
+class _Stored:
+    opened: OpenCase
+    steps: Sequence[DraftStep]
+    mask: Mask
+    record: Shared
+    revision: int
+    is_repeat: bool  # this request was carried out before
+
+    @property
+    def stale(self) -> bool:
+        basis = self.steps[-1].basis if self.steps else None
+        return bool(basis and not basis.holds_for(self.opened.loaded.basis()))
+
+    def require_current(self) -> None:
+        if self.stale:
+            raise ConflictError(
+                "your unsaved correction was made on other images than this case has now; "
+                "start again from one of its masks, or discard it"
+            )
 
 
-def preview_step(study: Study, user: User, case: str, step: Step) -> Preview:
-    before, after, _ = _apply(study, user, case, step)
-    gone = before - after
-    extent = (int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None
-    return Preview(gone.volume_mm3, gone.count / max(before.count, 1), extent, edit.to_runs(gone))
+@dataclass(frozen=True)
+class Drafts:
+    db: Database
+    volumes: Volumes
+    corrections: Corrections
 
+    def get(self, user: User, case: str) -> Draft:
+        stored = self._read(user, case)
+        runs = edit.to_runs(stored.mask)
+        return Draft(len(stored.steps), stored.mask.volume_mm3, runs, stored.revision, stored.stale)
 
-def take_step(study: Study, user: User, case: str, step: Step) -> Draft:
-    _, after, action = _apply(study, user, case, step)
-    stop = np.maximum(after.stop, after.start + 1)
-    box = replace(after.grid.box(after.start, stop), oriented=True)  # or NIfTI forgets its place
-    content = nifti_gz(after.window(after.start, stop), box)
-    with study.db.write() as connection:
-        last = files.last_correction(connection, case)
-        step_row = {"action": action, "mask": content, "replaces": last and last.id}
-        files.add_draft_step(connection, case=case, user_id=user.id, **step_row)
-    return get_draft(study, user, case)
+    def preview(self, user: User, case: str, step: Step) -> Preview:
+        stored = self._read(user, case)
+        gone = stored.mask - self._after(user, stored, step)[0]
+        extent = (int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None
+        share = gone.count / max(stored.mask.count, 1)
+        return Preview(gone.volume_mm3, share, extent, edit.to_runs(gone))
 
+    def take_step(self, user: User, case: str, step: Step) -> Draft:
+        """Start a draft, or change it."""
+        stored = self._read(user, case)
+        if not stored.is_repeat:
+            with self.db.read() as session:  # first, or a conflict would look like a bad click
+                Revisions(session, [case]).require_seen(user, stored.record, step.revision)
+            after, action = self._after(user, stored, step)
+            with self.db.write() as session:
+                self._revise(session, user, stored, step.revision, "a step further")
+                last = visible_correction(session, user, case)
+                session.add(
+                    DraftStep(
+                        case=case,
+                        user_id=user.id,
+                        action=action,
+                        starts=step.starts,
+                        mask=_packed(after),
+                        replaces=last.id if last else None,
+                        basis=stored.opened.loaded.basis(),
+                    )
+                )
+        return self.get(user, case)
 
-def undo_step(study: Study, user: User, case: str) -> Draft:
-    _drop(study, _steps(study, user, case)[-1:])
-    return get_draft(study, user, case)
+    def undo_step(self, user: User, case: str, revision: int | None = None) -> Draft:
+        self._drop(user, case, revision, slice(-1, None), "a step back")
+        return self.get(user, case)
 
+    def discard(self, user: User, case: str, revision: int | None = None) -> None:
+        self._drop(user, case, revision, slice(None), "discarded")
 
-def discard_draft(study: Study, user: User, case: str) -> None:
-    _drop(study, _steps(study, user, case))
+    def save(
+        self,
+        user: User,
+        case: str,
+        revision: int | None = None,
+        *,
+        replace_other: bool | None = None,
+        empty: bool = False,
+    ) -> None:
+        """Make the draft the case's correction.
 
+        If another was saved meanwhile, `replace_other` decides. Left out, the first try is refused
+        with the news, and a second one replaces it.
+        """
+        stored = self._read(user, case)
+        if stored.is_repeat:
+            return
+        if not stored.steps:
+            raise NotFoundError(f"you have no unsaved correction of case {case}")
+        stored.require_current()
+        if not (stored.mask.count or empty):
+            raise ConflictError(
+                "the correction is empty, and would be the final mask. If the case has no lesion, "
+                "confirm that with ?empty=true"
+            )
+        path = self.corrections.store(stored.opened, stored.mask)
+        with self.corrections.watcher.looking, self.db.write() as session:
+            steps, last = (
+                files.draft(session, case, user.id),
+                visible_correction(session, user, case),
+            )
+            if not (last and last.path and steps and last.id != steps[0].replaces) or replace_other:
+                self._revise(session, user, stored, revision, "saved")
+                basis = stored.opened.loaded.basis()
+                self.corrections.add(session, user, case, path, _origin(steps), basis)
+                for step in steps:
+                    session.delete(step)
+                return
+            news = told_of(session, user, last)
+            if replace_other is None:
+                steps[0].replaces = last.id
+        raise ConflictError(f"{news} after you began this one. Yours is kept, and can replace it")
 
-def save_draft(study: Study, user: User, case: str) -> CaseView:
-    steps, mask = _current(study, user, case)
-    if not steps:
-        raise NotFoundError(f"you have no unsaved correction of case {case}")
-    with study.db.write() as connection:
-        last = files.last_correction(connection, case)
-        overtaken = last if last and last.path and last.id != steps[0].replaces else None
-        if overtaken:
-            files.set_replaces(connection, steps[0].id, overtaken.id)
-    if overtaken:
-        raise ConflictError(
-            f"{overtaken.author} saved a correction of this case after you began yours. "
-            "Yours is kept; save it again to replace theirs"
+    def _read(self, user: User, case: str) -> _Stored:
+        user.require("reviewer")
+        opened, record = self.volumes.open(user, case), Shared.draft(case, user.id)
+        with self.db.read() as session:
+            steps, revisions = files.draft(session, case, user.id), Revisions(session, [case])
+            content = steps[-1].mask if steps else None
+            is_repeat = revisions.has_taken(user, record)
+        mask = Mask.empty(opened.scene.grid)
+        if content is not None:
+            volume = read_nifti(content)
+            mask = resample_mask(Mask.of(volume.raw > 0, volume.grid), opened.scene.grid)
+        return _Stored(opened, steps, mask, record, revisions.of(record), is_repeat)
+
+    def _after(self, user: User, stored: _Stored, step: Step) -> tuple[Mask, str]:
+        if not step.starts:
+            stored.require_current()
+        opened = stored.opened
+        return apply_step(
+            step, stored.mask, opened, lambda n: self.corrections.mask_of(user, opened, n)
         )
-    start = max(n for n, step in enumerate(steps) if n == 0 or step.action.startswith("from "))
-    _save(study, user, case, mask, ", ".join(dict.fromkeys(step.action for step in steps[start:])))
-    _drop(study, steps)
-    return get_case(study, user, case, wait=True)
+
+    def _revise(
+        self, session: Session, user: User, stored: _Stored, seen: int | None, what: str
+    ) -> None:
+        """The work was done outside the transaction, so the draft must still be as it was read."""
+        if Revisions(session, [stored.record.case]).of(stored.record) != stored.revision:
+            raise ConflictError(f"{stored.record.title} changed at the same moment; try again")
+        revise(session, user, stored.record, seen, {"it": what})
+
+    def _drop(self, user: User, case: str, seen: int | None, steps: slice, what: str) -> None:
+        user.require("reviewer")
+        with self.db.write() as session:
+            if revise(session, user, Shared.draft(case, user.id), seen, {"it": what}):
+                for step in files.draft(session, case, user.id)[steps]:
+                    session.delete(step)
 
 
-def upload_correction(study: Study, user: User, case: str, upload: Path) -> None:
-    """A mask that comes back from ITK-SNAP or Slicer."""
-    user.require("reviewer")
-    _, scene = loaded_case(study, case)
-    mask = read_mask(with_its_suffix(upload), setting="the program that saved it").mask
-    aligned = align(mask, scene.grid)
-    if aligned is None:
-        raise InputError(
-            f"the mask is not on the case's grid: {why_not_aligned(mask.grid, scene.grid)}. "
-            "Draw on the mask that lesionqc gives you, or on the scan"
-        )
-    _save(study, user, case, aligned.mask, "uploaded")
+def _packed(mask: Mask) -> bytes:
+    stop = np.maximum(mask.stop, mask.start + 1)
+    box = replace(mask.grid.box(mask.start, stop), oriented=True)  # or NIfTI forgets its place
+    return nifti_gz(mask.window(mask.start, stop), box)
 
 
-def _save(study: Study, user: User, case: str, mask: Mask, origin: str) -> None:
-    loaded, _ = loaded_case(study, case)
-    same = [k for k in loaded.in_space if k != CORRECTED and loaded.exact(k).digest == mask.digest]
-    # A copy would become final, whatever people have said of the mask itself.
-    if same and EXPERT not in same:
-        label = Sight.of(study, user).methods(case)[same[0]].label
-        raise InputError(f"nothing is corrected: this is {label} as it is. To use it, pass it")
-    with incoming(study) as place:
-        file = place.with_suffix(".nii.gz")
-        file.write_bytes(mask_file(mask))
-        keep(study, user, case, CORRECTED, file, origin)
-    if CORRECTED not in (method.key for method in study.setup().methods):
-        refresh(study)
-
-
-def _steps(study: Study, user: User, case: str) -> list[Record]:
-    user.require("reviewer")
-    with study.db.read() as connection:
-        return list(files.draft_actions(connection, case, user.id))
-
-
-def _drop(study: Study, steps: list[Record]) -> None:
-    with study.db.write() as connection:
-        files.drop_draft_steps(connection, [step.id for step in steps])
-
-
-def _current(study: Study, user: User, case: str) -> tuple[list[Record], Mask]:
-    steps = _steps(study, user, case)
-    _, scene = loaded_case(study, case)
-    with study.db.read() as connection:
-        content = files.draft_mask(connection, steps[-1].id) if steps else None
-    if content is None:
-        return [], Mask.empty(scene.grid)
-    stored = read_nifti(content)
-    return steps, resample_mask(Mask.of(stored.raw > 0, stored.grid), scene.grid)
-
-
-def _apply(study: Study, user: User, case: str, step: Step) -> tuple[Mask, Mask, str]:
-    """The mask before and after, and the step in words for the record."""
-    _, mask = _current(study, user, case)
-    _, scene = loaded_case(study, case)
-    match step.action:
-        case "start" | "majority" | "nothing":
-            return mask, *_starting_point(study, user, case, step)
-        case "mirror":
-            return mask, _mirrored(mask, scene), "mirrored"
-        case "paint":
-            added, erased = (edit.from_runs(runs, scene.grid) for runs in (step.add, step.erase))
-            return mask, (mask | added) - erased, "drawn on"
-    if step.voxel is None:
-        raise InputError(f"{step.action} needs a voxel")
-    if step.action == "island":
-        return mask, mask - edit.island_at(mask, step.voxel, step.slices), "island erased"
-    cluster = edit.cluster_at(mask, step.voxel)
-    if step.action == "keep":
-        return mask, cluster, "one cluster kept"
-    return mask, mask - cluster, "cluster dropped"
-
-
-def _starting_point(study: Study, user: User, case: str, step: Step) -> tuple[Mask, str]:
-    loaded, scene = loaded_case(study, case)
-    if step.action == "nothing":
-        return Mask.empty(scene.grid), "from nothing"
-    if step.action == "majority":
-        sources = case_files(study, case).masks
-        voters = [loaded.exact(k) for k in loaded.in_space if k != EXPERT and sources[k].compared]
-        return edit.majority(voters, scene.grid), "from the majority"
-    key = drawn_key(scene, Sight.of(study, user, case), case, step.mask)
-    if key not in loaded.in_space:
-        raise ConflictError(
-            f"{step.mask} may be in another space; a lead can confirm its space on the Study page"
-        )
-    return loaded.exact(key), f"from {key}"
-
-
-def _mirrored(mask: Mask, scene: Scene) -> Mask:
-    if scene.midline is None:
-        raise ConflictError("the midline is not known: the case has no scan, or no orientation")
-    twins = scene.mirror(mask.points())
-    return Mask.of_points(
-        twins[(twins[:, 0] >= 0) & (twins[:, 0] < scene.grid.shape[0])], scene.grid
-    )
+def _origin(steps: Sequence[DraftStep]) -> str:
+    start = max(number for number, step in enumerate(steps) if number == 0 or step.starts)
+    return ", ".join(dict.fromkeys(step.action for step in steps[start:]))

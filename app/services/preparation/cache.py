@@ -1,4 +1,4 @@
-"""Pictures' layers on disk, named by their content. Any that is lost is drawn again."""
+"""What stages make, on disk and named by its content. Any file that is lost is made again."""
 
 import hashlib
 import os
@@ -8,26 +8,26 @@ from pathlib import Path
 from ...core.limits import MAX_PICTURE_CACHE_BYTES
 
 
-class PictureCache:
+class FileCache:
     def __init__(self, folder: Path, capacity: int = MAX_PICTURE_CACHE_BYTES) -> None:
         self._folder, self._capacity = folder, capacity
         self._unchecked = capacity  # bytes written since the folder was last measured
 
-    def put(self, layers: bytes) -> str:
-        key = _key(layers)
+    def put(self, content: bytes) -> str:
+        key = _key(content)
         self._path(key).parent.mkdir(parents=True, exist_ok=True)
-        self._path(key).write_bytes(layers)
-        self._unchecked += len(layers)
+        self._path(key).write_bytes(content)
+        self._unchecked += len(content)
         if self._unchecked > self._capacity // 10:
             self._trim()
         return key
 
     def get(self, key: str) -> bytes | None:
         with suppress(FileNotFoundError):
-            layers = self._path(key).read_bytes()
-            if _key(layers) == key:  # a crash may have cut it short
+            content = self._path(key).read_bytes()
+            if _key(content) == key:  # a crash may have cut it short
                 os.utime(self._path(key))
-                return layers
+                return content
         return None
 
     def drop(self, key: str) -> None:
@@ -46,5 +46,5 @@ class PictureCache:
                 path.unlink(missing_ok=True)
 
 
-def _key(layers: bytes) -> str:
-    return hashlib.sha256(layers).hexdigest()[:24]
+def _key(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

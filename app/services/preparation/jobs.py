@@ -1,96 +1,150 @@
-"""Requests to look at the files again and recompute what changed, and waiting for them."""
+"""Jobs: work that goes on after its request was answered. Each has a kind, progress and cancel."""
 
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from ...core.errors import InputError, NotFoundError, UnavailableError
-from ...store import cases, jobs, preferences
+from sqlalchemy.orm import Session
+
+from ...core.blinding import Public
+from ...core.errors import ConflictError, InputError, NotFoundError
+from ...store import cases, jobs, values
+from ...store.database import Database
+from ...store.derived import Job, JobState
 from ..access.user import User
-from ..study import Study
-from .watcher import recheck, refresh, retry_failed
+from ..access.visibility import Visibility
+from .queue import PAUSED, CaseQueue
+from .watcher import Watcher
 
-_POLL_SECONDS = 0.02
+# Looking at the files and preparing what changed; and running the slow stages.
+JobKind = Literal["recompute", "analyse"]
+RECOMPUTE, ANALYSE = get_args(JobKind)
 
 
 @dataclass(frozen=True)
-class Job:
-    id: int
-    state: Literal["queued", "running", "done", "failed"]
-    error: str | None
-    created_at: str
-    finished_at: str | None
-    cases_left: int
+class JobRow:
+    id: Public[int]
+    kind: Public[str]
+    state: Public[JobState]
+    error: Public[str | None]
+    cancelled: Public[bool]  # it then ends as failed
+    created_at: Public[str]
+    finished_at: Public[str | None]
+    cases_left: Public[int]
+    cases_done: Public[int]
 
 
-def recompute(study: Study, user: User, case: str | None = None) -> Job:
-    user.require("reviewer")
-    with study.db.write() as connection:
-        job_id = jobs.queue(connection, case)
-    study.jobs_arrived.set()
-    return get_job(study, user, job_id)
+@dataclass(frozen=True)
+class Jobs:
+    db: Database
+    watcher: Watcher
+    queue: CaseQueue
 
+    def recompute(self, user: User, case: str | None = None) -> JobRow:
+        user.require("reviewer")
+        with self.db.write() as session:
+            row = _row(session, jobs.queue(session, RECOMPUTE, case, user.id))
+        self.queue.jobs_arrived.set()
+        return row
 
-def get_job(study: Study, user: User, job_id: int) -> Job:
-    with study.db.read() as connection:
-        row = jobs.get(connection, job_id)
-        if row is None:
-            raise NotFoundError(f"there is no job {job_id}")
-        left = 0 if row.finished_at else cases.count_due(connection, row.case and [row.case])
-    return Job(row.id, row.state, row.error, row.created_at, row.finished_at, left)
+    def get(self, user: User, job_id: int) -> JobRow:
+        with self.db.read() as session:
+            return _row(session, _visible_job(session, user, job_id))
 
+    def unfinished(self, user: User) -> list[JobRow]:
+        with self.db.read() as session:
+            visibility = Visibility.of(session, user)
+            return [_row(session, j) for j in jobs.unfinished(session) if _shows(visibility, j)]
 
-def advance_jobs(study: Study) -> None:
-    """Start the queued jobs, and end those whose cases are all prepared."""
-    with study.db.read() as connection:
-        unfinished = jobs.unfinished(connection)
-    if not unfinished:
-        return
-    queued = [job for job in unfinished if job.state == "queued"]
-    if queued:
-        with study.db.write() as connection:  # from here on, a new request needs a new job
-            jobs.move(connection, [job.id for job in queued], "running")
-    recheck(study, [job.case for job in queued if job.case])
-    if whole := [job.id for job in queued if not job.case]:
-        _look_at_everything(study, whole)
+    def cancel(self, user: User, job_id: int) -> JobRow:
+        """End a job. If it covers the study, only the cases that people open are prepared now."""
+        user.require("lead")
+        with self.db.write() as session:
+            job = _visible_job(session, user, job_id)
+            if job.finished_at and not job.cancelled:
+                raise ConflictError(f"job {job_id} has already ended")
+            if job.state == "running" and job.case is None:
+                PAUSED.put(session, True)
+            job.cancelled = True
+            jobs.finish(job, f"cancelled by {user.name}")
+            return _row(session, job)
 
-    with study.db.read() as connection:
-        running = [job for job in jobs.unfinished(connection) if job.state == "running"]
-        due = cases.due_among(connection, [job.case for job in running if job.case])
-        settled = not (
-            cases.due(connection, 1) or preferences.get(connection, "cohort_due").get("cohort_due")
-        )
-    if ended := [job.id for job in running if (job.case not in due if job.case else settled)]:
-        with study.db.write() as connection:
-            jobs.move(connection, ended, "done")
+    def advance(self) -> None:
+        """Start the queued jobs, and end those that have nothing left to do."""
+        with self.db.read() as session:
+            if not (jobs.unfinished(session) or _wants_analysis(session)):
+                return
+        self._start_queued()
+        with self.db.read() as session:
+            ended = [job.id for job in jobs.unfinished(session) if _is_done(session, job)]
+        if ended:
+            with self.db.write() as session:
+                for job_id in ended:
+                    jobs.finish(session.get_one(Job, job_id))
 
-
-def wait_until_prepared(study: Study, ids: Sequence[str], seconds: float = 60) -> None:
-    """Move the cases to the front of the queue, and return once they are done."""
-    started, hurried = time.monotonic(), False
-    while True:
-        with study.db.read() as connection:
-            due = cases.due_among(connection, ids)
-        if not due:
+    def _start_queued(self) -> None:
+        with self.db.write() as session:  # from here on, a new request needs a new job
+            if _wants_analysis(session) and all(
+                j.kind != ANALYSE for j in jobs.unfinished(session)
+            ):
+                jobs.queue(session, ANALYSE)
+            started = [job for job in jobs.unfinished(session) if job.state == "queued"]
+            for job in started:
+                job.state = "running"
+        if not started:
             return
-        if (waited := time.monotonic() - started) > seconds:
-            raise UnavailableError(f"case {min(due)} is still being prepared; try again shortly")
-        if not hurried:
-            with study.db.write() as connection:
-                cases.hurry(connection, list(due))
-            study.work_arrived.set()
-            hurried = True
-        time.sleep(min(_POLL_SECONDS + waited / 10, 1))  # a crowd that asks often slows the work
+        looks, error = [job for job in started if job.kind == RECOMPUTE], None
+        self.watcher.recheck([job.case for job in looks if job.case])
+        if any(job.case is None for job in looks):
+            try:
+                self.watcher.refresh()
+                self.queue.resume()
+            except InputError as refusal:
+                error = str(refusal)
+        with self.db.write() as session:
+            jobs.forget_old(session)
+            for job in (session.get_one(Job, job.id) for job in started):
+                job.total = _left(session, job)
+                if error and job.kind == RECOMPUTE and job.case is None:
+                    jobs.finish(job, error)
 
 
-def _look_at_everything(study: Study, job_ids: list[int]) -> None:
-    try:
-        refresh(study)
-        retry_failed(study)
-    except InputError as error:
-        with study.db.write() as connection:
-            jobs.move(connection, job_ids, "failed", str(error))
-    else:
-        with study.db.write() as connection:
-            jobs.forget_old(connection)
+def _wants_analysis(session: Session) -> bool:
+    return bool(cases.next_due(session, 1, (), slow=True)) and not PAUSED.get(session)
+
+
+def _left(session: Session, job: Job) -> int:
+    if job.case:
+        return len(cases.due_among(session, [job.case]))
+    return cases.count_due(session, slow=job.kind == ANALYSE)
+
+
+def _is_done(session: Session, job: Job) -> bool:
+    unsettled = job.case is None and values.COHORT_HINTS_DUE.get(session)
+    return job.state == "running" and not (unsettled or _left(session, job))
+
+
+def _shows(visibility: Visibility, job: Job) -> bool:
+    """An approval queues a job, so a blinded reviewer sees only those that they asked for."""
+    return not visibility.hidden or job.user_id == visibility.user.id
+
+
+def _visible_job(session: Session, user: User, job_id: int) -> Job:
+    job = session.get(Job, job_id)
+    if job is None or not _shows(Visibility.of(session, user), job):
+        raise NotFoundError(f"there is no job {job_id}")
+    return job
+
+
+def _row(session: Session, job: Job) -> JobRow:
+    left = 0 if job.state == "done" else _left(session, job)
+    return JobRow(
+        job.id,
+        job.kind,
+        job.state,
+        job.error,
+        job.cancelled,
+        job.created_at,
+        job.finished_at,
+        0 if job.finished_at else left,
+        max(job.total - left, 0),
+    )

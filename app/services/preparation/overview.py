@@ -1,18 +1,20 @@
-"""An account of what was found in the folder, paired and skipped, and why."""
+"""An account of what was found in the folder, and the lead's choices about it."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 from ...core.errors import ConflictError, NotFoundError
 from ...discovery.settings import read_settings
-from ...store import preferences, reviews
+from ...store import cases, measurements, reviews
+from ...store.database import Database
 from ..access.user import User
-from ..study import Study
+from ..revisions import Revisions, Shared, revise
+from ..setup import CONFIRMED_SPACES, read_setup
 from ..workspace.folder import find_settings
 from ..workspace.scanning import layout_title
-from .jobs import Job, recompute
-from .recording import all_measurements
-from .watcher import refresh
+from .watcher import LAST_LOOK, Watcher
+
+_MOST_PROBLEMS = 1000
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,13 @@ class MethodOverview:
     statuses: dict[str, int]
     in_doubt: int  # masks that may be in another space
     space_confirmed: bool
+    revision: int
 
 
 @dataclass(frozen=True)
 class Orphan:
+    """Reviews whose mask is gone. They count again when it returns."""
+
     case: str
     method: str
     reviews: int
@@ -42,19 +47,25 @@ class Overview:
     facts_table: str | None
     facts: list[str]
     unmatched: list[str]  # rows of the table of facts that fit no case
-    orphans: list[Orphan]  # reviews whose mask is gone; they count again when it returns
+    orphans: list[Orphan]
+    broken: list[tuple[str, str]]  # cases whose scan or expert's mask cannot be read, and why
 
 
-def overview(study: Study, user: User) -> Overview:
+def overview(db: Database, user: User) -> Overview:
     user.require("lead")
-    setup = study.setup()
-    masks = list(all_measurements(study, "method", "status", "version", "alignment"))
-    statuses = Counter((mask.method, mask.status) for mask in masks)
-    in_doubt = Counter(mask.method for mask in masks if mask.version and not mask.alignment)
-    with study.db.read() as connection:
-        stored = preferences.get(connection, "overview", "spaces")
-        orphans = [Orphan(*row) for row in reviews.without_a_mask(connection) if row.reviews]
-    found = stored.get("overview") or {}
+    columns = measurements.as_columns(db, "method", "status", "version", "alignment")
+    masks = list(zip(*columns.values(), strict=True))
+    statuses = Counter((method, status) for method, status, _, _ in masks)
+    in_doubt = Counter(method for method, _, version, aligned in masks if version and not aligned)
+    with db.read() as session:
+        setup, last, confirmed = (
+            read_setup(session),
+            LAST_LOOK.get(session),
+            CONFIRMED_SPACES.get(session),
+        )
+        orphans = [Orphan(*row) for row in reviews.without_a_mask(session)]
+        broken = cases.with_file_problems(session, _MOST_PROBLEMS)
+        revisions = Revisions(session)
     methods = [
         MethodOverview(
             method.key,
@@ -62,33 +73,37 @@ def overview(study: Study, user: User) -> Overview:
             method.compared,
             {status: n for (key, status), n in statuses.items() if key == method.key},
             in_doubt[method.key],
-            method.key in stored.get("spaces", []),
+            method.key in confirmed,
+            revisions.of(Shared.space(method.key)),
         )
         for method in setup.methods
     ]
     return Overview(
-        layout_title(found.get("layout")),
-        found.get("settings"),
+        layout_title(last.layout),
+        last.settings,
         methods,
-        [(path, why) for path, why in found.get("skipped", [])],
-        found.get("skipped_count", 0),
-        found.get("facts_table"),
+        last.skipped,
+        last.skipped_count,
+        last.facts_table,
         list(setup.facts),
-        found.get("unmatched", []),
+        last.unmatched,
         orphans,
+        [(case.id, problem) for case in broken for problem in case.file_problems or ()],
     )
 
 
-def confirm_space(study: Study, user: User, method: str, same: bool) -> Job:
+def confirm_space(
+    watcher: Watcher, user: User, method: str, same: bool, revision: int | None
+) -> None:
     """Say that a method's masks are in the expert's space, whatever their grid; or take it back."""
     user.require("lead")
-    if method not in (known.key for known in study.setup().methods):
-        raise NotFoundError(f"there is no method {method}")
-    for key, own in read_settings(find_settings(study.roots)).methods.items():
+    for key, own in read_settings(find_settings(watcher.roots)).methods.items():
         if key.casefold() == method.casefold() and (own.space or own.transform):
             raise ConflictError(f"lesionqc.toml sets the space of {method}; change it there")
-    with study.db.write() as connection:
-        others = set(preferences.get(connection, "spaces").get("spaces", [])) - {method}
-        preferences.put(connection, spaces=sorted(others | {method} if same else others))
-    refresh(study)
-    return recompute(study, user)
+    with watcher.db.write() as session:
+        if read_setup(session).method(method) is None:
+            raise NotFoundError(f"there is no method {method}")
+        if revise(session, user, Shared.space(method), revision, {"same space": same}):
+            others = set(CONFIRMED_SPACES.get(session)) - {method}
+            CONFIRMED_SPACES.put(session, sorted(others | {method} if same else others))
+    watcher.refresh()

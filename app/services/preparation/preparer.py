@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from ...core.errors import InputError, LesionQCError, UnavailableError
-from ...store import cases, preferences
-from ..study import Study
+from ...store import cases, values
 from .feeder import Feeder
-from .jobs import advance_jobs
-from .watcher import refresh, retry_failed
-from .workers import Pool
+from .jobs import Jobs
+from .queue import CaseQueue
+from .recording import Recorder
+from .watcher import Watcher
+from .workers import PoolMaker
 
 log = logging.getLogger(__name__)
 
@@ -27,23 +28,26 @@ _LOOKING_SHARE = 0.02  # of the time, at most, goes to looking for changed files
 class Preparer:
     """Of all processes on one state folder, the one that holds the lock does the work."""
 
-    def __init__(self, study: Study, make_pool: Callable[[], Pool]) -> None:
-        self.study = study
+    def __init__(
+        self, watcher: Watcher, jobs: Jobs, queue: CaseQueue, recorder: Recorder, pools: PoolMaker
+    ) -> None:
         self.trouble: str | None = None  # why no progress is being made
-        self._feeder = Feeder(study, make_pool)
-        self._lock = FileLock(study.roots.state / "preparing.lock", thread_local=False)
+        self._watcher, self._jobs, self._queue, self._recorder = watcher, jobs, queue, recorder
+        self._quick, self._slow = (Feeder(recorder, pools, slow=slow) for slow in (False, True))
+        self._with_slow_stages = False
+        self._lock = FileLock(watcher.roots.state / "preparing.lock", thread_local=False)
         self._asking = threading.Lock()
         self._stopping = threading.Event()
         self._looked = threading.Event()
         self._next_look = 0.0
 
     @contextmanager
-    def running(self, *, watching: bool = False) -> Iterator[None]:
-        """While `watching`, files that appear, change or vanish are picked up."""
-        study = self.study
-        retry_failed(study)
-        loops = [(self._feeder.step, study.work_arrived)]
-        loops += [(self._watch, study.jobs_arrived)] if watching else []
+    def running(self, *, watching: bool = False, slow_stages: bool = False) -> Iterator[None]:
+        """Prepare cases during the block. While `watching`, changed files are picked up."""
+        self._with_slow_stages = slow_stages and any(stage.slow for stage in self._queue.stages)
+        self._queue.resume()
+        loops = [(self._feed, self._queue.work_arrived)]
+        loops += [(self._watch, self._queue.jobs_arrived)] if watching else []
         threads = [threading.Thread(target=self._repeat, args=loop, daemon=True) for loop in loops]
         for thread in threads:
             thread.start()
@@ -54,22 +58,30 @@ class Preparer:
             for (_, wake), thread in zip(loops, threads, strict=True):
                 wake.set()
                 thread.join()
-            self._feeder.close()
+            self._quick.close()
+            self._slow.close()
             self._lock.release(force=True)
 
     def wait_for_first_look(self) -> None:
-        """So that the first page has cases to show. A very large study is not waited for."""
+        """Wait briefly, so that the first page has cases to show."""
         if self._is_leading():
             self._looked.wait(_FIRST_LOOK_SECONDS)
 
-    def finish(self, report: Callable[[int], object] = lambda left: None) -> None:
-        """Return once nothing is due. `report` hears how many cases are left."""
+    def finish(
+        self, report: Callable[[int], object] = lambda left: None, *, slow: bool = False
+    ) -> None:
+        """Return once nothing is due, or with `slow` no slow stage either.
+
+        `report` hears how many cases are left.
+        """
         troubled_since = time.monotonic()
         while True:
-            self.study.jobs_arrived.clear()
-            with self.study.db.read() as connection:
-                left = cases.count_due(connection)
-                unsettled = preferences.get(connection, "cohort_due").get("cohort_due")
+            self._queue.jobs_arrived.clear()
+            with self._queue.db.read() as session:
+                left = cases.count_due(session)
+                if slow:
+                    left = max(left, cases.count_due(session, slow=True))
+                unsettled = values.COHORT_HINTS_DUE.get(session)
             report(left)
             if not (left or unsettled):
                 return
@@ -77,7 +89,14 @@ class Preparer:
                 troubled_since = time.monotonic()
             elif time.monotonic() - troubled_since > 10:
                 raise UnavailableError(self.trouble)
-            self.study.jobs_arrived.wait(_TICK_SECONDS)
+            self._queue.jobs_arrived.wait(_TICK_SECONDS)
+
+    def _feed(self) -> None:
+        self._quick.step()
+        if not self._quick.is_busy and self._recorder.record_cohort_hints():
+            self._queue.jobs_arrived.set()
+        if self._with_slow_stages:
+            self._slow.step()
 
     def _repeat(self, step: Callable[[], None], wake: threading.Event) -> None:
         while not self._stopping.is_set():
@@ -85,7 +104,7 @@ class Preparer:
             try:
                 if self._is_leading():
                     step()
-                if step == self._feeder.step:
+                if step == self._feed:
                     self.trouble = None
             except Exception as error:  # a full disk or a locked database may pass
                 expected = isinstance(error, LesionQCError | OSError)
@@ -104,9 +123,9 @@ class Preparer:
     def _watch(self) -> None:
         if (started := time.monotonic()) >= self._next_look:
             with suppress(InputError):  # stored, and shown on every page
-                refresh(self.study)
+                self._watcher.refresh()
             self._looked.set()
             pause = (time.monotonic() - started) / _LOOKING_SHARE
             self._next_look = time.monotonic() + max(pause, _LEAST_SECONDS_BETWEEN_LOOKS)
-        advance_jobs(self.study)
+        self._jobs.advance()
         self._stopping.wait(0.05)  # under a stream of approvals, take them a batch at a time

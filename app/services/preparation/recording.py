@@ -1,111 +1,177 @@
-"""Between the database and the workers: the tasks that are due, and their results."""
+"""Between the database and the workers: the tasks that are due, and what came of them."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from ...core.case import CaseFiles
-from ...core.hints import Hint
-from ...core.measurement import Score
+from sqlalchemy.orm import Session
+
+from ...core.case import Roots
+from ...core.chunks import in_chunks
+from ...core.measurement import Assessment, CaseResult, MaskResult
 from ...metrics.cohort import Measured, cohort_hints
-from ...pipeline.task import CaseResult, MaskResult, Task
-from ...store import cases, preferences
-from ...store import selections as selecting
-from ...store.common import Record, Values
-from ...store.database import now
-from ..standing import restand
-from ..study import Study, read_setup
-from .watcher import UNMEASURED, in_chunks
-
-Stamped = tuple[Task, str]  # with the stamp of the files as they were when it was made
-
-
-def due_tasks(study: Study, count: int, busy: Collection[str]) -> list[Stamped]:
-    with study.db.read() as connection:
-        first = cases.due(connection, count + len(busy))
-        due = [row for row in first if row.id not in busy][:count]
-        earlier = cases.masks_of(connection, [row.id for row in due], "score_key", "score")
-    return [
-        (Task(CaseFiles.from_json(row.files), study.roots, _scores(row.id, earlier)), row.stamp)
-        for row in due
-    ]
+from ...pipeline.stage import Output, Stage, Task
+from ...pipeline.stages import SCORE
+from ...store import cases, measurements, values
+from ...store.database import Database, now
+from ...store.derived import Case, CaseMask, StageRun
+from ...store.records import FirstGeometry
+from ..standing import derive_standing
+from .cache import FileCache
+from .inventory import index_hints, set_result
+from .queue import PAUSED, CaseQueue
 
 
-def record(study: Study, finished: Sequence[tuple[Stamped, CaseResult]]) -> None:
-    """A result is dropped if its files changed meanwhile; the case is then still due."""
-    pictures = [result.layers and study.pictures.put(result.layers) for _, result in finished]
-    with study.db.write() as connection:
-        known = cases.get_many(connection, [task.case.id for (task, _), _ in finished])
-        case_rows: list[Values] = []
-        mask_rows: list[Values] = []
-        for ((task, stamp), result), picture in zip(finished, pictures, strict=True):
-            case = task.case.id
-            if case in known and known[case].stamp == stamp:
-                case_rows.append(_case_row(case, result) | {"picture": picture})
-                mask_rows += [_mask_row(case, key, mask) for key, mask in result.masks.items()]
-        cases.change(connection, case_rows)
-        cases.change_masks(connection, mask_rows)
-        ids = [row["id"] for row in case_rows]
-        restand(connection, ids, read_setup(connection).review.reviews_needed)
-        preferences.put(connection, measured_at=now(), cohort_due=True)
-    for row in case_rows:
-        if (old := known[row["id"]].picture) and old != row["picture"]:
-            study.pictures.drop(old)
+@dataclass(frozen=True)
+class Order:
+    """A task, with the keys that its stages had when it was handed out."""
+
+    task: Task
+    keys: dict[str, str]
+    awaited: bool
 
 
-def all_measurements(study: Study, *columns: str) -> Iterator[Record]:
-    """Read a few cases at a time, so that no verdict waits for a large study."""
-    after = ""
-    while True:
-        with study.db.read() as connection:
-            rows = selecting.measurements(connection, after, 500, *columns)
-        if not rows:
-            return
-        yield from (row for row in rows if row.method is not None)
-        after = rows[-1].sort_key
+@dataclass(frozen=True)
+class Outcome:
+    order: Order
+    outputs: dict[str, Output] = field(default_factory=dict)
+    failure: str | None = None
 
 
-def record_cohort_hints(study: Study) -> None:
-    stored = list(all_measurements(study, *Measured._fields, "hints", "cohort_hints"))
-    found = cohort_hints(Measured(*row[: len(Measured._fields)]) for row in stored)
-    changed = []
-    for row in stored:
-        hints = [vars(hint) for hint in found.get((row.case, row.method), [])] or None
-        if hints != row.cohort_hints:
-            values = {"cohort_hints": hints, "hint_codes": _codes(row.hints, hints)}
-            changed.append({"case": row.case, "method": row.method, **values})
-    for chunk in in_chunks(changed):
-        with study.db.write() as connection:
-            cases.change_masks(connection, chunk)
-            ids = list({row["case"] for row in chunk})
-            restand(connection, ids, read_setup(connection).review.reviews_needed)
-    with study.db.write() as connection:
-        preferences.put(connection, cohort_due=False)
+@dataclass(frozen=True)
+class Recorder:
+    db: Database
+    roots: Roots
+    cache: FileCache
+    queue: CaseQueue
+
+    def next_orders(self, count: int, busy: Sequence[str], *, slow: bool) -> list[Order]:
+        with self.db.read() as session:
+            if slow and cases.next_due(session, 1, (), slow=False):
+                return []
+            paused = PAUSED.get(session)
+            due = cases.next_due(session, count, busy, slow=slow)
+        orders = (self._order(case, slow) for case in due)
+        return [order for order in orders if order.awaited or not paused]
+
+    def record(self, outcomes: Sequence[Outcome]) -> None:
+        """Store what the workers gave. It is dropped if its inputs have changed meanwhile."""
+        runs = [self._keep_files(outcome) for outcome in outcomes]
+        ids = [outcome.order.task.case.id for outcome in outcomes]
+        replaced: set[str] = set()
+        with self.db.write() as session:
+            known, masks = cases.get_many(session, ids), cases.masks_of(session, ids)
+            first_seen = cases.first_geometries(session, ids)
+            for outcome, ran in zip(outcomes, runs, strict=True):
+                case = known.get(outcome.order.task.case.id)
+                if case is None or any(case.keys.get(name) != ran[name].key for name in ran):
+                    continue
+                before = _files_of(case)
+                case.runs, case.priority = case.runs | ran, 0
+                replaced |= before - _files_of(case)
+                self.queue.update(case)
+                for result in _results(outcome):
+                    _set_case(case, result)
+                    for method, own in result.masks.items():
+                        _set_mask(session, masks[case.id][method], own, first_seen)
+            derive_standing(session, list(known.values()), masks)
+            values.MEASURED_AT.put(session, now())
+            values.COHORT_HINTS_DUE.put(session, True)
+        for name in replaced:
+            self.cache.drop(name)
+
+    def record_cohort_hints(self) -> bool:
+        """Work out the hints that need the whole study, if they are due. Return if they were."""
+        with self.db.read() as session:
+            if not values.COHORT_HINTS_DUE.get(session):
+                return False
+        columns = measurements.as_columns(self.db, *Measured._fields, "cohort_hints")
+        stored = columns.pop("cohort_hints")
+        measured = [Measured(*row) for row in zip(*columns.values(), strict=True)]
+        found = cohort_hints(measured)
+        changed = {
+            mask.case
+            for mask, hints in zip(measured, stored, strict=True)
+            if found.get((mask.case, mask.method)) != hints
+        }
+        for chunk in in_chunks(sorted(changed)):
+            with self.db.write() as session:
+                masks, rows = cases.masks_of(session, chunk), cases.get_many(session, chunk)
+                for mask in (mask for own in masks.values() for mask in own.values()):
+                    mask.cohort_hints = found.get((mask.case, mask.method))
+                    index_hints(mask)
+                derive_standing(session, list(rows.values()), masks)
+        with self.db.write() as session:
+            values.COHORT_HINTS_DUE.put(session, False)
+        return True
+
+    def _order(self, case: Case, slow: bool) -> Order:
+        """A stage whose files another needs runs again too, if they have left the cache."""
+        stages = list(self.queue.outdated(case, slow=slow))
+        earlier = {}
+        for stage in stages:  # the list grows as it is read
+            for other in (other for other in stage.after if other not in stages):
+                if (files := self._cached_files(case, other)) is None:
+                    stages.append(other)
+                else:
+                    earlier[other.name] = files
+        in_order = tuple(stage for stage in self.queue.stages if stage in stages)
+        keys = {stage.name: case.keys.get(stage.name, "") for stage in stages}
+        return Order(Task(case.files, self.roots, in_order, earlier), keys, case.priority > 0)
+
+    def _cached_files(self, case: Case, stage: Stage) -> dict[str, bytes] | None:
+        run = case.runs.get(stage.name)
+        if run is None or run.failure:
+            return None
+        files = {name: self.cache.get(key) for name, key in run.files.items()}
+        whole = {name: content for name, content in files.items() if content is not None}
+        return whole if len(whole) == len(files) else None
+
+    def _keep_files(self, outcome: Outcome) -> dict[str, StageRun]:
+        runs = {}
+        for stage, key in outcome.order.keys.items():
+            files = outcome.outputs.get(stage, Output()).files
+            kept = {name: self.cache.put(content) for name, content in files.items()}
+            runs[stage] = StageRun(key, kept, outcome.failure)
+        return runs
 
 
-def _scores(case: str, masks: Sequence[Record]) -> dict[str, Score]:
-    return {
-        mask.score_key: Score(**mask.score | {"hints": [Hint(**h) for h in mask.score["hints"]]})
-        for mask in masks
-        if mask.case == case and mask.score
-    }
+def _files_of(case: Case) -> set[str]:
+    return {name for run in case.runs.values() for name in run.files.values()}
 
 
-def _case_row(case: str, result: CaseResult) -> Values:
-    names = ("expert_digest", "expert_side", "in_template", "notes", "failed")
-    return {"id": case, "due": False, "priority": 0} | {
-        name: getattr(result, name) for name in names
-    }
+def _results(outcome: Outcome) -> list[CaseResult]:
+    task = outcome.order.task
+    if outcome.failure and SCORE.name in outcome.order.keys:
+        problem = f"the case could not be prepared: {outcome.failure}; "
+        problem += "“Look again” or a restart retries it"
+        failed = MaskResult(Assessment("unreadable", problem))
+        return [CaseResult(dict.fromkeys(task.case.masks, failed), notes=[f"{problem}."])]
+    return [output.result for output in outcome.outputs.values() if output.result]
 
 
-def _mask_row(case: str, method: str, result: MaskResult) -> Values:
-    hints = [vars(hint) for hint in result.hints]
-    row: Values = UNMEASURED | vars(result) | {"case": case, "method": method}
-    row |= {"hints": hints, "hint_codes": _codes(hints)}
-    if score := result.score:
-        row["score"] = vars(score) | {"hints": [vars(hint) for hint in score.hints]}
-        row |= score.metrics | {"suggestion": score.suggestion, "detection": score.detection}
-    return row
+def _set_case(case: Case, result: CaseResult) -> None:
+    case.expert_digest, case.expert_side = result.expert_digest, result.expert_side
+    case.in_template, case.notes = result.in_template, result.notes
+    case.file_problems = result.file_problems or None
 
 
-def _codes(*lists: list[dict[str, Any]] | None) -> str | None:
-    return " ".join(dict.fromkeys(hint["code"] for hints in lists for hint in hints or ())) or None
+def _set_mask(
+    session: Session,
+    mask: CaseMask,
+    result: MaskResult,
+    first_seen: dict[tuple[str, str, str], str],
+) -> None:
+    """A digest does not tell voxels of 1 mm from voxels of 2 mm, so the version has to."""
+    if (version := result.assessment.version) and result.geometry:
+        first = first_seen.get((mask.case, mask.method, version))
+        if first is None:
+            session.add(
+                FirstGeometry(
+                    case=mask.case, method=mask.method, version=version, geometry=result.geometry
+                )
+            )
+        elif first != result.geometry:
+            version = hashlib.sha256(f"{version} {result.geometry}".encode()).hexdigest()[:16]
+            result = replace(result, assessment=replace(result.assessment, version=version))
+    set_result(mask, result)

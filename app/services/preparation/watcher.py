@@ -1,229 +1,166 @@
 """Looking at the folder again, and marking what has to be prepared."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
-from ...core.case import CaseFiles, Source
+from ...core.case import CaseFiles, Roots, Source
+from ...core.chunks import in_chunks
 from ...core.errors import InputError
-from ...core.words import CORRECTED, HAND_DRAWN, METRICS
-from ...discovery.settings import MethodSettings, Settings, read_settings
+from ...core.kinds import HAND_DRAWN, OWN_METHODS
+from ...core.text import natural_key
+from ...discovery.settings import UNSET, Settings, read_settings
 from ...discovery.survey import Survey, survey
-from ...pipeline.stamps import Stamps, stamp
-from ...store import cases, files, preferences, reviews
-from ...store.common import Values
-from ..standing import restand
-from ..study import Setup, Study, read_setup
+from ...pipeline.stamps import stamp
+from ...store import cases, files, reviews, values
+from ...store.database import Database
+from ...store.records import AddedFile
+from ...store.values import Value
+from ..setup import CONFIRMED_SPACES, FOLDER_ERROR, FOUND, PROBLEMS, Found, read_setup
+from ..standing import update_every_standing
 from ..workspace.folder import find_settings
-from ..workspace.scanning import natural_key
+from .inventory import store_cases, take_files
+from .queue import CaseQueue
 
 T = TypeVar("T")
-
-NO_FILE = "no file"
-UNMEASURED: Values = dict.fromkeys(
-    (
-        *("problem", "version", "digest", "value_rule", "alignment", "suggestion"),
-        *("detection", "agreement", "hints", "cohort_hints", "hint_codes", *METRICS),
-    )
-)
-_CASES_AT_ONCE = 200  # a verdict never waits behind more
 _MOST_FILTER_VALUES = 40
 _MOST_SKIPPED_KEPT = 5000
 
 
-def in_chunks(items: Sequence[T], size: int = _CASES_AT_ONCE) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+@dataclass(frozen=True)
+class LastLook:
+    """What the Study page tells of the last look at the folder."""
+
+    settings: str | None = None
+    layout: str | None = None
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # the first few thousand
+    skipped_count: int = 0
+    facts_table: str | None = None
+    unmatched: list[str] = field(default_factory=list)  # rows of that table that fit no case
 
 
-def refresh(study: Study) -> Survey:
-    """No image is opened. If the folder or the settings cannot be read, nothing changes."""
-    with study.looking:
-        try:
-            settings = read_settings(find_settings(study.roots))
-            with study.db.read() as connection:
-                added = files.current(connection)
-                hand_drawn_reviewed = reviews.any_of_method(connection, HAND_DRAWN)
-            chosen = _with_confirmed_spaces(settings, study.preference("spaces") or [])
-            if (
-                hand_drawn_reviewed
-            ):  # or a study's first method would put those reviews out of sight
-                expert = settings.expert.model_copy(update={"review": True})
-                chosen = chosen.model_copy(update={"expert": expert})
-            found = survey(study.roots.study, chosen, added, study.roots.state)
-        except InputError as error:
-            _put_if_changed(study, error=str(error))
-            raise
-        _store(study, found, settings)
+LAST_LOOK = Value("overview", LastLook, LastLook())
+_HAD_FILES = Value[bool | None]("had_files", bool, None)
+
+
+@dataclass(frozen=True)
+class Watcher:
+    db: Database
+    roots: Roots
+    queue: CaseQueue
+    # Held while files are looked at or added: an older look must not undo a newer one.
+    looking: threading.RLock = field(default_factory=threading.RLock)
+
+    def refresh(self) -> Survey:
+        """Look at the whole folder. If it or the settings cannot be read, nothing changes."""
+        with self.looking:
+            try:
+                settings = read_settings(find_settings(self.roots))
+                found = self._survey(settings)
+            except InputError as error:
+                self._put(FOLDER_ERROR, str(error))
+                raise
+            self._store(found, settings)
+            return found
+
+    def recheck(self, ids: Sequence[str]) -> None:
+        """Look at the files that some cases are known to have."""
+        for chunk in in_chunks(ids):
+            with self.db.read() as session:
+                known = cases.get_many(session, chunk).values()
+            for case in known:
+                if stamp(case.files, self.roots, self.queue.stages).case != case.stamp:
+                    with self.db.write() as session:
+                        self.take(session, cases.get(session, case.id).files)
+                    self.queue.work_arrived.set()
+
+    def bring_up_to_date(self, ids: Sequence[str]) -> None:
+        """Return once these cases' rows describe their files as they are on the disk now."""
+        self.recheck(ids)
+        self.queue.wait_for(ids)
+
+    def take(self, session: Session, case: CaseFiles) -> None:
+        """Give one known case its files, without a look at the whole folder."""
+        take_files(session, self.queue, [(case, stamp(case, self.roots, self.queue.stages))], {})
+        cases.hurry(session, [case.id])
+
+    def _survey(self, settings: Settings) -> Survey:
+        with self.db.read() as session:
+            added = {place: as_source(file) for place, file in files.current(session).items()}
+            chosen = _with_choices(session, settings)
+            had_files = _HAD_FILES.get(session)
+            if had_files is None:
+                had_files = cases.count_present(session) > len({case for case, _ in added})
+        found = survey(self.roots.study, chosen, added, self.roots.state)
+        if had_files and not (found.has_files or found.skipped):
+            raise InputError(
+                f"{self.roots.study} holds no scan or mask any more; is its disk or share mounted? "
+                "Its reviews are kept"
+            )
         return found
 
+    def _store(self, found: Survey, settings: Settings) -> None:
+        with self.db.read() as session:
+            needed = read_setup(session).review.reviews_needed
+        settings_file = find_settings(self.roots)
+        last_look = LastLook(
+            str(settings_file) if settings_file else None,
+            found.layout,
+            found.skipped[:_MOST_SKIPPED_KEPT],
+            len(found.skipped),
+            found.facts.table,
+            found.facts.unmatched,
+        )
+        self._put(FOUND, Found(found.methods, settings.review, _filter_values(found)))
+        self._put(LAST_LOOK, last_look)
+        self._put(PROBLEMS, found.problems)
+        self._put(FOLDER_ERROR, None)
+        self._put(_HAD_FILES, found.has_files)
+        store_cases(self.queue, self.roots, found.cases, found.facts.by_case)
+        with self.db.read() as session:
+            if read_setup(session).review.reviews_needed == needed:
+                return
+        update_every_standing(self.db)
 
-def retry_failed(study: Study) -> None:
-    with study.db.read() as connection:
-        failed = cases.failed(connection)
-    if failed:
-        with study.db.write() as connection:
-            cases.change(connection, [{"id": case, "due": True} for case in failed])
-        study.work_arrived.set()
-
-
-def recheck(study: Study, ids: Sequence[str]) -> None:
-    """As `refresh`, for the files that some cases are known to have."""
-    for chunk in in_chunks(ids):
-        with study.db.read() as connection:
-            known = cases.get_many(connection, chunk).values()
-        for row in known:
-            if stamp(CaseFiles.from_json(row.files), study.roots).case != row.stamp:
-                change_files(study, row.id, {})
-
-
-def change_files(study: Study, case: str, masks: Mapping[str, Source]) -> None:
-    """Give one case further masks, without a look at the whole folder."""
-    with study.db.write() as connection:
-        if row := cases.get(connection, case):
-            own = CaseFiles.from_json(row.files)
-            own = replace(own, masks={**own.masks, **masks})
-            _mark_due(connection, [(own, stamp(own, study.roots))], read_setup(connection))
-            cases.hurry(connection, [case])
-    study.work_arrived.set()
-
-
-def restand_all(study: Study) -> None:
-    with study.db.read() as connection:
-        reviewed = reviews.reviewed_cases(connection)
-    for chunk in in_chunks(reviewed):
-        with study.db.write() as connection:
-            restand(connection, chunk, read_setup(connection).review.reviews_needed)
+    def _put(self, place: Value[T], value: T) -> None:
+        with self.db.read() as session:
+            if place.holds(session, value):
+                return
+        with self.db.write() as session:
+            place.put(session, value)
+            values.note_change(session)
 
 
-def _with_confirmed_spaces(settings: Settings, confirmed: Sequence[str]) -> Settings:
+def as_source(file: AddedFile) -> Source:
+    assert file.path is not None
+    source = Source((file.path,), basis=file.basis)
+    own = OWN_METHODS.get(file.slot)
+    if own and own.treatment.follows_review:
+        return replace(source, kind=own.kind, compared=own.compared)
+    return source
+
+
+def _with_choices(session: Session, settings: Settings) -> Settings:
+    """Add what was chosen in pages to the settings of the file, which win."""
     methods = dict(settings.methods)
     spelling = {key.casefold(): key for key in methods}
-    for key in (spelling.get(key.casefold(), key) for key in confirmed):
-        own = methods.get(key, MethodSettings())
+    for key in (spelling.get(key.casefold(), key) for key in CONFIRMED_SPACES.get(session)):
+        own = methods.get(key, UNSET)
         if not (own.space or own.transform):
             methods[key] = own.model_copy(update={"space": "same"})
-    return settings.model_copy(update={"methods": methods})
-
-
-def _store(study: Study, found: Survey, settings: Settings) -> None:
-    before = study.setup()
-    summary = {
-        "methods": [asdict(method) for method in found.methods],
-        "review": settings.review.model_dump(mode="json", exclude_unset=True),
-        "facts": _filter_values(found),
-    }
-    overview = {
-        "settings": str(path) if (path := find_settings(study.roots)) else None,
-        "layout": found.layout,
-        "skipped": [list(entry) for entry in found.skipped[:_MOST_SKIPPED_KEPT]],
-        "skipped_count": len(found.skipped),
-        "facts_table": found.facts.table,
-        "unmatched": found.facts.unmatched,
-    }
-    _put_if_changed(study, found=summary, overview=overview, problems=found.problems, error=None)
-    setup = study.setup()
-    _store_cases(study, found, setup)
-    if setup.review.reviews_needed != before.review.reviews_needed:
-        restand_all(study)
-
-
-def _store_cases(study: Study, found: Survey, setup: Setup) -> None:
-    with study.db.read() as connection:
-        known = cases.inventory(connection)
-    keys = [method.key for method in setup.methods if method.key != CORRECTED]
-    same_methods = keys == study.preference("methods_with_rows")
-    settled = {case: row.stamp for case, row in known.items() if row.present and same_methods}
-
-    ordered = sorted(found.cases, key=natural_key)
-    for number, chunk in enumerate(in_chunks(ordered)):
-        looks = [(found.cases[case], stamp(found.cases[case], study.roots)) for case in chunk]
-        new = [
-            {
-                "id": own.id,
-                "sort_key": natural_key(own.id),
-                "subject": own.subject,
-                "priority": -(number * _CASES_AT_ONCE + place),
-                "present": True,
-                "due": True,
-                "stamp": "",
-                "files": {},
-                "facts": {},
-            }
-            for place, (own, _) in enumerate(looks)
-            if own.id not in known
-        ]
-        changed = [(own, stamps) for own, stamps in looks if settled.get(own.id) != stamps.case]
-        facts = {case: found.facts.by_case.get(case, {}) for case in chunk}
-        facts = {
-            c: own for c, own in facts.items() if own != (known[c].facts if c in known else {})
-        }
-        if changed or facts:
-            with study.db.write() as connection:
-                raced = cases.get_many(connection, chunk)  # another process may have looked too
-                cases.add(connection, [row for row in new if row["id"] not in raced])
-                cases.set_facts(connection, facts)
-                _mark_due(connection, changed, setup)
-            study.work_arrived.set()
-
-    gone = [case for case, row in known.items() if row.present and case not in found.cases]
-    if gone:  # their rows wait, so that nothing is redone when a share is mounted again
-        with study.db.write() as connection:
-            cases.change(connection, [{"id": case, "present": False} for case in gone])
-            preferences.note_change(connection)
-    _put_if_changed(study, methods_with_rows=keys)
-
-
-def _mark_due(
-    connection: Connection, looks: Sequence[tuple[CaseFiles, Stamps]], setup: Setup
-) -> None:
-    """Bring the mask rows in line with the files. A changed mask is pending until it is read."""
-    ids = [own.id for own, _ in looks]
-    stored = {(m.case, m.method): m.stamp for m in cases.masks_of(connection, ids, "stamp")}
-    stamped = cases.stamps_of(connection, ids)
-    everywhere = [method.key for method in setup.methods if method.key != CORRECTED]
-    new, changed, case_rows = [], [], []
-    for own, stamps in looks:
-        for method in dict.fromkeys([*everywhere, *own.masks]):
-            mask_stamp = stamps.masks.get(method)
-            state = (
-                {"status": "pending"} if mask_stamp else {"status": "missing", "problem": NO_FILE}
-            )
-            row = UNMEASURED | state | {"case": own.id, "method": method, "stamp": mask_stamp}
-            if (own.id, method) not in stored:
-                new.append(row)
-            elif stored.pop((own.id, method)) != mask_stamp:
-                changed.append(row)
-        row = {"id": own.id, "present": True, "subject": own.subject, "files": own.to_json()}
-        differs = stamped[own.id] != stamps.case
-        case_rows.append(row | {"stamp": stamps.case, "due": True} if differs else row)
-
-    left_over = defaultdict(list)
-    for case, method in stored:
-        left_over[method].append(case)
-    for method, owners in left_over.items():
-        cases.drop_masks(connection, method, owners)
-    cases.add_masks(connection, new)
-    cases.change_masks(connection, changed)
-    cases.change(connection, case_rows)
-    restand(connection, ids, setup.review.reviews_needed)
+    # Or a study's first method would put the reviews of hand-drawn masks out of sight.
+    reviewed = settings.expert.review or reviews.any_of_method(session, HAND_DRAWN.key)
+    expert = settings.expert.model_copy(update={"review": reviewed})
+    return settings.model_copy(update={"methods": methods, "expert": expert})
 
 
 def _filter_values(found: Survey) -> dict[str, list[str]]:
     known = found.facts.by_case.values()
-    values = {name: {own[name] for own in known if name in own} for name in found.facts.names}
+    levels = {name: {own[name] for own in known if name in own} for name in found.facts.names}
     return {
         name: sorted(own, key=natural_key) if len(own) <= _MOST_FILTER_VALUES else []
-        for name, own in values.items()
+        for name, own in levels.items()
     }
-
-
-def _put_if_changed(study: Study, **values: object) -> None:
-    with study.db.read() as connection:
-        stored = preferences.get(connection, *values)
-    if changed := {key: value for key, value in values.items() if stored.get(key) != value}:
-        with study.db.write() as connection:
-            preferences.put(connection, **changed)
-            preferences.note_change(connection)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
 from ...core.errors import InputError, UnavailableError
@@ -31,6 +31,10 @@ class Pool:
     executor: Executor
     width: Callable[[], int]  # how many cases it works on at once
     close: Callable[[], None]
+    is_alive: Callable[[], bool] = lambda: True
+
+
+PoolMaker = Callable[[bool], Pool]  # is told whether the pool is for slow stages
 
 
 class Helper:
@@ -61,27 +65,30 @@ def default_jobs() -> int:
     return min(cores or 1, _MOST_BY_DEFAULT)
 
 
-def pool_maker(jobs: int | None, scheduler: str | None) -> Callable[[], Pool]:
+def pool_maker(jobs: int | None, scheduler: str | None) -> PoolMaker:
     if scheduler is None:
-        return partial(local_pool, jobs or default_jobs())
+        return lambda slow: local_pool(jobs or default_jobs(), slow)
     dask_pool(scheduler).close()  # a wrong address is an error now, not a stall later
-    return partial(dask_pool, scheduler)
+    return lambda slow: dask_pool(scheduler, slow)
 
 
-def local_pool(jobs: int) -> Pool:
+def local_pool(jobs: int, slow: bool = False) -> Pool:
     for name, value in _WORKER_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    executor = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
+    context = multiprocessing.get_context("spawn")
+    theirs, ours = context.Pipe(duplex=False)
+    executor = ProcessPoolExecutor(jobs, context, _start_worker, (theirs, slow))
 
     def close() -> None:
-        for process in list((executor._processes or {}).values()):  # they hold nothing unsaved
-            process.kill()
+        ours.close()  # ends the workers at once; they hold nothing unsaved
         executor.shutdown(cancel_futures=True)
+        theirs.close()
 
     return Pool(executor, lambda: jobs, close)
 
 
-def dask_pool(address: str) -> Pool:
+def dask_pool(address: str, slow: bool = False) -> Pool:
+    """Slow stages leave one of the cluster's threads free. With no other, they run here."""
     try:
         from distributed import Client
     except ImportError:
@@ -90,23 +97,30 @@ def dask_pool(address: str) -> Pool:
         client = Client(address, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+
+    def threads() -> int:
+        return int(sum(client.nthreads().values())) - slow
+
+    if slow and threads() < 1:
+        client.close()
+        return local_pool(1, slow)
     return Pool(
-        client.get_executor(pure=False),
-        lambda: max(sum(client.nthreads().values()), 1),
+        client.get_executor(pure=False, priority=-slow),
+        lambda: max(threads(), 1),
         client.close,
+        lambda: bool(client.status == "running"),
     )
 
 
-def _start_worker() -> None:
+def _start_worker(lifeline: Connection, slow: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     gc.set_threshold(20_000)  # importing the libraries would set off hundreds of collections
     if hasattr(os, "nice"):
-        os.nice(10)  # reviewers come first
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+        os.nice(19 if slow else 5)  # reviewers come first, and then the cases that they wait for
+    threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
+def _exit_when_closed(lifeline: Connection) -> None:
+    """The other end closes when the pool does, or when the parent dies."""
+    wait([lifeline])
     os._exit(1)

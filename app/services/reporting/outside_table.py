@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, TooLargeError
+from ...core.kinds import OWN_METHODS
 from ...core.limits import MAX_METHODS
+from ...core.measurement import METRICS
 from ...core.text import folded
-from ...core.words import CORRECTED, METRICS, Policy
+from ...core.words import Policy
 from ...stats.bootstrap import bootstrap
 from ...stats.cohort import WORDS, Cohort
 from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
@@ -15,7 +17,7 @@ from ...tables.facts import read_facts
 from ...tables.read import CASE_COLUMNS, Table, read_table_file
 from ..cases.mask_row import COLUMNS
 
-_SHARES = ("dice", "precision", "recall", "lesion_f1")
+_SHARES = [name for name, metric in METRICS.items() if metric.is_share]
 _NOT_EXCLUDED = ("", "no", "false", "0")
 
 
@@ -64,7 +66,8 @@ def cohort_of_table(path: Path, not_compared: Collection[str] = ()) -> Cohort:
     for name, values in read_facts(table, others).items():
         for owner, value in zip(columns["case"], values.values(), strict=True):
             facts[owner][name] = facts[owner].get(name) or value
-    compared = {name: name not in (CORRECTED, *not_compared) for name in methods}
+    untested = {*not_compared, *(key for key, own in OWN_METHODS.items() if not own.compared)}
+    compared = {name: name not in untested for name in methods}
     return Cohort.of_columns(columns, compared, facts, takes_every_row=True)
 
 

@@ -2,29 +2,34 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from ...core.words import Policy
+import numpy as np
+
+from ...core.blinding import Secret, hidden_by
+from ...core.words import DISPUTED, VERDICTS, Policy
+from ...discovery.settings import ReviewSettings
 from ...stats.bootstrap import RESAMPLES
 from ...stats.significance import SEED
-from ...store.database import now
+from ...store.database import Database, now
 from ...tables.write import as_csv
 from ..access.user import User
-from ..access.visibility import hidden_by
-from ..cases.rows import case_ids
+from ..access.visibility import visibility_of
+from ..cases.look import Look
+from ..cases.pictures import Pictures
+from ..cases.rows import Cases
 from ..cases.selection import Selection
-from ..reviewing.assignments import progress
-from ..study import Study
-from . import results
-from .results import Evaluation
+from ..reviewing.progress import progress
+from .results import Evaluation, Results
 from .templating import templates
 
 if TYPE_CHECKING:
     from ...stats.chart import Chart
 
 _MOST_PICTURES = 50
-_SIGHTS = {
+_IN_WORDS: dict[Secret, str] = {
     "verdicts": "each other's verdicts",
     "methods": "the methods' names",
     "metrics": "the metrics",
@@ -32,71 +37,104 @@ _SIGHTS = {
 }
 
 
-def report(
-    study: Study,
-    user: User,
-    policy: Policy = "all",
-    *,
-    pictures: bool = False,
-    of: Evaluation | None = None,
-    name: str = "",
-) -> str:
-    """`pictures` adds the flagged cases' screenshots. A head scan can show a face."""
-    state = of or results.evaluation(study, user)
-    charts = dict(results.charts(study, state, policy, None))
-    if maps := results.lesion_maps(study, state):
-        charts["maps"] = maps
-    metric = "dice" if state.cohort.has("dice") else "volume_mm3"
-    flagged = case_ids(study, user, Selection(verdict="flagged", sort="worst")) if pictures else []
-    return (
-        templates()
-        .get_template("report.html")
-        .render(
-            study=study.name,
+@dataclass(frozen=True)
+class Procedure:
+    """What the methods paragraph needs in order to be true to this run. Excluded cases are out."""
+
+    cases: int
+    excluded: int
+    compared: list[str]
+    described: list[str]
+    scored: bool
+    masks: int
+    reviewed: int
+    disputed: int
+    decided: int
+    resampled: int
+    reviews_needed: int
+    hidden: list[str]
+    visible: list[str]
+    resamples: int = RESAMPLES
+    seed: int = SEED
+
+
+@dataclass(frozen=True)
+class Reports:
+    db: Database
+    study_name: str
+    results: Results
+    cases: Cases
+    pictures: Pictures
+
+    def report(
+        self,
+        user: User,
+        policy: Policy = "all",
+        *,
+        pictures: bool = False,
+        of: Evaluation | None = None,
+        name: str = "",
+    ) -> str:
+        """Return the report. `pictures` adds flagged cases' scans, which can show a face."""
+        state = of or self.results.evaluation(user)
+        charts = dict(self.results.charts(state, policy, None))
+        if maps := self.results.lesion_maps(state, policy):
+            charts["maps"] = maps
+        flagged = (
+            self.cases.ids(user, Selection(verdict="flagged", sort="worst")) if pictures else []
+        )
+        screenshots = {
+            case: _data_url("image/jpeg", [self.pictures.screenshot(user, case, Look(), "jpg")])
+            for case in flagged[:_MOST_PICTURES]
+        }
+        template = templates().get_template("report.html")
+        return template.render(
+            study=self.study_name,
             name=name,
             made_at=now(),
             policy=policy,
             headline=state.headline,
-            tables=results.all_tables(study, state, policy),
+            tables=self.results.all_tables(state, policy),
             ranking=state.policies["all"]["ranking"],
-            by_level=[state.by_level(policy, metric, fact) for fact in state.broad_groupings[:6]],
-            agreement=results.agreement(study, user),
+            by_level=state.by_facts(policy),
+            agreement=self.results.agreement(user),
             charts={key: _embedded(chart) for key, chart in charts.items()},
             labels=state.cohort.labels,
-            progress=progress(study, user),
-            how=_how(study, state),
-            pictures=dict(_screenshots(study, user, flagged[:_MOST_PICTURES])),
+            progress=progress(self.db, user),
+            how=_procedure(state, visibility_of(self.db, user).setup.review),
+            pictures=screenshots,
             flagged=len(flagged),
             style=(files("lesionqc.static") / "report.css").read_text("utf-8"),
         )
-    )
 
 
 def chart_csv(rows: list[dict[str, Any]]) -> Iterator[bytes]:
     return as_csv(list(rows[0]), rows)
 
 
-def _how(study: Study, state: Evaluation) -> dict[str, Any]:
-    """What the methods paragraph needs in order to be true to this run."""
-    cohort, rules = state.cohort, study.setup().review
-    hidden = hidden_by(rules.hide)
-    return {
-        "cases": len(cohort.cases),
-        "compared": [cohort.label(at) for at in cohort.compared],
-        "described": [
-            cohort.label(at) for at in range(len(cohort.methods)) if at not in cohort.compared
-        ],
-        "scored": cohort.has("dice"),
-        "reviewed": int((cohort.words["verdict"] != "").sum()),
-        "masks": int((cohort.words["status"] != "missing").sum()),
-        "resampled": sum(how in ("resampled", "transformed") for how in state.columns["alignment"]),
-        "rules": rules,
-        "decided": sum(map(bool, state.columns["decided"])),
-        "hidden": [words for kind, words in _SIGHTS.items() if kind in hidden],
-        "visible": [words for kind, words in _SIGHTS.items() if kind not in hidden],
-        "resamples": RESAMPLES,
-        "seed": SEED,
-    }
+def _procedure(state: Evaluation, rules: ReviewSettings) -> Procedure:
+    cohort, hidden = state.cohort, hidden_by(rules.hide)
+    verdicts = cohort.words["verdict"][cohort.reviewable]
+    columns = (state.columns[name] for name in ("excluded", "decided", "alignment", "dice"))
+    included = [rest for excluded, *rest in zip(*columns, strict=True) if not excluded]
+    others = [at for at in range(len(cohort.methods)) if at not in cohort.compared]
+    return Procedure(
+        cases=len(cohort.cases),
+        excluded=int(cohort.excluded.sum()),
+        compared=[cohort.label(at) for at in cohort.compared],
+        described=[cohort.label(at) for at in others],
+        scored=cohort.has("dice"),
+        masks=verdicts.size,
+        reviewed=int(np.isin(verdicts, VERDICTS).sum()),
+        disputed=int((verdicts == DISPUTED).sum()),
+        decided=sum(decided for decided, _, _ in included),
+        resampled=sum(
+            how in ("resampled", "transformed") and dice is not None for _, how, dice in included
+        ),
+        reviews_needed=rules.reviews_needed,
+        hidden=[words for secret, words in _IN_WORDS.items() if secret in hidden],
+        visible=[words for secret, words in _IN_WORDS.items() if secret not in hidden],
+    )
 
 
 def _embedded(chart: "Chart") -> dict[str, str]:
@@ -106,13 +144,6 @@ def _embedded(chart: "Chart") -> dict[str, str]:
         "svg": _data_url("image/svg+xml", [chart.content]),
         "csv": _data_url("text/csv", chart_csv(chart.data)),
     }
-
-
-def _screenshots(study: Study, user: User, ids: list[str]) -> Iterator[tuple[str, str]]:
-    from ..cases.pictures import Look, screenshot
-
-    for case in ids:
-        yield case, _data_url("image/jpeg", [screenshot(study, user, case, Look(), "jpg")])
 
 
 def _data_url(kind: str, pieces: Iterable[bytes]) -> str:

@@ -1,30 +1,32 @@
 """The evaluation of a study as its reviews stand now."""
 
 import hashlib
-import pickle
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from ...core.case import CaseFiles
+from ...core.case import CaseFiles, Roots
+from ...core.chunks import in_chunks
 from ...core.errors import InputError, NotFoundError
-from ...core.words import CORRECTED, METRICS, POLICIES, Policy
-from ...pipeline.task import Roots
+from ...core.kinds import Method
+from ...core.measurement import METRICS
+from ...core.words import POLICIES, Policy
 from ...stats import describing
-from ...stats.agreement import GivenVerdict, reviewer_agreement
+from ...stats.agreement import reviewer_agreement
 from ...stats.bootstrap import bootstrap
 from ...stats.cohort import WORDS, Cohort
 from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
 from ...stats.findings import Count, Findings
-from ...store import cases, reviews
+from ...store import cases, measurements, reviews, values
+from ...store.database import Database
 from ..access.user import User
-from ..access.visibility import Sight
-from ..preparation.recording import all_measurements
-from ..preparation.watcher import in_chunks
-from ..study import Study
+from ..access.visibility import Visibility
+from ..preparation.workers import Helper
 
 if TYPE_CHECKING:
     from ...stats.chart import Chart, Encoding
@@ -45,7 +47,7 @@ class Evaluation:
 
     cohort: Cohort
     columns: dict[str, tuple[Any, ...]]  # the mask rows behind it
-    revision: str | None
+    methods: list[Method]
 
     @cached_property
     def headline(self) -> str:
@@ -70,15 +72,25 @@ class Evaluation:
         """Those worth showing unasked: site, but not age in years."""
         return [name for name in self.groupings if len(self.cohort.levels(name)) <= _FEW_LEVELS]
 
-    @cached_property
-    def template_cases(self) -> list[str]:
-        """Those that are in a standard space, and so can be laid over each other."""
-        marks = zip(
-            *(self.columns[name] for name in ("case", "in_template", "excluded")), strict=True
+    @property
+    def main_metric(self) -> str:
+        return "dice" if self.cohort.has("dice") else "volume_mm3"
+
+    def mapped(self, policy: Policy) -> dict[str, list[str]]:
+        """Return the compared methods that a policy takes, in each case that is in a template."""
+        cohort, inside = (
+            self.cohort,
+            dict(zip(self.columns["case"], self.columns["in_template"], strict=True)),
         )
-        return list(
-            dict.fromkeys(case for case, inside, excluded in marks if inside and not excluded)
-        )
+        taken = {
+            case: [cohort.methods[at] for at in cohort.compared if row[at]]
+            for case, row in zip(cohort.cases, cohort.taken(policy), strict=True)
+            if inside[case]
+        }
+        return {case: methods for case, methods in taken.items() if methods}
+
+    def by_facts(self, policy: Policy) -> list[Findings]:
+        return [self.by_level(policy, self.main_metric, fact) for fact in self.broad_groupings[:6]]
 
     def by_level(self, policy: Policy, metric: str, fact: str) -> Findings:
         if metric not in METRICS:
@@ -90,7 +102,7 @@ class Evaluation:
         return describing.by_level(self.cohort, policy, metric, fact)
 
     def inputs(self, policy: Policy) -> str:
-        """Changes only if the slow results under this policy do, which most verdicts do not."""
+        """Return a key that changes only if the slow results do, which most verdicts do not."""
         cohort = self.cohort
         parts = (
             cohort.cases,
@@ -107,88 +119,108 @@ class Evaluation:
         return digest.hexdigest()[:16]
 
 
-def evaluation(study: Study, user: User) -> Evaluation:
-    Sight.of(study, user).require_visible("verdicts")
-    revision = study.preference("revision")
-    return study.results.get(revision, lambda: _evaluate(study, revision))
+class Results:
+    def __init__(self, db: Database, roots: Roots, helper: Helper) -> None:
+        self._db, self._roots, self._helper = db, roots, helper
+        self._evaluations, self._slow_results = _once_per_key(1), _once_per_key(16)
 
+    def evaluation(self, user: User) -> Evaluation:
+        with self._db.read() as session:
+            visibility, generation = Visibility.of(session, user), values.GENERATION.get(session)
+        visibility.require("verdicts")
+        return self._evaluations(generation, lambda: self._evaluate(visibility.setup.methods))
 
-def agreement(study: Study, user: User) -> Tables:
-    Sight.of(study, user).require_visible("verdicts")
-    with study.db.read() as connection:
-        opinions = reviews.all_opinions(connection)
-    return reviewer_agreement(GivenVerdict(*row) for row in opinions)
+    def agreement(self, user: User) -> Tables:
+        with self._db.read() as session:
+            Visibility.of(session, user).require("verdicts")
+            given = reviews.given_verdicts(session)
+        return reviewer_agreement(given)
 
+    def intervals(self, now: Evaluation, policy: Policy) -> Tables:
+        return self._slowly(now.inputs(policy), bootstrap, now.cohort, policy)
 
-def intervals(study: Study, now: Evaluation, policy: Policy) -> Tables:
-    return _slowly(study, now.inputs(policy), bootstrap, now.cohort, policy)
+    def all_tables(self, now: Evaluation, policy: Policy) -> Tables:
+        return now.general | now.policies[policy] | self.intervals(now, policy)
 
+    def workbook_tables(self, user: User, now: Evaluation, policy: Policy) -> Tables:
+        """Return every table of the report, by the name of its sheet."""
+        by_fact = {
+            f"by_fact_{number}": table for number, table in enumerate(now.by_facts(policy), 1)
+        }
+        return self.all_tables(now, policy) | by_fact | self.agreement(user)
 
-def all_tables(study: Study, now: Evaluation, policy: Policy) -> Tables:
-    return now.general | now.policies[policy] | intervals(study, now, policy)
+    def charts(
+        self, now: Evaluation, policy: Policy, link: str | None, encoding: "Encoding" = "svg"
+    ) -> "dict[str, Chart]":
+        how = policy, link, encoding
+        return self._slowly((now.inputs(policy), *how), _draw_charts, now.cohort, *how)
 
-
-def charts(
-    study: Study, now: Evaluation, policy: Policy, link: str | None, encoding: "Encoding" = "svg"
-) -> "dict[str, Chart]":
-    how = policy, link, encoding
-    return _slowly(study, (now.inputs(policy), *how), _draw_charts, now.cohort, *how)
-
-
-def lesion_maps(study: Study, now: Evaluation, encoding: "Encoding" = "svg") -> "Chart | None":
-    """Of every scored mask. It reads their files, so it takes a while."""
-    files = []
-    for chunk in in_chunks(now.template_cases):
-        with study.db.read() as connection:
+    def lesion_maps(
+        self, now: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
+    ) -> "Chart | None":
+        """Draw the maps of the masks that a policy takes. It reads their files, so it is slow."""
+        mapped, files = now.mapped(policy), []
+        for chunk in in_chunks(list(mapped)):
+            with self._db.read() as session:
+                found = cases.get_many(session, chunk).values()
             files += [
-                CaseFiles.from_json(row.files) for row in cases.get_many(connection, chunk).values()
+                replace(case.files, masks={key: case.files.masks[key] for key in mapped[case.id]})
+                for case in found
+                if case.files.masks.keys() >= set(mapped[case.id])
             ]
-    labels = {now.cohort.methods[at]: now.cohort.label(at) for at in now.cohort.compared}
-    key = hashlib.sha256(
-        pickle.dumps((now.template_cases, now.columns["version"], labels, encoding))
-    ).digest()
-    return _slowly(study, key, _draw_maps, files, study.roots, labels, encoding) if files else None
+        labels = {now.cohort.methods[at]: now.cohort.label(at) for at in now.cohort.compared}
+        key = hashlib.sha256(repr((mapped, now.columns["version"], labels, encoding)).encode())
+        how = self._roots, labels, encoding
+        return self._slowly(key.digest(), _draw_maps, files, *how) if files else None
+
+    def cases_behind(self, user: User, group: str) -> list[str]:
+        """Return the cases of a count. `group` is POLICY|TABLE|COLUMN|ROW, as its link has it."""
+        now = self.evaluation(user)
+        named, key, column, row_name = (*group.split("|", 3), "", "", "")[:4]
+        policy = next((policy for policy in POLICIES if policy == named), None)
+        if policy is None:
+            table = None
+        elif key == "dice_histogram":
+            table = describing.dice_histogram(now.cohort, policy)
+        elif key.startswith("by:"):
+            table = now.by_level(policy, *key.removeprefix("by:").partition(":")[::2])
+        else:
+            table = now.general.get(key) or now.policies[policy].get(key)
+        for row in table.rows if table else ():
+            count = row.get(column)
+            if table and table.name_of(row) == row_name and isinstance(count, Count):
+                return [now.cohort.cases[at] for at in np.flatnonzero(count.chosen)]
+        raise NotFoundError("the results no longer have that count; open them again")
+
+    def _evaluate(self, methods: list[Method]) -> Evaluation:
+        keys = [method.key for method in methods]
+        columns = measurements.as_columns(self._db, *_OF_MASKS, *_OF_CASES, methods=keys)
+        with self._db.read() as session:
+            facts = {case: row.facts for case, row in cases.inventory(session).items()}
+        for case, side in zip(columns["case"], columns["expert_side"], strict=True):
+            if side:  # the table of facts wins
+                facts[case].setdefault("hemisphere", side)
+        compared = {method.key: method.compared for method in methods}
+        labels = {method.key: method.label for method in methods}
+        return Evaluation(
+            Cohort.of_columns(columns, compared, facts, labels=labels), columns, methods
+        )
+
+    def _slowly(self, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
+        """Run a function in the helper process, once for the same key."""
+        return self._slow_results(
+            (function.__name__, key), lambda: self._helper.run(function, *arguments)
+        )
 
 
-def cases_behind(study: Study, user: User, group: str) -> list[str]:
-    """`group` is POLICY|TABLE|COLUMN|ROW, as the links on the results page spell it."""
-    now = evaluation(study, user)
-    named, key, column, row_name = (*group.split("|", 3), "", "", "")[:4]
-    policy = next((policy for policy in POLICIES if policy == named), None)
-    if policy is None:
-        table = None
-    elif key == "dice_histogram":
-        table = describing.dice_histogram(now.cohort, policy)
-    elif key.startswith("by:"):
-        table = now.by_level(policy, *key.removeprefix("by:").partition(":")[::2])
-    else:
-        table = now.general.get(key) or now.policies[policy].get(key)
-    for row in table.rows if table else ():
-        if table and table.name_of(row) == row_name and isinstance(count := row.get(column), Count):
-            return [now.cohort.cases[at] for at in np.flatnonzero(count.chosen)]
-    raise NotFoundError("the results no longer have that count; open them again")
+def _once_per_key(size: int) -> Callable[[Hashable, Callable[[], T]], T]:
+    """Return a cache in which requests that come together share one computation."""
 
+    @cached(LRUCache(size), key=lambda key, make: key, condition=threading.Condition())
+    def get(key: Hashable, make: Callable[[], Any]) -> Any:
+        return make()
 
-def _evaluate(study: Study, revision: str | None) -> Evaluation:
-    methods = {method.key: method for method in study.setup().methods}
-    names = (*_OF_MASKS, *_OF_CASES)
-    rows = [row for row in all_measurements(study, *names) if row.method in methods]
-    columns = dict.fromkeys(names, ()) | dict(zip(names, zip(*rows, strict=True), strict=False))
-    with study.db.read() as connection:
-        facts = {case: row.facts for case, row in cases.inventory(connection).items()}
-    for case, side in zip(columns["case"], columns["expert_side"], strict=True):
-        if side:  # the table of facts wins
-            facts[case].setdefault("hemisphere", side)
-    compared = {key: method.compared and key != CORRECTED for key, method in methods.items()}
-    labels = {key: method.label for key, method in methods.items()}
-    return Evaluation(Cohort.of_columns(columns, compared, facts, labels=labels), columns, revision)
-
-
-def _slowly(study: Study, key: object, function: Callable[..., T], *arguments: object) -> T:
-    """Once for the same inputs."""
-    return study.slow_results.get(
-        (function.__name__, key), lambda: study.helper.run(function, *arguments)
-    )
+    return get
 
 
 def _draw_charts(
@@ -205,9 +237,5 @@ def _draw_maps(
     from ...pipeline.load import masks_in_space
     from ...stats import maps
 
-    compared = (
-        replace(case, masks={key: own for key, own in case.masks.items() if key in labels})
-        for case in files
-    )
-    masks = (masks_in_space(case, roots.locate) for case in compared)
+    masks = (masks_in_space(case, roots.locate) for case in files)
     return maps.lesion_maps(masks, labels, encoding)

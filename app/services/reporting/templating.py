@@ -6,8 +6,9 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ... import __version__
+from ...core.measurement import METRICS
 from ...core.numbers import figure
-from ...core.words import METRICS
+from ...core.text import counted
 
 
 @cache
@@ -22,6 +23,7 @@ def templates() -> Environment:
     )
     environment.filters |= {
         "figure": figure,
+        "counted": counted,
         "prefixed": lambda text, start: start + text,
         "listed": lambda value: value if isinstance(value, str) else ", ".join(value),
         "series": lambda items, word: f" {word} ".join(
@@ -31,5 +33,8 @@ def templates() -> Environment:
         "query": lambda values: urlencode({k: v for k, v in values.items() if v}, doseq=True),
         "when": lambda stamp: f"{stamp[:16].replace('T', ' ')} UTC" if stamp else "",
     }
-    environment.globals |= {"version": __version__, "METRICS": METRICS}
+    environment.globals |= {
+        "version": __version__,
+        "METRICS": {name: metric.label for name, metric in METRICS.items()},
+    }
     return environment

@@ -1,123 +1,109 @@
-"""Everything that was ever said of a mask, and carrying it over to a new expert's mask."""
+"""Everything that was ever said of a mask, or done to its case."""
 
-import secrets
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
-from ...core.words import CORRECTED, Verdict
+from ...core.blinding import EVERY_SECRET, NO_SECRET, Event, Hidden, Public, redact
+from ...core.kinds import CORRECTION
+from ...core.review import Judgement
 from ...store import cases, files, reviews
-from ...store.common import Record
+from ...store.database import Database
+from ...store.records import AddedFile, Exclusion, Review
 from ..access.user import User
-from ..access.visibility import Sight
-from ..cases.rows import no_such_case
-from ..standing import latest_reviews
-from ..study import Study
-from .verdicts import Batch, again, append
+from ..access.visibility import Visibility, visibility_of
+
+EventKind = Literal["exclusion", "correction"]
+HISTORY_COLUMNS = (
+    *("case", "method", "verdict", "reasons", "note", "reviewer", "reviewed_at", "version"),
+    *("stale", "decision", "origin"),
+)
+_REVEALED_BY: dict[EventKind, Hidden] = {"exclusion": NO_SECRET}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastReview(Judgement, Event):
+    case: Public[str]
+    method: Public[str]
+    reviewer: Public[str]
+    reviewed_at: Public[str]
+    version: Public[str]
+    stale: Public[bool]
+    decision: Public[bool]
+    origin: Public[str]
+    is_own: Public[bool]
+
+    def reveals(self) -> Hidden:
+        return NO_SECRET if self.is_own else frozenset({"verdicts"})
 
 
 @dataclass(frozen=True)
-class PastReview:
-    case: str
-    method: str
-    verdict: Verdict | None
-    reasons: list[str]
-    note: str
-    reviewer: str
-    reviewed_at: str
-    version: str
-    stale: bool
-    decision: bool
-    origin: str
+class CaseEvent(Event):
+    kind: Public[EventKind]
+    what: Public[str]
+    who: Public[str]
+    when: Public[str]
 
-
-@dataclass(frozen=True)
-class Event:
-    what: str
-    who: str
-    when: str
+    def reveals(self) -> Hidden:
+        return _REVEALED_BY.get(self.kind, EVERY_SECRET)
 
 
 @dataclass(frozen=True)
 class CaseHistory:
-    reviews: list[PastReview]
-    events: list[Event]  # exclusions and corrections
+    reviews: Public[list[PastReview]]
+    events: Public[list[CaseEvent]]
 
 
-def case_history(study: Study, user: User, case: str) -> CaseHistory:
-    sight = Sight.of(study, user)
-    with study.db.read() as connection:
-        if cases.get(connection, case) is None:
-            raise no_such_case(case)
-        versions = {m.method: m.version for m in cases.masks_of(connection, [case], "version")}
-        past = reviews.of_cases(connection, [case])
-        exclusions = reviews.exclusions_of(connection, case)
-        corrections = [row for row in files.of_case(connection, case) if row.slot == CORRECTED]
-
-    events = []
-    for row in exclusions:
-        what = f"excluded: {row.reason}" if row.reason else "taken back in"
-        events.append(Event(f"{what}. {row.note}".removesuffix(". "), row.reviewer, row.created_at))
-    for row in corrections:
-        what = "corrected" if "methods" in sight.hidden else f"corrected: {row.origin}"
-        events.append(
-            Event(what if row.path else "correction withdrawn", row.author, row.created_at)
-        )
-    seen = (_as_seen(review, versions.get(review.method), sight) for review in past)
-    return CaseHistory(list(filter(None, seen)), sorted(events, key=lambda event: event.when))
+def case_history(db: Database, user: User, case: str) -> CaseHistory:
+    with db.read() as session:
+        visibility = Visibility.of(session, user, cases.get(session, case).id)
+        masks = cases.masks_of(session, [case])[case]
+        versions = {method: mask.assessment.version for method, mask in masks.items()}
+        past = reviews.of_cases(session, [case])
+        events = [_of_exclusion(one) for one in reviews.exclusions_of(session, case)]
+        events += [_of_correction(one) for one in files.versions(session, case, CORRECTION.key)]
+    named = (_as_named(review, versions.get(review.method), visibility) for review in past)
+    history = CaseHistory(list(filter(None, named)), sorted(events, key=lambda event: event.when))
+    return redact(history, visibility.hidden)
 
 
-def full_history(study: Study, user: User) -> Iterator[PastReview]:
-    sight, last = Sight.of(study, user), 0
+def full_history(db: Database, user: User) -> Iterator[PastReview]:
+    visibility, last = visibility_of(db, user), 0
     while True:
-        with study.db.read() as connection:
-            chunk = reviews.after(connection, last, 2000)
+        with db.read() as session:
+            chunk = reviews.after(session, last, 2000)
         if not chunk:
             return
-        yield from filter(None, (_as_seen(r, r.current_version, sight) for r in chunk))
-        last = chunk[-1].id
+        named = (_as_named(review, version, visibility) for review, version in chunk)
+        yield from redact(list(filter(None, named)), visibility.hidden)
+        last = chunk[-1][0].id
 
 
-def carry_forward(study: Study, user: User, *, preview: bool = False) -> Batch:
-    """Repeat, on the record, the stale verdicts of masks whose own voxels have not changed."""
-    user.require("lead")
-    batch, origin = secrets.token_urlsafe(12), f"carried forward by {user.name}"
-    with study.db.read() if preview else study.db.write() as connection:
-        ids = reviews.cases_with_old_reviews(connection)
-        history = defaultdict(list)
-        for review in reviews.of_cases(connection, ids):
-            history[review.case, review.method].append(review)
-        carried = []
-        for mask in cases.masks_of(connection, ids, "version", "digest"):
-            same = [r for r in history[mask.case, mask.method] if r.mask_digest == mask.digest]
-            current = {
-                (r.user_id, r.decision) for r in latest_reviews(same, mask.version) if r.verdict
-            }
-            earlier = {(r.user_id, r.decision): r for r in same if r.version != mask.version}
-            for author, review in earlier.items():
-                if mask.version and review.verdict and author not in current:
-                    carried.append(again(review, origin, batch) | {"version": mask.version})
-        if not preview:
-            append(connection, carried)
-    return Batch(batch, len(carried), 0)
+def _of_exclusion(exclusion: Exclusion) -> CaseEvent:
+    what = f"excluded: {exclusion.reason}" if exclusion.reason else "taken back in"
+    what = f"{what}. {exclusion.note}".removesuffix(". ")
+    return CaseEvent("exclusion", what, exclusion.author.name, exclusion.created_at)
 
 
-def _as_seen(review: Record, version: str | None, sight: Sight) -> PastReview | None:
-    if "verdicts" in sight.hidden and review.user_id != sight.user.id:
-        return None
-    shown = sight.methods(review.case).get(review.method)
-    if shown is None and "methods" in sight.hidden:
+def _of_correction(file: AddedFile) -> CaseEvent:
+    what = f"corrected: {file.origin}" if file.path else "correction withdrawn"
+    return CaseEvent("correction", what, file.author.name, file.created_at)
+
+
+def _as_named(review: Review, version: str | None, visibility: Visibility) -> PastReview | None:
+    """Return None for a method that is gone, and so has no alias."""
+    shown = visibility.methods(review.case).get(review.method)
+    if shown is None and "methods" in visibility.hidden:
         return None
     return PastReview(
-        review.case,
-        shown.name if shown else review.method,
-        review.verdict,
-        review.reasons,
-        review.note,
-        review.reviewer,
-        review.created_at,
-        review.version,
-        review.version != version,
-        review.decision,
-        review.origin,
+        **vars(review.judgement),
+        case=review.case,
+        method=shown.name if shown else review.method,
+        reviewer=review.author.name,
+        reviewed_at=review.created_at,
+        version=review.version,
+        stale=review.version != version,
+        decision=review.decision,
+        origin=review.origin,
+        is_own=review.user_id == visibility.user.id,
     )

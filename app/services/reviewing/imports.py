@@ -1,45 +1,28 @@
-"""Ratings from elsewhere: PALS's list, a spreadsheet, or our own export. Nothing is overwritten."""
+"""Adding ratings from elsewhere. A preview is the real import, rolled back."""
 
 import re
-import secrets
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
 from ...core.errors import InputError
 from ...core.limits import MAX_NOTE_CHARS
-from ...core.text import decode, folded
-from ...core.words import CORRECTED, VERDICTS, Verdict
-from ...store import cases, reviews
-from ...store.common import Record, Values
+from ...core.review import Judgement
+from ...core.words import DISPUTED, VERDICTS
+from ...store import cases, people, reviews
+from ...store.database import Database
+from ...store.derived import CaseMask
+from ...store.records import Review
 from ...tables.facts import CaseIndex
-from ...tables.read import CASE_COLUMNS, Table, column_key, read_table
-from ..access.credentials import find_or_add
+from ...tables.read import column_key
+from ..access.people import checked_name, find_or_add
 from ..access.user import User
-from ..preparation.jobs import wait_until_prepared
+from ..preparation.watcher import Watcher
+from ..setup import read_setup
 from ..standing import latest_reviews
-from ..study import Study
-from .verdicts import append
-
-_VERDICT_COLUMNS = ("verdict", "rating", "qc", "qc_rating", "decision", "result", "flag")
-_PASSES = {"pass", "passed", "ok", "good", "accept", "accepted", "approved"}
-_FAILS = {"fail", "failed", "bad", "reject", "rejected", "flagged"}
-
-
-@dataclass(frozen=True)
-class Rating:
-    line: int
-    case: str
-    method: str
-    verdict: str
-    reviewer: str
-    reasons: str = ""
-    note: str = ""
-    version: str = ""
-    decision: bool = False
-    skipped: str | None = None  # why
+from .ledger import append, new_batch_id
+from .rating_files import Defaults, Rating, read_ratings
 
 
 @dataclass(frozen=True)
@@ -47,166 +30,128 @@ class Import:
     id: str  # for undoing it
     added: int
     skipped: int
+    disputes: int  # masks that are disputed because of it
+    unused_columns: list[str]
     ratings: list[Rating]
 
 
-def import_ratings(
-    study: Study,
-    user: User,
-    content: bytes,
-    name: str,
-    *,
-    method: str = "",
-    reviewer: str = "imported",
-    flag: Verdict = "poor",
-    preview: bool = True,
-) -> Import:
-    """`method` and `reviewer` fill in what the file leaves out; `flag` is what "fail" means."""
-    user.require("lead")
-    methods = study.setup().methods
-    keys = {column_key(text): m.key for m in methods for text in (m.label, m.key)}
-    only = [m.key for m in methods if m.key != CORRECTED]
-    method = method or (only[0] if len(only) == 1 else "")
-    ratings = list(_read(content, name, keys, method, reviewer, flag))
-    with study.db.read() as connection:
-        index = CaseIndex(
-            {case: case for case, row in cases.inventory(connection).items() if row.present}
-        )
-    ratings = [_resolved(rating, index, keys) for rating in ratings]
-    ids = list({rating.case for rating in ratings if not rating.skipped})
-    wait_until_prepared(study, ids)
+@dataclass(frozen=True)
+class Imports:
+    db: Database
+    watcher: Watcher
 
-    batch = secrets.token_urlsafe(12)
-    with study.db.read() if preview else study.db.write() as connection:
-        masks = {
-            (m.case, m.method): m for m in cases.masks_of(connection, ids, "version", "digest")
-        }
-        ratings = _without_conflicts(connection, ratings, ids, masks)
-        taken = [rating for rating in ratings if not rating.skipped]
-        if not preview:
-            names = dict.fromkeys(rating.reviewer for rating in taken)
-            authors = {name: find_or_add(connection, name, "reviewer").id for name in names}
-            shared = {"origin": f"imported by {user.name}", "batch": batch}
-            append(
-                connection,
-                [
-                    _review(rating, masks[rating.case, rating.method], authors[rating.reviewer])
-                    | shared
-                    for rating in taken
-                ],
-            )
-    return Import(batch, len(taken), len(ratings) - len(taken), ratings)
+    def add(
+        self, user: User, content: bytes, name: str, defaults: Defaults, *, preview: bool = True
+    ) -> Import:
+        user.require("lead")
+        with self.db.read() as session:
+            methods, index = read_setup(session).methods, CaseIndex(cases.subjects(session))
+        keys = {column_key(text): m.key for m in methods for text in (m.label, m.key)}
+        originals = [method.key for method in methods if not method.treatment.follows_review]
+        if len(originals) == 1 and not defaults.method:
+            defaults = replace(defaults, method=originals[0])
+        written, unused = read_ratings(content, name, keys, defaults)
+        ratings = [_resolved(rating, index, keys) for rating in written]
+        ids = list({rating.case for rating in ratings if not rating.skipped})
+        self.watcher.bring_up_to_date(ids)
+
+        batch = new_batch_id()
+        with self.db.write(rehearse=preview) as session:
+            masks = cases.masks_of(session, ids)
+            disputed = _count_disputed(masks)
+            ratings, added = _as_reviews(session, ratings, masks)
+            for review in added:
+                review.origin, review.batch = f"imported by {user.name}", batch
+            append(session, user, added)
+            disputes = max(_count_disputed(masks) - disputed, 0)
+        return Import(batch, len(added), len(ratings) - len(added), disputes, unused, ratings)
 
 
-def _read(
-    content: bytes, name: str, keys: dict[str, str], method: str, reviewer: str, flag: Verdict
-) -> Iterator[Rating]:
-    table = read_table(content, name)
-    case = table.column(CASE_COLUMNS)
-    verdict = table.column(_VERDICT_COLUMNS)
-    named = table.column(("method", "tool", "algorithm", "model"))
-    # Either a column of verdicts, or a column for each method.
-    wide = {} if verdict else {column: keys[column] for column in table.columns if column in keys}
-    if not (method or named or wide):
-        raise InputError(f"{name} does not say which method was rated; choose one")
-    if len(table.columns) == 1 and not content.startswith(b"PK"):  # as PALS writes it
-        for line, text in enumerate(decode(content, name).splitlines(), 1):
-            if (written := text.strip().strip('"')) and column_key(written) != case:
-                yield Rating(line, PurePosixPath(written).name, method, flag, reviewer)
-        return
-    case = table.require(CASE_COLUMNS)
-    columns = wide or {table.require(_VERDICT_COLUMNS): method}
-    for line in table.rows:
-        for column, default in columns.items():
-            word = folded(table.value(line, column))
-            word = "pass" if word in _PASSES else flag if word in _FAILS else word
-            rating = Rating(
-                line,
-                table.rows[line].get(case, ""),
-                table.value(line, named) or default,
-                word,
-                reviewer,
-            )
-            # In a full history, a blank verdict withdraws an earlier one.
-            if word or "origin" in table.columns:
-                yield from _with_details(rating, table)
-
-
-def _with_details(rating: Rating, table: Table) -> Iterator[Rating]:
-    def cell(*names: str) -> str:
-        return table.value(rating.line, table.column(names))
-
-    rating = replace(rating, reasons=cell("reasons", "reason"), version=cell("version"))
-    note = cell("note", "notes", "comment", "comments")
-    decision = "origin" in table.columns and cell("decision").casefold() == "yes"
-    written = cell("reviewer", "rater") or rating.reviewer
-    # Our own exports list everyone behind a verdict. Elsewhere "Surname, Name" is one person.
-    for name in (
-        written.split(",") if "reviewed_at" in table.columns else [written.replace(",", " ")]
-    ):
-        yield replace(rating, reviewer=" ".join(name.split()), note=note, decision=decision)
-
-
-def _resolved(rating: Rating, index: CaseIndex, keys: dict[str, str]) -> Rating:
+def _resolved(rating: Rating, index: CaseIndex, keys: Mapping[str, str]) -> Rating:
     found, method = index.find(rating.case), keys.get(column_key(rating.method))
+    found = [rating.case] if rating.case in found else found
     why = None
-    if not found:
-        why = "no such case"
+    if len(found) != 1:
+        why = f"this subject has {len(found)} cases; name one" if found else "no such case"
     elif method is None:
         why = "no such method"
     elif rating.verdict and rating.verdict not in VERDICTS:
-        why = f"the verdict is not one of {', '.join(VERDICTS)} or fail"
+        why = f"the verdict is not one of {', '.join(VERDICTS)} or fail; say what this grade means"
     elif len(rating.note) > MAX_NOTE_CHARS:
         why = f"the note has over {MAX_NOTE_CHARS:,} characters"
-    case = found[0] if found else rating.case
+    try:
+        rating = replace(rating, reviewer=checked_name(rating.reviewer))
+    except InputError as error:
+        why = why or str(error)
+    case = found[0] if len(found) == 1 else rating.case
     return replace(rating, case=case, method=method or rating.method, skipped=why)
 
 
-def _without_conflicts(
-    connection: Connection,
-    ratings: list[Rating],
-    ids: list[str],
-    masks: dict[tuple[str, str], Record],
-) -> list[Rating]:
-    def author_and_mask(rating: Rating) -> tuple[object, ...]:
-        return rating.reviewer.casefold(), rating.decision, rating.case, rating.method
+def _as_reviews(
+    session: Session, ratings: Sequence[Rating], masks: dict[str, dict[str, CaseMask]]
+) -> tuple[list[Rating], list[Review]]:
+    """Return the ratings with the reasons for skipping some, and the reviews of the others."""
+    history = reviews.by_mask(session, list(masks))
+    last = {_author_and_mask(rating): rating for rating in ratings if not rating.skipped}
+    authors: dict[str, int] = {}
+    told, added = [], []
+    for rating in ratings:
+        mask = masks[rating.case].get(rating.method)
+        version = mask.assessment.version if mask else None
+        given = latest_reviews(history[rating.case, rating.method], version)
+        why = rating.skipped or _why_not(rating, last, version, given)
+        told.append(replace(rating, skipped=why))
+        if mask and version and not why:
+            if rating.reviewer not in authors:
+                authors[rating.reviewer] = find_or_add(session, rating.reviewer, "reviewer").id
+            author = authors[rating.reviewer]
+            own = [
+                r.judgement for r in given if (r.user_id, r.decision) == (author, rating.decision)
+            ]
+            added.append(
+                Review(
+                    case=mask.case,
+                    method=mask.method,
+                    version=version,
+                    mask_digest=mask.digest,
+                    user_id=author,
+                    judgement=_joined(own[0] if own else Judgement(), rating),
+                    decision=rating.decision,
+                )
+            )
+    return told, added
 
-    history: dict[tuple[str, str], list[Record]] = {key: [] for key in masks}
-    for review in reviews.of_cases(connection, ids):
-        history.setdefault((review.case, review.method), []).append(review)
-    last = {author_and_mask(rating): rating for rating in ratings if not rating.skipped}
 
-    def why_not(rating: Rating) -> str | None:
-        mask = masks.get((rating.case, rating.method))
-        if mask is None or mask.version is None:
-            return "the mask is missing or unreadable"
-        if last[author_and_mask(rating)] is not rating:
-            return "a later line replaces it"
-        if not rating.verdict:
-            return "it withdraws a verdict"
-        if re.fullmatch("[0-9a-f]{16}", rating.version) and rating.version != mask.version:
-            return "the mask has changed since"
-        given = latest_reviews(history[rating.case, rating.method], mask.version)
-        if rating.decision and any(review.decision and review.verdict for review in given):
-            return "a lead has decided on this mask already"
-        if any(r.verdict and r.reviewer.casefold() == rating.reviewer.casefold() for r in given):
-            return f"{rating.reviewer} has reviewed this mask already"
-        return None
-
-    return [
-        rating if rating.skipped else replace(rating, skipped=why_not(rating)) for rating in ratings
-    ]
+def _why_not(
+    rating: Rating, last: Mapping[object, Rating], version: str | None, given: Sequence[Review]
+) -> str | None:
+    verdicts = [review for review in given if review.judgement.verdict]
+    if version is None:
+        return "the mask is missing or unreadable"
+    if last[_author_and_mask(rating)] is not rating:
+        return "a later line replaces it"
+    if not rating.verdict:
+        return "it withdraws a verdict"
+    if re.fullmatch("[0-9a-f]{16}", rating.version) and rating.version != version:
+        return "the mask has changed since"
+    if rating.decision:
+        return "a lead has decided already" if any(r.decision for r in verdicts) else None
+    if people.name_key(rating.reviewer) in (people.name_key(r.author.name) for r in verdicts):
+        return f"{rating.reviewer} has reviewed this mask already"
+    return None
 
 
-def _review(rating: Rating, mask: Record, user_id: int) -> Values:
-    return {
-        "case": mask.case,
-        "method": mask.method,
-        "version": mask.version,
-        "mask_digest": mask.digest,
-        "user_id": user_id,
-        "verdict": rating.verdict,
-        "reasons": [tag.strip() for tag in rating.reasons.split(";") if tag.strip()],
-        "note": rating.note,
-        "decision": rating.decision,
-    }
+def _joined(before: Judgement, rating: Rating) -> Judgement:
+    """A note or a reason that the same person gave without a verdict is kept."""
+    verdict = next(verdict for verdict in VERDICTS if verdict == rating.verdict)
+    tags = [*before.reasons, *filter(None, map(str.strip, rating.reasons.split(";")))]
+    note = " | ".join(dict.fromkeys(filter(None, (before.note, rating.note))))
+    return Judgement(verdict, list(dict.fromkeys(tags)), note)
+
+
+def _author_and_mask(rating: Rating) -> object:
+    return people.name_key(rating.reviewer), rating.decision, rating.case, rating.method
+
+
+def _count_disputed(masks: Mapping[str, Mapping[str, CaseMask]]) -> int:
+    return sum(m.standing.verdict == DISPUTED for own in masks.values() for m in own.values())

@@ -1,232 +1,256 @@
-"""Giving, withdrawing and undoing verdicts, and setting cases aside."""
+"""Giving and withdrawing verdicts: on one mask, on several, or on a whole selection."""
 
-import secrets
-from collections import defaultdict
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
+from ...core.blinding import Public
 from ...core.errors import ConflictError, NotFoundError
+from ...core.hints import SERIOUS_HINTS
 from ...core.limits import MAX_NOTE_CHARS
-from ...core.words import SERIOUS_HINTS, ExclusionReason, Verdict
+from ...core.review import Judgement
+from ...core.words import DISPUTED, Verdict
 from ...discovery.settings import Name
-from ...store import cases, jobs, marks, people, preferences, reviews
-from ...store.common import Record, Values
+from ...store import cases, reviews
+from ...store.database import Database
+from ...store.derived import CaseMask
+from ...store.records import Review
+from ..access.people import remember
 from ..access.user import User
-from ..access.visibility import Sight
+from ..access.visibility import Visibility, visibility_of
 from ..cases.mask_row import MaskRow
-from ..cases.rows import CaseView, all_masks, case_views, get_case, no_such_case
+from ..cases.rows import Cases, CaseView, case_views
 from ..cases.selection import Selection, Text
-from ..preparation.jobs import wait_until_prepared
-from ..preparation.watcher import recheck
-from ..standing import restand
-from ..study import Study, read_setup
+from ..preparation.watcher import Watcher
+from ..revisions import Revisions, Shared
+from ..standing import latest_reviews
+from .ledger import Batch, append, new_batch_id
 
 Note = Annotated[str, Field(max_length=MAX_NOTE_CHARS, pattern=r"^[^\x00]*$")]
-BatchId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")]
+RevisionNumber = Annotated[
+    int | None, Field(ge=0, lt=2**31, description="Refuse if it has changed since this revision")
+]
 
 
-class Review(BaseModel):
+class ReviewFields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    verdict: Verdict | None = Field(description="null withdraws your verdict")
+    verdict: Verdict | None = Field(default=None, description="null withdraws your verdict")
     reasons: list[Name] | None = Field(default=None, max_length=50)
     note: Note | None = None
-    version: Text | None = Field(
-        default=None, description="Refuse if the mask is no longer this one"
-    )
+    version: Text | None = Field(default=None, description="Refuse if the mask is no longer this")
+    revision: RevisionNumber = None
     decision: bool = Field(default=False, description="As a lead, settle a dispute")
 
+    def judgement(self) -> Judgement:
+        reasons = list(dict.fromkeys(self.reasons or ()))
+        return Judgement(self.verdict, reasons, (self.note or "").strip())
 
-class MaskReview(Review):
+
+class WholeReview(ReviewFields):
+    """It replaces all of your last review."""
+
+    verdict: Verdict | None = Field(description="null withdraws your verdict")
+
+
+class ReviewChange(ReviewFields):
+    """It changes only the fields that it names."""
+
     case: Text
     method: Text
 
 
+class MaskReview(WholeReview, ReviewChange):
+    pass
+
+
 @dataclass(frozen=True)
-class Batch:
-    id: str  # for undoing it
-    reviewed: int
-    skipped: int
+class Refusal:
+    case: Public[str]
+    method: Public[str]
+    detail: Public[str]
 
 
-def review_mask(study: Study, user: User, case: str, method: str, review: Review) -> MaskRow:
-    (view,) = review_masks(study, user, [MaskReview(case=case, method=method, **dict(review))])
-    return next(row for row in view.masks if row.method == method)
+@dataclass(frozen=True)
+class Saved:
+    cases: Public[list[CaseView]]
+    refused: Public[list[Refusal]]
 
 
-def review_masks(
-    study: Study, user: User, given: Sequence[MaskReview], batch: str | None = None
-) -> list[CaseView]:
-    """All are saved or none. A `batch` that was saved before is not saved again."""
-    sight, ids = _save(study, user, given, batch)
-    with study.db.read() as connection:
-        return case_views(connection, sight, ids)
+@dataclass(frozen=True)
+class Verdicts:
+    db: Database
+    watcher: Watcher
+    cases: Cases
+    jobs_arrived: threading.Event
+
+    def give_one(self, user: User, case: str, method: str, review: WholeReview) -> MaskRow:
+        (view,) = self.give(user, [MaskReview(case=case, method=method, **dict(review))])
+        return next(row for row in view.masks if row.method == method)
+
+    def give(
+        self, user: User, given: Sequence[MaskReview], request: str | None = None
+    ) -> list[CaseView]:
+        """Save all of the reviews, or none."""
+        self._save(user, given, request, each_alone=False)
+        return self._views(user, given)
+
+    def change(self, user: User, changes: Sequence[ReviewChange]) -> Saved:
+        """Save each change that can be saved, and say why the others cannot."""
+        refused = self._save(user, changes, user.request or None, each_alone=True)
+        return Saved(self._views(user, changes), refused)
+
+    def give_to_selection(
+        self,
+        user: User,
+        selection: Selection,
+        verdict: Verdict | Literal["suggested"],
+        *,
+        preview: bool = False,
+    ) -> Batch:
+        """Review the selected masks that have no verdict. None that looks wrong is passed."""
+        user.require("reviewer")
+        batch = user.request or new_batch_id()
+        with self.db.read() as session:
+            if sent := _sent_before(session, user, batch):
+                return Batch(batch, len(sent), 0)
+        blind = "suggestions" in visibility_of(self.db, user).hidden
+        changes, skipped = [], 0
+        for row in self.cases.all_masks(user, selection):
+            chosen = row.shortcut if verdict == "suggested" else verdict
+            # Without a suggestion to see, which masks were left out would give it away.
+            doubtful = chosen == "pass" and (blind or _looks_wrong(row))
+            judged = row.verdict or (row.own and row.own.verdict)
+            if chosen and row.version and not (doubtful or row.excluded or judged):
+                changes.append(
+                    ReviewChange(
+                        case=row.case,
+                        method=row.method,
+                        version=row.version,
+                        revision=row.revision,
+                        verdict=chosen,
+                    )
+                )
+            elif row.status != "missing":
+                skipped += 1
+        origin = "given to a selection"
+        refused = (
+            [] if preview else self._save(user, changes, batch, each_alone=True, origin=origin)
+        )
+        return Batch(batch, len(changes) - len(refused), skipped + len(refused))
+
+    def _views(self, user: User, changes: Sequence[ReviewChange]) -> list[CaseView]:
+        with self.db.read() as session:
+            return case_views(session, Visibility.of(session, user), _case_ids(changes))
+
+    def _save(
+        self,
+        user: User,
+        changes: Sequence[ReviewChange],
+        request: str | None,
+        *,
+        each_alone: bool,
+        origin: str = "",
+    ) -> list[Refusal]:
+        user.require("lead" if any(change.decision for change in changes) else "reviewer")
+        ids = _case_ids(changes)
+        self.watcher.bring_up_to_date(ids)  # a verdict is for the mask as it is on disk now
+        added, refused = [], []
+        with self.db.write() as session:
+            checker = _Checker(session, user, ids)
+            sent = {(r.case, r.method) for r in _sent_before(session, user, request)}
+            for change in changes if each_alone or not sent else ():
+                try:
+                    mask = checker.mask_of(change)
+                    if (mask.case, mask.method) not in sent:
+                        added.append(checker.review(mask, change, origin, request))
+                except (ConflictError, NotFoundError) as error:
+                    if not each_alone:
+                        raise
+                    refused.append(Refusal(change.case, change.method, str(error)))
+            if added:
+                append(session, user, added)
+            if added and len(ids) == 1:
+                remember(session, user, {"last_case": ids[0]})
+        self.jobs_arrived.set()
+        return refused
 
 
-def review_selection(
-    study: Study,
-    user: User,
-    selection: Selection,
-    verdict: Verdict | Literal["suggested"],
-    *,
-    preview: bool = False,
-) -> Batch:
-    """No verdict is replaced or disputed this way, and no mask that looks wrong is passed."""
-    user.require("reviewer")
-    blind = "suggestions" in Sight.of(study, user).hidden
-    given, skipped = [], 0
-    for row in all_masks(study, user, selection):
-        chosen = row.shortcut if verdict == "suggested" else verdict
-        # Without a suggestion to see, which masks were left out would give it away.
-        doubtful = chosen == "pass" and (blind or _looks_wrong(row))
-        if (
-            chosen
-            and row.version
-            and not (doubtful or row.excluded or row.verdict or (row.own and row.own.verdict))
-        ):
-            kept = {"reasons": row.own.reasons, "note": row.own.note} if row.own else {}
-            place = {"case": row.case, "method": row.method, "version": row.version}
-            given.append(MaskReview.model_validate({"verdict": chosen, **place, **kept}))
-        elif row.status != "missing":
-            skipped += 1
-    batch = Batch(secrets.token_urlsafe(12), len(given), skipped)
-    if not preview:
-        _save(study, user, given, batch.id)
-    return batch
+class _Checker:
+    """Turns what was sent into reviews, against the masks as one transaction finds them."""
+
+    def __init__(self, session: Session, user: User, ids: Sequence[str]) -> None:
+        self._user = user
+        self._visibility = Visibility.of(session, user)
+        self._session, self._present = session, cases.get_many(session, ids)
+        self._masks, self._history = cases.masks_of(session, ids), reviews.by_mask(session, ids)
+        self._revisions = Revisions(session, ids)
+
+    def mask_of(self, change: ReviewChange) -> CaseMask:
+        if change.case not in self._present:
+            raise NotFoundError(f"there is no case {change.case}")
+        visibility = self._visibility
+        if visibility.hidden:
+            visibility = Visibility.of(self._session, self._user, change.case)
+        mask = self._masks[change.case].get(visibility.key_of(change.case, change.method))
+        if mask is None:
+            raise NotFoundError(f"case {change.case} has no mask named {change.method}")
+        return mask
+
+    def review(
+        self, mask: CaseMask, change: ReviewChange, origin: str, batch: str | None
+    ) -> Review:
+        name, version = f"the mask {change.method} of case {mask.case}", mask.assessment.version
+        if version is None:
+            raise ConflictError(
+                f"{name} is {mask.assessment.status}, so there is nothing to review"
+            )
+        if change.version not in (None, version):
+            raise ConflictError(f"{name} has changed since you saw it; look at it again")
+
+        latest = latest_reviews(self._history[mask.case, mask.method], version)
+        own = [r.judgement for r in latest if r.user_id == self._user.id and not r.decision]
+        is_whole = isinstance(change, WholeReview)
+        decision = change.decision or (is_whole and self._decides(mask, change, own))
+        decided = [r.judgement for r in latest if r.decision and r.judgement.verdict]
+        before = (decided if decision else own) or [Judgement()]
+        sent = vars(change.judgement())
+        sent = sent if is_whole else {k: v for k, v in sent.items() if k in change.model_fields_set}
+        record = Shared.review(mask.case, mask.method, self._user.id, decision=decision)
+        if decision == change.decision:
+            self._revisions.require_seen(self._user, record, change.revision, sent)
+        return Review(
+            case=mask.case,
+            method=mask.method,
+            version=version,
+            mask_digest=mask.digest,
+            user_id=self._user.id,
+            judgement=replace(before[-1], **sent),
+            decision=decision,
+            origin=origin,
+            batch=batch,
+        )
+
+    def _decides(self, mask: CaseMask, change: ReviewChange, own: list[Judgement]) -> bool:
+        """A lead's verdict settles a dispute between others, and replaces an earlier decision."""
+        is_party = any(judgement.verdict for judgement in own)
+        settles = mask.standing.verdict == DISPUTED and bool(change.verdict) and not is_party
+        return self._user.may("lead") and (mask.standing.decided or settles)
 
 
-def undo_batch(study: Study, user: User, batch: str) -> Batch:
-    """Add, for each review in it that still stands, the one that stood before."""
-    user.require("reviewer")
-    with study.db.write() as connection:
-        own = [
-            r
-            for r in reviews.of_batch(connection, batch)
-            if r.user_id == user.id or user.may("lead")
-        ]
-        if not own:
-            raise NotFoundError("you have no such batch of reviews")
-        history = defaultdict(list)
-        for past in reviews.of_cases(connection, list({review.case for review in own})):
-            history[_author_and_mask(past)].append(past)
-        undone = []
-        for review in own:
-            *earlier, last = history[_author_and_mask(review)]
-            if last.id == review.id:
-                before = earlier[-1] if earlier else None
-                blank: Values = {"verdict": None, "reasons": [], "note": ""}
-                content = {name: getattr(before, name) for name in blank} if before else blank
-                undone.append(again(review, f"undone by {user.name}") | content)
-        append(connection, undone)
-    return Batch(batch, len(undone), len(own) - len(undone))
+def _sent_before(session: Session, user: User, request: str | None) -> list[Review]:
+    sent = reviews.of_batch(session, request) if request else ()
+    return [review for review in sent if review.user_id == user.id]
 
 
-def exclude(
-    study: Study, user: User, case: str, reason: ExclusionReason | None, note: str = ""
-) -> CaseView:
-    """No reason takes the case back in."""
-    user.require("reviewer")
-    with study.db.write() as connection:
-        if cases.get(connection, case) is None:
-            raise no_such_case(case)
-        reviews.add_exclusion(connection, case=case, user_id=user.id, reason=reason, note=note)
-        cases.change(connection, [{"id": case, "excluded": reason}])
-        preferences.note_change(connection)
-    return get_case(study, user, case)
-
-
-def put_off(study: Study, user: User, case: str, later: bool) -> CaseView:
-    user.require("reviewer")
-    get_case(study, user, case)
-    with study.db.write() as connection:
-        (marks.put if later else marks.remove)(connection, "later", user.id, [case])
-    return get_case(study, user, case)
-
-
-def append(connection: Connection, rows: Sequence[Values]) -> None:
-    """The one way in for reviews. An approval queues a check of the case's files."""
-    reviews.add(connection, rows)
-    ids = list(dict.fromkeys(row["case"] for row in rows))
-    restand(connection, ids, read_setup(connection).review.reviews_needed)
-    approved = {row["case"] for row in rows if row["verdict"] == "pass"}
-    for case in approved if len(approved) < 50 else [None]:
-        jobs.queue(connection, case)
-
-
-def again(review: Record, origin: str, batch: str | None = None) -> Values:
-    """A new review with the content of an old one."""
-    names = ("case", "method", "version", "mask_digest", "user_id", "decision")
-    kept = {name: getattr(review, name) for name in (*names, "verdict", "reasons", "note")}
-    return kept | {"origin": origin, "batch": batch}
+def _case_ids(changes: Sequence[ReviewChange]) -> list[str]:
+    return list(dict.fromkeys(change.case for change in changes))
 
 
 def _looks_wrong(row: MaskRow) -> bool:
     usual = row.suggestion in ("pass", None) and row.shortcut == row.suggestion
     return not (usual and SERIOUS_HINTS.isdisjoint(row.hints))
-
-
-def _author_and_mask(review: Record) -> tuple[object, ...]:
-    return review.user_id, review.decision, review.case, review.method, review.version
-
-
-def _save(
-    study: Study, user: User, given: Sequence[MaskReview], batch: str | None
-) -> tuple[Sight, list[str]]:
-    user.require("lead" if any(review.decision for review in given) else "reviewer")
-    sight = Sight.of(study, user)
-    ids = list(dict.fromkeys(review.case for review in given))
-    recheck(study, ids)  # a verdict is for the mask as it is on disk now
-    wait_until_prepared(study, ids)
-    with study.db.write() as connection:
-        if given and not (batch and reviews.of_batch(connection, batch)):
-            append(connection, _checked(connection, sight, given, ids, batch))
-            if len(ids) == 1:
-                remembered = people.preferences_of(connection, user.id)
-                people.change(connection, user.id, preferences=remembered | {"last_case": ids[0]})
-    study.jobs_arrived.set()
-    return sight, ids
-
-
-def _checked(
-    connection: Connection,
-    sight: Sight,
-    given: Sequence[MaskReview],
-    ids: Sequence[str],
-    batch: str | None,
-) -> list[Values]:
-    present = cases.stamps_of(connection, ids, present_only=True)
-    stored = cases.masks_of(connection, ids, "status", "version", "digest", "decided")
-    masks = {(mask.case, mask.method): mask for mask in stored}
-    rows = []
-    for review in given:
-        if review.case not in present:
-            raise no_such_case(review.case)
-        name = f"the mask {review.method} of case {review.case}"
-        mask = masks.get((review.case, sight.key_of(review.case, review.method)))
-        if mask is None:
-            raise NotFoundError(f"{name} does not exist")
-        if mask.version is None:
-            raise ConflictError(f"{name} is {mask.status}, so there is nothing to review")
-        if review.version not in (None, mask.version):
-            raise ConflictError(f"{name} has changed since you saw it; look at it again")
-        rows.append(
-            {
-                "case": mask.case,
-                "method": mask.method,
-                "version": mask.version,
-                "mask_digest": mask.digest,
-                "user_id": sight.user.id,
-                "verdict": review.verdict,
-                "reasons": list(dict.fromkeys(review.reasons or ())),
-                "note": (review.note or "").strip(),
-                # Once a lead has decided, only another decision can change the verdict.
-                "decision": review.decision or bool(mask.decided and sight.user.may("lead")),
-                "origin": "",
-                "batch": batch,
-            }
-        )
-    return rows

@@ -7,17 +7,19 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+from sqlalchemy.orm import Session
 
 from ...core.errors import InputError
 from ...discovery.settings import SETTINGS_FILE
-from ...store import people, preferences
+from ...store import cases, files, people, values
 from ...store.copy import copy_tables, copy_to_file, is_damaged
 from ...store.database import Database, now
 from ...store.migrate import migrate
-from ..access.user import User
-from ..study import Study
+from ...store.records import Credential
+from ..setup import DAMAGE
 from .folder import (
     DATABASE_FILE,
     DATABASE_POINTER,
@@ -25,123 +27,159 @@ from .folder import (
     find_settings,
     locate,
     new_backup_path,
+    private_folder,
 )
+from .opening import Workspace, is_lost
+from .stored_files import is_whole, name_of
 
-_KEPT_FILE = re.compile(rf"{FILES_FOLDER}/[0-9a-f]+(\.\w+)+")
+_STORED_FILE = re.compile(rf"{FILES_FOLDER}/[0-9a-f]+(\.\w+)+")
 
 
-def back_up(study: Study, user: User, target: Path | None = None) -> Path:
-    user.require("lead")
-    target = target or new_backup_path(study.roots.state, now(), "backup.zip")
+def back_up(workspace: Workspace, target: Path | None = None) -> Path:
+    state = workspace.roots.state
+    target = target or new_backup_path(state, now(), "backup.zip")
     if target.exists():
         raise InputError(f"{target} exists; name a new file")
-    with _scratch(study) as scratch:
-        copy_to_file(study.db, scratch / DATABASE_FILE)
-        with zipfile.ZipFile(scratch / "backup.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.write(scratch / DATABASE_FILE, DATABASE_FILE)
-            # After the database, so that every file that it names is there.
-            for file in sorted((study.roots.state / FILES_FOLDER).glob("*")):
-                archive.write(file, f"{FILES_FOLDER}/{file.name}", zipfile.ZIP_STORED)
-            if settings := find_settings(study.roots):
-                archive.write(settings, SETTINGS_FILE)
-        target.touch(0o600)
-        with (scratch / "backup.zip").open("rb") as made, target.open("wb") as kept:
-            shutil.copyfileobj(made, kept)
-            kept.flush()
-            os.fsync(kept.fileno())
+    with _scratch(state) as scratch:
+        with workspace.db.read() as session:
+            copy_to_file(workspace.db, session, scratch / DATABASE_FILE)
+            damaged = _damaged_files(session, state)
+        if damaged:
+            raise InputError(
+                f"a backup would lack {damaged[0]}, which is damaged or gone; "
+                "`lesionqc check` says how to mend it"
+            )
+        _pack(workspace, scratch / DATABASE_FILE, target)
     return target
 
 
-def restore_folder(
-    folder: Path, state: Path | None, url: str | None, user: User, source: Path
-) -> Path:
+def restore_folder(folder: Path, state: Path | None, url: str | None, source: Path) -> Path:
     """As `restore`, and also where the database is too damaged to open."""
     file = locate(folder, state).state / DATABASE_FILE
     damaged = None
-    if url is None and file.exists() and is_damaged(file):
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            _unpack(source, Path(scratch))
-        damaged = file.rename(new_backup_path(file.parent, now(), "damaged.sqlite"))
-    with Study(folder, state, None, url) as study:
-        before = restore(study, user, source)
+    if url is None and (is_lost(file.parent) or (file.exists() and is_damaged(file))):
+        with _scratch(file.parent) as scratch, _unpacked(source, scratch, file.parent):
+            file.touch()
+            damaged = file.rename(new_backup_path(file.parent, now(), "damaged.sqlite"))
+        file.touch(0o600)
+        _opened(file).close()
+    with Workspace.open(folder, state, None, url) as workspace:
+        before = restore(workspace, source)
     return damaged or before
 
 
-def restore(study: Study, user: User, source: Path) -> Path:
-    """Returns a backup of what was replaced. Settings that are in place are left as they are."""
-    user.require("lead")
-    with _scratch(study) as scratch:
-        _unpack(source, scratch)
-        with _opened(scratch / DATABASE_FILE) as saved:
-            before = back_up(
-                study, user, new_backup_path(study.roots.state, now(), "before-restore.zip")
-            )
-            for file in (scratch / FILES_FOLDER).glob("*"):
-                (study.roots.state / FILES_FOLDER).mkdir(exist_ok=True)
-                if not (target := study.roots.state / FILES_FOLDER / file.name).exists():
-                    file.rename(target)
-            if (scratch / SETTINGS_FILE).exists() and not find_settings(study.roots):
-                (scratch / SETTINGS_FILE).rename(study.roots.state / SETTINGS_FILE)
-            _replace_rows(study, saved)
+def restore(workspace: Workspace, source: Path) -> Path:
+    """Return to a backup, and return the backup of what it replaced. Settings in place stay."""
+    state, db = workspace.roots.state, workspace.db
+    before = new_backup_path(state, now(), "before-restore.zip")
+    with _scratch(state) as scratch, _unpacked(source, scratch, state) as saved:
+        for file in (scratch / FILES_FOLDER).glob("*"):
+            if is_whole(file):
+                file.replace(private_folder(state / FILES_FOLDER) / file.name)
+        if (scratch / SETTINGS_FILE).exists() and not find_settings(workspace.roots):
+            (scratch / SETTINGS_FILE).rename(state / SETTINGS_FILE)
+        # In one transaction, so that no verdict falls between the copy and the replacing.
+        with saved.read() as old, db.write() as live:
+            copy_to_file(db, live, scratch / "replaced.sqlite")
+            _pack(workspace, scratch / "replaced.sqlite", before)
+            _replace_rows(old, live)
     return before
 
 
-def move_to_postgres(study: Study, user: User, url: str) -> Path:
-    """Returns where the old database was put."""
-    user.require("lead")
-    assert study.db.file is not None
-    with _opened(url) as target:
-        with study.db.write() as old, target.write() as new:
-            if people.everyone(new) or preferences.get(new, "found"):
+def move_to_postgres(workspace: Workspace, url: str) -> Path:
+    """Move the reviews, and return where the old database was put."""
+    state, db = workspace.roots.state, workspace.db
+    assert db.file is not None
+    with closing(_opened(url)) as target:
+        with db.write() as old, target.write() as new:
+            if people.everyone(new) or cases.inventory(new):
                 raise InputError(f"{target.name} already holds a study; name an empty database")
             copy_tables(old, new)
-        (study.roots.state / DATABASE_POINTER).write_text(target.name)
-    study.db.close()
-    return study.db.file.rename(new_backup_path(study.roots.state, now(), "before-move.sqlite"))
+        (state / DATABASE_POINTER).write_text(target.name)
+    db.close()
+    return db.file.rename(new_backup_path(state, now(), "before-move.sqlite"))
 
 
-def _replace_rows(study: Study, saved: Database) -> None:
+def _pack(workspace: Workspace, database: Path, target: Path) -> None:
+    packed = database.with_suffix(".zip")
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(database, DATABASE_FILE)
+        # After the database, so that every file that it names is there.
+        for file in sorted((workspace.roots.state / FILES_FOLDER).glob("*")):
+            archive.write(file, f"{FILES_FOLDER}/{file.name}", zipfile.ZIP_STORED)
+        if settings := find_settings(workspace.roots):
+            archive.write(settings, SETTINGS_FILE)
+    target.touch(0o600)
+    with packed.open("rb") as made, target.open("wb") as kept:
+        shutil.copyfileobj(made, kept)
+        kept.flush()
+        os.fsync(kept.fileno())
+
+
+def _replace_rows(old: Session, live: Session) -> None:
     """Who may sign in stays as it is now: a restore must not revive a revoked token."""
-    secret = study.secret
-    with saved.read() as old, study.db.write() as live:
-        current, valid = people.everyone(live), people.valid_credentials(live)
-        copy_tables(old, live)
-        preferences.put(live, secret=secret)
-        preferences.note_change(live)
-        people.revoke(live)
-        ids = {}
-        for person in current:
-            known = people.named(live, person.name)
-            ids[person.id] = known.id if known else people.add(live, person.name, person.role)
-            people.change(live, ids[person.id], role=person.role, active=person.active)
-        for row in valid:
-            kept = ("kind", "digest", "label", "created_at", "expires_at")
-            people.add_credential(
-                live, user_id=ids[row.user_id], **{k: getattr(row, k) for k in kept}
-            )
+    secret = values.SECRET.get(live)
+    members, valid = people.everyone(live), people.valid_credentials(live)
+    copy_tables(old, live)
+    values.SECRET.put(live, secret)
+    DAMAGE.put(live, [])
+    values.note_change(live)
+    people.revoke(live)
+    ids = {}
+    for member in members:
+        person = people.named(live, member.name) or people.add(live, member.name, member.role)
+        person.role, person.active, ids[member.id] = member.role, member.active, person.id
+    live.add_all(
+        Credential(
+            user_id=ids[one.user_id],
+            kind=one.kind,
+            digest=one.digest,
+            label=one.label,
+            created_at=one.created_at,
+            expires_at=one.expires_at,
+        )
+        for one in valid
+    )
 
 
-def _unpack(source: Path, folder: Path) -> None:
+@contextmanager
+def _unpacked(source: Path, folder: Path, state: Path) -> Iterator[Database]:
+    """Open a backup's database, once each file that it names is whole there or in the state."""
+    not_whole = f"{source} is not a whole lesionqc backup"
     try:
         with zipfile.ZipFile(source) as archive:
             archive.extract(DATABASE_FILE, folder)
-            names = [n for n in archive.namelist() if n == SETTINGS_FILE or _KEPT_FILE.fullmatch(n)]
-            archive.extractall(folder, names)
+            names = archive.namelist()
+            archive.extractall(folder, [n for n in names if _is_backed_up(n)])
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError):
-        raise InputError(f"{source} is not a whole lesionqc backup") from None
+        raise InputError(not_whole) from None
+    if not (folder / DATABASE_FILE).stat().st_size or is_damaged(folder / DATABASE_FILE):
+        raise InputError(f"{not_whole}: its database is damaged")
+    with closing(_opened(folder / DATABASE_FILE)) as saved:
+        with saved.read() as session:
+            lacking = [n for n in _damaged_files(session, folder) if not is_whole(state / n)]
+        if lacking:
+            raise InputError(f"{not_whole}: it lacks {lacking[0]}, or that file is damaged")
+        yield saved
 
 
-@contextmanager
-def _opened(where: Path | str) -> Iterator[Database]:
+def _is_backed_up(name: str) -> bool:
+    return name == SETTINGS_FILE or bool(_STORED_FILE.fullmatch(name))
+
+
+def _damaged_files(session: Session, folder: Path) -> list[str]:
+    """Of the uploads and corrections that count."""
+    names = {name_of(file.path or "") for file in files.current(session).values()}
+    return sorted(name for name in names if not is_whole(folder / name))
+
+
+def _opened(where: Path | str) -> Database:
     database = Database(where)
-    try:
-        migrate(database, back_up=lambda revision: None)
-        yield database
-    finally:
-        database.close()
+    migrate(database, back_up=lambda revision: None)
+    return database
 
 
 @contextmanager
-def _scratch(study: Study) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=study.roots.state) as folder:
+def _scratch(state: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=state) as folder:
         yield Path(folder)

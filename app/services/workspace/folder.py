@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
+from ...core.case import Roots
 from ...core.errors import InputError
-from ...discovery.settings import SETTINGS_FILE
-from ...pipeline.task import Roots
+from ...discovery.settings import SETTINGS_FILE, read_settings
 
 STATE_FOLDER = ".lesionqc"
 DATABASE_FILE = "lesionqc.sqlite"
 DATABASE_POINTER = "database-is-elsewhere.txt"
 FILES_FOLDER = "files"  # uploads and corrections
 
+STUDY_POINTER = "study-is-at.txt"
 _SETTINGS_POINTER = "settings-are-elsewhere.txt"
 
 
@@ -20,15 +21,20 @@ def locate(folder: Path, state: Path | None) -> Roots:
     return Roots(folder.resolve(), (state or folder / STATE_FOLDER).resolve())
 
 
-def make_private(roots: Roots) -> None:
+def private_folder(folder: Path) -> Path:
+    folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def make_state_folder(roots: Roots) -> None:
+    """Make it, private to its owner. A folder that is already there is the lab's, and stays so."""
     if roots.study.is_relative_to(roots.state):
         raise InputError(f"--state needs a folder of its own, not {roots.state}")
     try:
-        roots.state.mkdir(0o700, parents=True, exist_ok=True)
-        if roots.state.stat().st_mode & 0o077:
-            roots.state.chmod(0o700)
-        if not (roots.state / ".gitignore").exists():  # studies are often DataLad clones
-            (roots.state / ".gitignore").write_text("*\n")
+        if not roots.state.exists():
+            roots.state.mkdir(0o700, parents=True, exist_ok=True)
+            (roots.state / ".gitignore").write_text("*\n")  # studies are often DataLad clones
+        private_folder(roots.state / "cache")
     except OSError as error:
         raise InputError(
             f"{roots.state} cannot hold the study's state: {error.strerror}. "
@@ -37,9 +43,10 @@ def make_private(roots: Roots) -> None:
 
 
 def remember_settings(roots: Roots, settings: Path) -> None:
-    """Forgetting them on the next start would change the masks behind the results."""
+    """Remember valid settings: forgetting them would change the masks behind the results."""
     if not settings.is_file():
         raise InputError(f"{settings} does not exist")
+    read_settings(settings)
     (roots.state / _SETTINGS_POINTER).write_text(str(settings.resolve()), "utf-8")
 
 
@@ -54,7 +61,7 @@ def find_settings(roots: Roots) -> Path | None:
 
 
 def new_backup_path(state: Path, time: str, what: str) -> Path:
-    (state / "backups").mkdir(exist_ok=True)
+    private_folder(state / "backups")
     stamp = time[:19].replace(":", "")
     names = (state / "backups" / f"{stamp}{f'.{n}' if n else ''}-{what}" for n in range(1000))
     return next(name for name in names if not name.exists())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.case import Source
 from ...core.errors import InputError
-from ...core.words import HAND_DRAWN
+from ...core.kinds import HAND_DRAWN
 from ...discovery.layouts import LAYOUTS
 from ...discovery.settings import ReviewSettings, read_settings
 from ...discovery.survey import Survey, survey
@@ -17,11 +17,6 @@ from .folder import find_settings, locate
 def scan(folder: Path, state: Path | None = None, settings: Path | None = None) -> Survey:
     roots = locate(folder, state)
     return survey(roots.study, read_settings(settings or find_settings(roots)), state=roots.state)
-
-
-def natural_key(case: str) -> str:
-    """Sorts sub-2 before sub-10, and is as unique as the ID."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), case.casefold()) + f" {case}"
 
 
 def layout_title(key: str | None) -> str:
@@ -60,12 +55,12 @@ def _settings_text(found: Survey) -> str:
         "",
         "[expert]",
         pattern(
-            [(case.id, case.expert or case.masks.get(HAND_DRAWN)) for case in cases],
+            [(case.id, case.expert or case.masks.get(HAND_DRAWN.key)) for case in cases],
             "*_lesion.nii.gz",
         ),
         '# lesions = "primary"  # of several lesion files, the first alone',
     ]
-    for number, method in enumerate(m for m in found.methods if m.key != HAND_DRAWN):
+    for number, method in enumerate(m for m in found.methods if m.treatment.automatic):
         key = method.key if re.fullmatch(r"[A-Za-z0-9_-]+", method.key) else _quoted(method.key)
         lines += ["", f"[methods.{key}]", f"label = {_quoted(method.label)}"]
         lines.append(

@@ -2,36 +2,33 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from ...core.words import ExclusionReason
 from ...render.view import Palette
-from ...services.cases import pictures, rows
-from ...services.cases.pictures import Look
+from ...services.cases.look import Look
 from ...services.cases.rows import CaseView, Page
 from ...services.cases.selection import Text
-from ...services.correction import finals
-from ...services.reviewing import history
-from ...services.reviewing import verdicts as review
+from ...services.reviewing import exclusions, history
 from ...services.reviewing.history import CaseHistory
 from ...services.reviewing.verdicts import Note
 from ..dependencies import CurrentStudy, CurrentUser, Name
 from ..replies import MEDIA, documented
-from .schemas import Body, Exact, Paged
+from .routing import Exact, Paged, Revised, resource
 
-router = APIRouter(tags=["Cases"])
+router = resource("Cases")
 
 
-class Exclusion(Body):
+class Exclusion(Revised):
     reason: ExclusionReason | None
     note: Note = ""
 
 
-class Later(Body):
+class Later(Revised):
     later: bool
 
 
-class FinalChoice(Body):
+class FinalChoice(Revised):
     method: Text | None
 
 
@@ -40,7 +37,7 @@ def list_cases(
     study: CurrentStudy, user: CurrentUser, query: Annotated[Paged, Query()]
 ) -> Page[CaseView]:
     """The cases that have a selected mask, each with all of its mask rows."""
-    return rows.list_cases(study, user, query, query.limit, query.offset)
+    return study.cases.page(user, query, query.limit, query.offset)
 
 
 @router.get("/case-ids")
@@ -48,7 +45,7 @@ def list_case_ids(
     study: CurrentStudy, user: CurrentUser, query: Annotated[Exact, Query()]
 ) -> list[str]:
     """The IDs of all selected cases, in order."""
-    return rows.case_ids(study, user, query)
+    return study.cases.ids(user, query)
 
 
 @router.get("/cases/{case}")
@@ -60,7 +57,7 @@ def get_case(
     palette: Palette | None = None,
 ) -> CaseView:
     """One case. With `wait`, its files are checked and it is prepared before the reply."""
-    return rows.get_case(study, user, case, wait=wait, palette=palette)
+    return study.cases.get(user, case, wait=wait, palette=palette)
 
 
 @router.get("/cases/{case}/overlay.png", response_class=Response, responses=documented("png"))
@@ -68,7 +65,7 @@ def get_png(
     study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot."""
-    return Response(pictures.screenshot(study, user, case, look, "png"), media_type=MEDIA["png"])
+    return Response(study.pictures.screenshot(user, case, look, "png"), media_type=MEDIA["png"])
 
 
 @router.get("/cases/{case}/overlay.jpg", response_class=Response, responses=documented("jpg"))
@@ -76,28 +73,31 @@ def get_jpeg(
     study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot, smaller and sooner."""
-    return Response(pictures.screenshot(study, user, case, look, "jpg"), media_type=MEDIA["jpg"])
+    return Response(study.pictures.screenshot(user, case, look, "jpg"), media_type=MEDIA["jpg"])
 
 
 @router.get("/cases/{case}/history")
 def get_history(study: CurrentStudy, user: CurrentUser, case: Name) -> CaseHistory:
     """Every review, exclusion and correction of a case, oldest first."""
-    return history.case_history(study, user, case)
+    return history.case_history(study.db, user, case)
 
 
 @router.put("/cases/{case}/exclusion")
 def put_exclusion(study: CurrentStudy, user: CurrentUser, case: Name, body: Exclusion) -> CaseView:
     """Set a case aside. A null reason takes it back in."""
-    return review.exclude(study, user, case, body.reason, body.note)
+    exclusions.exclude(study.db, user, case, body.reason, body.note, body.revision)
+    return study.cases.get(user, case)
 
 
 @router.put("/cases/{case}/later")
 def put_later(study: CurrentStudy, user: CurrentUser, case: Name, body: Later) -> CaseView:
     """Mark a case to come back to."""
-    return review.put_off(study, user, case, body.later)
+    exclusions.put_off(study.db, user, case, body.later, body.revision)
+    return study.cases.get(user, case)
 
 
 @router.put("/cases/{case}/final")
 def put_final(study: CurrentStudy, user: CurrentUser, case: Name, body: FinalChoice) -> CaseView:
     """Choose the case's final mask. A null method returns to the default."""
-    return finals.choose_final(study, user, case, body.method)
+    study.finals.choose(user, case, body.method, body.revision)
+    return study.cases.get(user, case)

@@ -1,46 +1,88 @@
-"""Your unsaved correction of a case, step by step."""
+"""Your unsaved correction of a case, step by step, and the versions of the saved one."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import Query, Response
+from fastapi.responses import FileResponse
 
 from ...services.cases.rows import CaseView
-from ...services.correction import drafts as correct
-from ...services.correction.drafts import Draft, Preview, Step
-from ..dependencies import CurrentStudy, CurrentUser, Name
+from ...services.correction.drafts import Draft, Preview
+from ...services.correction.steps import Step
+from ...services.correction.versions import Versions
+from ..dependencies import CurrentStudy, CurrentUser, Name, Number
+from ..replies import documented
+from .routing import Revision, resource
 
-router = APIRouter(prefix="/cases/{case}/draft", tags=["Corrections"])
+router = resource("Corrections", "/cases/{case}")
 
 
-@router.get("")
+@router.get("/draft")
 def get_draft(study: CurrentStudy, user: CurrentUser, case: Name) -> Draft:
     """Your draft's voxels, as runs along x."""
-    return correct.get_draft(study, user, case)
+    return study.drafts.get(user, case)
 
 
-@router.post("/preview")
+@router.post("/draft/preview")
 def preview_step(study: CurrentStudy, user: CurrentUser, case: Name, step: Step) -> Preview:
     """What a step would take away."""
-    return correct.preview_step(study, user, case, step)
+    return study.drafts.preview(user, case, step)
 
 
-@router.post("/steps")
+@router.post("/draft/steps")
 def take_step(study: CurrentStudy, user: CurrentUser, case: Name, step: Step) -> Draft:
     """Start a draft, or change it."""
-    return correct.take_step(study, user, case, step)
+    return study.drafts.take_step(user, case, step)
 
 
-@router.delete("/steps/last")
-def undo_step(study: CurrentStudy, user: CurrentUser, case: Name) -> Draft:
+@router.delete("/draft/steps/last")
+def undo_step(
+    study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
+) -> Draft:
     """Undo the last step."""
-    return correct.undo_step(study, user, case)
+    return study.drafts.undo_step(user, case, revision)
 
 
-@router.post("/save")
-def save_draft(study: CurrentStudy, user: CurrentUser, case: Name) -> CaseView:
+@router.post("/draft/save")
+def save_draft(
+    study: CurrentStudy,
+    user: CurrentUser,
+    case: Name,
+    revision: Revision = None,
+    replace: Annotated[bool | None, Query(description="One that was saved meanwhile")] = None,
+    empty: Annotated[bool, Query(description="Confirm that the case has no lesion")] = False,
+) -> CaseView:
     """Make the draft the new version of the case's `corrected` mask, and score it."""
-    return correct.save_draft(study, user, case)
+    study.drafts.save(user, case, revision, replace_other=replace, empty=empty)
+    return study.cases.get(user, case, wait=True)
 
 
-@router.delete("", status_code=204)
-def discard_draft(study: CurrentStudy, user: CurrentUser, case: Name) -> None:
+@router.delete("/draft", status_code=204)
+def discard_draft(
+    study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
+) -> None:
     """Throw the draft away."""
-    correct.discard_draft(study, user, case)
+    study.drafts.discard(user, case, revision)
+
+
+@router.get("/corrections")
+def list_versions(study: CurrentStudy, user: CurrentUser, case: Name) -> Versions:
+    """Every version of the case's correction: who made it, when, from what and on which scan."""
+    return study.corrections.versions(user, case)
+
+
+@router.get("/corrections/{version}/file", response_class=Response, responses=documented("gz"))
+def download_version(
+    study: CurrentStudy, user: CurrentUser, case: Name, version: Number
+) -> Response:
+    """One version's mask."""
+    file = study.corrections.file_of(user, case, version)
+    return FileResponse(file, filename=f"{case}_corrected_{version}.nii.gz")
+
+
+@router.post("/corrections/{version}/restore")
+def restore_version(
+    study: CurrentStudy, user: CurrentUser, case: Name, version: Number, revision: Revision = None
+) -> CaseView:
+    """Make an earlier version the correction again."""
+    study.corrections.restore(user, case, version, revision)
+    return study.cases.get(user, case, wait=True)

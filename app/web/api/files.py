@@ -1,26 +1,28 @@
 """Files in and out. An upload is the request's whole body, as `curl -T` sends it."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
+from pydantic import Field
 
 from ...core.errors import InputError
-from ...core.words import CORRECTED, SCAN, Verdict
-from ...services.cases import volumes
+from ...core.kinds import CORRECTION
+from ...core.words import SCAN, Verdict
 from ...services.cases.selection import Text
-from ...services.correction import drafts as correct
-from ...services.correction import finals
-from ...services.preparation import jobs, uploads
-from ...services.preparation.jobs import Job
-from ...services.reviewing import imports as importing
+from ...services.preparation.jobs import JobRow
 from ...services.reviewing.imports import Import
+from ...services.reviewing.rating_files import Defaults, parse_grades
+from ...services.workspace.stored_files import incoming
 from ..dependencies import CurrentStudy, CurrentUser, Name
 from ..replies import documented, download
-from .schemas import Body
+from .routing import Body, Revision, resource
 
-router = APIRouter(tags=["Files"])
+router = resource("Files")
 
 _BYTES = {"type": "string", "format": "binary"}
 _RAW_BODY = {
@@ -33,31 +35,45 @@ class ImportOptions(Body):
     method: Text = ""
     reviewer: Text = "imported"
     flag: Verdict = "poor"
+    grades: Text = Field(default="", description="What a lab's own grades mean: 1=pass,2=poor")
     preview: bool = True
+
+
+@router.put(
+    f"/cases/{{case}}/masks/{CORRECTION.key}/file", status_code=202, openapi_extra=_RAW_BODY
+)
+async def upload_correction(
+    request: Request, study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
+) -> JobRow:
+    """Add a NIfTI or NRRD mask as the new version of the case's correction."""
+    user.require("reviewer")  # before taking in its bytes
+    async with _received(request, study.roots.state) as upload:
+        await run_in_threadpool(study.corrections.upload, user, case, upload, revision)
+    return await run_in_threadpool(study.jobs.recompute, user, case)
 
 
 @router.put("/cases/{case}/masks/{method}/file", status_code=202, openapi_extra=_RAW_BODY)
 async def upload_mask(
-    request: Request, study: CurrentStudy, user: CurrentUser, case: Name, method: Name
-) -> Job:
-    """Add a NIfTI or NRRD mask: a method's, `expert` or `corrected`. `expert` may start a case."""
-    user.require("reviewer" if method == CORRECTED else "lead")  # before taking in its bytes
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InputError("send the file as the request's whole body (curl -T), not as a form")
-    with uploads.incoming(study) as upload:
-        with upload.open("wb") as file:
-            async for piece in request.stream():
-                file.write(piece)
-        if method != CORRECTED:
-            return await run_in_threadpool(uploads.add_file, study, user, case, method, upload)
-        await run_in_threadpool(correct.upload_correction, study, user, case, upload)
-    return await run_in_threadpool(jobs.recompute, study, user, case)
+    request: Request,
+    study: CurrentStudy,
+    user: CurrentUser,
+    case: Name,
+    method: Name,
+    revision: Revision = None,
+) -> JobRow:
+    """Add a NIfTI or NRRD mask: a method's, or `expert`, which may start a case."""
+    user.require("lead")
+    async with _received(request, study.roots.state) as upload:
+        await run_in_threadpool(study.uploads.add, user, case, method, upload, revision)
+    return await run_in_threadpool(study.jobs.recompute, user)
 
 
 @router.put("/cases/{case}/scan/file", status_code=202, openapi_extra=_RAW_BODY)
-async def upload_scan(request: Request, study: CurrentStudy, user: CurrentUser, case: Name) -> Job:
+async def upload_scan(
+    request: Request, study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
+) -> JobRow:
     """Add or replace a case's scan. The case may be new."""
-    return await upload_mask(request, study, user, case, SCAN)
+    return await upload_mask(request, study, user, case, SCAN, revision)
 
 
 @router.get(
@@ -65,26 +81,36 @@ async def upload_scan(request: Request, study: CurrentStudy, user: CurrentUser, 
 )
 def download_mask(study: CurrentStudy, user: CurrentUser, case: Name, method: Name) -> Response:
     """A mask on the case's grid, for ITK-SNAP or Slicer."""
-    return download(f"{case}_{method}.nii.gz", volumes.download_mask(study, user, case, method))
+    return download(f"{case}_{method}.nii.gz", study.volumes.mask_file(user, case, method))
 
 
 @router.get("/cases/{case}/scan/file", response_class=Response)
 def download_scan(study: CurrentStudy, user: CurrentUser, case: Name) -> Response:
     """The scan's own file."""
-    path = volumes.scan_path(study, user, case)
+    path = study.volumes.scan_path(user, case)
     return FileResponse(path, filename=f"{case}_scan{''.join(path.suffixes[-2:])}")
 
 
+@router.delete(f"/cases/{{case}}/masks/{CORRECTION.key}/file", status_code=204)
+def withdraw_correction(
+    study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
+) -> None:
+    """Withdraw the case's correction. Its versions and reviews are kept."""
+    study.corrections.withdraw(user, case, revision)
+
+
 @router.delete("/cases/{case}/masks/{method}/file", status_code=204)
-def withdraw_file(study: CurrentStudy, user: CurrentUser, case: Name, method: Name) -> None:
-    """Withdraw an upload or a correction. Its reviews are kept."""
-    uploads.withdraw_file(study, user, case, method)
+def withdraw_file(
+    study: CurrentStudy, user: CurrentUser, case: Name, method: Name, revision: Revision = None
+) -> None:
+    """Withdraw an upload. Its reviews are kept."""
+    study.uploads.withdraw(user, case, method, revision)
 
 
 @router.get("/final-masks.zip", response_class=Response, responses=documented("zip"))
 def export_final_masks(study: CurrentStudy, user: CurrentUser) -> Response:
     """Every final mask as a BIDS derivative, with the list of cases that have none."""
-    return download(f"{study.name}-final-masks.zip", finals.zip_derivative(study, user))
+    return download(f"{study.name}-final-masks.zip", study.finals.zipped(user))
 
 
 @router.post("/imports", openapi_extra=_RAW_BODY)
@@ -97,4 +123,20 @@ async def import_ratings(
     """Add ratings from PALS's list, a spreadsheet or an export. Saves only with `preview=false`."""
     user.require("lead")
     content = await request.body()
-    return await run_in_threadpool(importing.import_ratings, study, user, content, **dict(options))
+    defaults = Defaults(
+        options.method, options.reviewer, options.flag, parse_grades(options.grades)
+    )
+    return await run_in_threadpool(
+        study.imports.add, user, content, options.name, defaults, preview=options.preview
+    )
+
+
+@asynccontextmanager
+async def _received(request: Request, state: Path) -> AsyncIterator[Path]:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InputError("send the file as the request's whole body (curl -T), not as a form")
+    with incoming(state) as upload:
+        with upload.open("wb") as file:
+            async for piece in request.stream():
+                file.write(piece)
+        yield upload

@@ -2,23 +2,23 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from ...core.words import Verdict
-from ...services.cases import rows
 from ...services.cases.mask_row import MaskRow
 from ...services.cases.rows import CaseView, Page
-from ...services.reporting import exports as export
+from ...services.reporting import exports
 from ...services.reporting.exports import Format
-from ...services.reviewing import history
-from ...services.reviewing import verdicts as review
-from ...services.reviewing.verdicts import Batch, BatchId, MaskReview, Review
-from ..dependencies import CurrentStudy, CurrentUser, Name
+from ...services.reviewing import batches
+from ...services.reviewing.batches import PastBatch
+from ...services.reviewing.ledger import Batch
+from ...services.reviewing.verdicts import MaskReview, ReviewChange, Saved, WholeReview
+from ..dependencies import REQUEST_ID, CurrentStudy, CurrentUser, Name
 from ..replies import documented, download
-from .schemas import Body, Exact, Paged
+from .routing import Body, Exact, Paged, resource
 
-router = APIRouter(tags=["Masks and reviews"])
+router = resource("Masks and reviews")
 
 
 class MasksQuery(Paged):
@@ -28,9 +28,15 @@ class MasksQuery(Paged):
 
 class Reviews(Body):
     reviews: Annotated[list[MaskReview], Field(max_length=1000)]
-    id: BatchId | None = Field(
-        default=None, description="Your name for this request; makes a retry safe"
+    id: str | None = Field(
+        default=None,
+        pattern=REQUEST_ID,
+        description="Your name for this request; makes a retry safe",
     )
+
+
+class Changes(Body):
+    reviews: Annotated[list[ReviewChange], Field(max_length=1000)]
 
 
 class SelectionReview(Body):
@@ -45,45 +51,59 @@ def list_masks(
 ) -> Page[MaskRow] | Response:
     """Mask rows: a page of JSON, or the whole selection as a file."""
     if query.format == "json" and not query.whole:
-        return rows.list_masks(study, user, query, query.limit, query.offset)
+        return study.cases.mask_page(user, query, query.limit, query.offset)
     stem = f"{study.name}-{query.verdict or 'masks'}"
     name = "selected_subjects.txt" if query.format == "ids" else f"{stem}.{query.format}"
-    return download(name, export.export_masks(study, user, query, query.format))
+    return download(name, exports.export_masks(study.cases, user, query, query.format))
 
 
 @router.put("/cases/{case}/masks/{method}/review")
 def put_review(
-    study: CurrentStudy, user: CurrentUser, case: Name, method: Name, body: Review
+    study: CurrentStudy, user: CurrentUser, case: Name, method: Name, body: WholeReview
 ) -> MaskRow:
     """Give your verdict on one mask. It is on disk before the reply. 409 if `version` is old."""
-    return review.review_mask(study, user, case, method, body)
+    return study.verdicts.give_one(user, case, method, body)
 
 
 @router.post("/reviews")
 def post_reviews(study: CurrentStudy, user: CurrentUser, body: Reviews) -> list[CaseView]:
     """Give several verdicts. All are saved, or none."""
-    return review.review_masks(study, user, body.reviews, body.id)
+    return study.verdicts.give(user, body.reviews, body.id)
+
+
+@router.patch("/reviews")
+def change_reviews(study: CurrentStudy, user: CurrentUser, body: Changes) -> Saved:
+    """Change single fields of your reviews. One that is refused does not stop the others."""
+    return study.verdicts.change(user, body.reviews)
+
+
+@router.get("/batches")
+def list_batches(study: CurrentStudy, user: CurrentUser) -> list[PastBatch]:
+    """The latest selections, imports and carryings forward that you may undo."""
+    return batches.list_batches(study.db, user)
 
 
 @router.post("/batches")
 def post_batch(study: CurrentStudy, user: CurrentUser, body: SelectionReview) -> Batch:
     """Review the selected masks that have no verdict. One that looks wrong is never passed."""
-    return review.review_selection(study, user, body.selection, body.verdict, preview=body.preview)
+    return study.verdicts.give_to_selection(
+        user, body.selection, body.verdict, preview=body.preview
+    )
 
 
 @router.delete("/batches/{batch}")
 def undo_batch(study: CurrentStudy, user: CurrentUser, batch: Name) -> Batch:
     """Undo a batch, an import or a carrying forward. The history keeps both steps."""
-    return review.undo_batch(study, user, batch)
+    return batches.undo_batch(study.db, user, batch)
 
 
 @router.post("/carry-forward")
 def carry_forward(study: CurrentStudy, user: CurrentUser, preview: bool = False) -> Batch:
     """Repeat the stale verdicts of masks for which only the expert's mask has changed."""
-    return history.carry_forward(study, user, preview=preview)
+    return batches.carry_forward(study.db, user, preview=preview)
 
 
 @router.get("/history.csv", response_class=Response, responses=documented("csv"))
 def export_history(study: CurrentStudy, user: CurrentUser) -> Response:
     """Every review ever given."""
-    return download(f"{study.name}-history.csv", export.export_history(study, user))
+    return download(f"{study.name}-history.csv", exports.export_history(study.db, user))

@@ -3,24 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from ...core.errors import NotFoundError
 from ...core.words import POLICIES, Policy
 from ...discovery.settings import Name as Title
 from ...services.cases.selection import Text
-from ...services.reporting import frozen as snapshots
-from ...services.reporting import report, results
+from ...services.reporting import frozen
 from ...services.reporting.frozen import Frozen, Snapshot
-from ...services.reviewing import assignments as team
-from ...services.reviewing.assignments import Progress
+from ...services.reporting.report import chart_csv
+from ...services.reviewing.progress import Progress, progress
 from ...stats.findings import Findings
 from ...tables.write import tables_as_xlsx
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from ..replies import documented, download
-from .schemas import Body
+from .routing import Body, resource
 
-router = APIRouter(tags=["Results"])
+router = resource("Results")
 
 GALLERY_FROM_A_FIGURE = "../../../gallery"
 
@@ -43,15 +42,15 @@ def get_results(
     study: CurrentStudy, user: CurrentUser, policy: Policy | Literal[""] = ""
 ) -> Results:
     """Summaries and tests under one policy, or under all three."""
-    now = results.evaluation(study, user)
+    now = study.results.evaluation(user)
     chosen = {name: now.policies[name] for name in ([policy] if policy else POLICIES)}
-    return Results(now.headline, team.progress(study, user), chosen, now.general)
+    return Results(now.headline, progress(study.db, user), chosen, now.general)
 
 
 @router.get("/results.xlsx", response_class=Response, responses=documented("xlsx"))
 def get_workbook(study: CurrentStudy, user: CurrentUser, policy: Policy = "all") -> Response:
     """Every table under one policy, a sheet each."""
-    tables = results.all_tables(study, results.evaluation(study, user), policy)
+    tables = study.results.workbook_tables(user, study.results.evaluation(user), policy)
     return download(f"{study.name}-results-{policy}.xlsx", tables_as_xlsx(tables))
 
 
@@ -60,7 +59,7 @@ def get_intervals(
     study: CurrentStudy, user: CurrentUser, policy: Policy = "all"
 ) -> dict[str, Findings]:
     """Bootstrap intervals, and the stability of the ranking."""
-    return results.intervals(study, results.evaluation(study, user), policy)
+    return study.results.intervals(study.results.evaluation(user), policy)
 
 
 @router.get("/results/by")
@@ -72,13 +71,13 @@ def get_by_level(
     policy: Policy = "all",
 ) -> Findings:
     """A metric by site, or by any other fact."""
-    return results.evaluation(study, user).by_level(policy, metric, fact)
+    return study.results.evaluation(user).by_level(policy, metric, fact)
 
 
 @router.get("/agreement")
 def get_agreement(study: CurrentStudy, user: CurrentUser) -> dict[str, Findings]:
     """Percent agreement and kappas between reviewers."""
-    return results.agreement(study, user)
+    return study.results.agreement(user)
 
 
 @router.get(
@@ -92,16 +91,16 @@ def get_figure(
     policy: Policy = "all",
 ) -> Response:
     """One of violins, dice_histogram, least_distances, volumes and maps, or its data."""
-    now = results.evaluation(study, user)
+    now = study.results.evaluation(user)
     if name == "maps":
-        chart = results.lesion_maps(study, now, "pdf" if kind == "pdf" else "svg")
+        chart = study.results.lesion_maps(now, policy, "pdf" if kind == "pdf" else "svg")
     elif kind == "pdf":
-        chart = results.charts(study, now, policy, None, kind).get(name)
+        chart = study.results.charts(now, policy, None, kind).get(name)
     else:
-        chart = results.charts(study, now, policy, GALLERY_FROM_A_FIGURE).get(name)
+        chart = study.results.charts(now, policy, GALLERY_FROM_A_FIGURE).get(name)
     if chart is None:
         raise NotFoundError(f"these results have no figure {name}")
-    content = report.chart_csv(chart.data) if kind == "csv" else chart.content
+    content = chart_csv(chart.data) if kind == "csv" else chart.content
     return download(f"{name}-{policy}.{kind}", content, inline=kind == "svg")
 
 
@@ -110,26 +109,26 @@ def get_report(
     study: CurrentStudy, user: CurrentUser, policy: Policy = "all", pictures: bool = False
 ) -> Response:
     """The report. With `pictures` it holds flagged cases' scans, which can show a face."""
-    html = report.report(study, user, policy, pictures=pictures)
+    html = study.reports.report(user, policy, pictures=pictures)
     return download(f"{study.name}-report.html", html.encode())
 
 
 @router.get("/snapshots")
 def list_snapshots(study: CurrentStudy, user: CurrentUser) -> list[Snapshot]:
     """The frozen results."""
-    return snapshots.list_snapshots(study, user)
+    return frozen.list_snapshots(study.db, user)
 
 
 @router.post("/snapshots", status_code=201)
 def freeze(study: CurrentStudy, user: CurrentUser, body: Freeze) -> Snapshot:
     """Freeze the results under a name."""
-    return snapshots.freeze(study, user, body.name, body.policy)
+    return frozen.freeze(study.reports, user, body.name, body.policy)
 
 
 @router.get("/snapshots/{snapshot}")
 def get_snapshot(study: CurrentStudy, user: CurrentUser, snapshot: Number) -> Frozen:
     """Frozen results, the masks behind them, and what has changed since."""
-    return snapshots.open_snapshot(study, user, snapshot)
+    return frozen.open_snapshot(study.db, study.results, user, snapshot)
 
 
 @router.get(
@@ -137,5 +136,5 @@ def get_snapshot(study: CurrentStudy, user: CurrentUser, snapshot: Number) -> Fr
 )
 def get_frozen_report(study: CurrentStudy, user: CurrentUser, snapshot: Number) -> Response:
     """The report as it was when the results were frozen."""
-    html = snapshots.frozen_report(study, user, snapshot)
+    html = frozen.frozen_report(study.db, user, snapshot)
     return download(f"{study.name}-frozen-{snapshot}.html", html.encode(), inline=True)

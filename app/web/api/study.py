@@ -1,47 +1,59 @@
 """The study as a whole, and the jobs that keep it current."""
 
-from fastapi import APIRouter
-
-from ...services.preparation import jobs, overview
-from ...services.preparation.jobs import Job
+from ...services.preparation import overview
+from ...services.preparation.jobs import JobRow
 from ...services.preparation.overview import Overview
-from ...services.reviewing import assignments as team
-from ...services.reviewing.assignments import Progress
+from ...services.reviewing.progress import Progress, progress
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
-from .schemas import Body
+from .routing import Revised, resource
 
-router = APIRouter(tags=["Study"])
+router = resource("Study")
 
 
-class SpaceChoice(Body):
+class SpaceChoice(Revised):
     same: bool
 
 
 @router.get("/study")
 def get_overview(study: CurrentStudy, user: CurrentUser) -> Overview:
     """What was found, paired and skipped, and the reviews whose mask is gone."""
-    return overview.overview(study, user)
+    return overview.overview(study.db, user)
 
 
 @router.get("/progress")
 def get_progress(study: CurrentStudy, user: CurrentUser) -> Progress:
     """How far preparing and reviewing are."""
-    return team.progress(study, user)
+    return progress(study.db, user)
 
 
 @router.post("/recompute", status_code=202)
-def recompute(study: CurrentStudy, user: CurrentUser) -> Job:
-    """Look at the files again, and recompute what changed."""
-    return jobs.recompute(study, user)
+def recompute(study: CurrentStudy, user: CurrentUser) -> JobRow:
+    """Look at the files again, and recompute what changed. This also ends a pause."""
+    return study.jobs.recompute(user)
+
+
+@router.get("/jobs")
+def list_jobs(study: CurrentStudy, user: CurrentUser) -> list[JobRow]:
+    """The jobs that have not ended."""
+    return study.jobs.unfinished(user)
 
 
 @router.get("/jobs/{id}")
-def get_job(study: CurrentStudy, user: CurrentUser, id: Number) -> Job:
+def get_job(study: CurrentStudy, user: CurrentUser, id: Number) -> JobRow:
     """A job, which ends in `done` or `failed`."""
-    return jobs.get_job(study, user, id)
+    return study.jobs.get(user, id)
+
+
+@router.delete("/jobs/{id}")
+def cancel_job(study: CurrentStudy, user: CurrentUser, id: Number) -> JobRow:
+    """Cancel a job. It ends as `failed`, and work in the background pauses."""
+    return study.jobs.cancel(user, id)
 
 
 @router.put("/methods/{method}/space", status_code=202)
-def confirm_space(study: CurrentStudy, user: CurrentUser, method: Name, body: SpaceChoice) -> Job:
+def confirm_space(
+    study: CurrentStudy, user: CurrentUser, method: Name, body: SpaceChoice
+) -> JobRow:
     """Confirm that a method's masks are in the expert's space, so that they are scored."""
-    return overview.confirm_space(study, user, method, body.same)
+    overview.confirm_space(study.watcher, user, method, body.same, body.revision)
+    return study.jobs.recompute(user)

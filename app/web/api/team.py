@@ -2,20 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter
 from pydantic import Field
 
-from ...discovery.settings import ReviewSettings
 from ...services.cases.selection import Text
-from ...services.reviewing import assignments as team
-from ...services.reviewing.assignments import Workload
+from ...services.reviewing import assignments, progress, rules
+from ...services.reviewing.assignments import Assignments
+from ...services.reviewing.progress import Workload
+from ...services.reviewing.rules import Rules
 from ..dependencies import CurrentStudy, CurrentUser
-from .schemas import Body, Exact
+from .routing import Body, Exact, Revised, resource
 
-router = APIRouter(tags=["Team"])
+router = resource("Team")
 
 
-class Assignment(Body):
+class Assignment(Revised):
     people: list[Text]
     selection: Exact = Exact()
 
@@ -25,25 +25,39 @@ class Claim(Body):
     seen: list[Text] = Field(default=[], description="Cases that you were handed before")
 
 
+@router.get("/rules")
+def get_rules(study: CurrentStudy, user: CurrentUser) -> Rules:
+    """The rules for reviewing, and their revision."""
+    return rules.get_rules(study.db, user)
+
+
 @router.patch("/rules")
-def set_rules(study: CurrentStudy, user: CurrentUser, rules: ReviewSettings) -> ReviewSettings:
+def set_rules(study: CurrentStudy, user: CurrentUser, body: Rules) -> Rules:
     """Set the reviews that a mask needs, the reason tags, blinding, or the order of methods."""
-    return team.set_rules(study, user, rules)
+    return rules.set_rules(study.db, user, body)
+
+
+@router.get("/assignments")
+def get_assignments(study: CurrentStudy, user: CurrentUser) -> Assignments:
+    """How many cases are dealt out, and the revision of that."""
+    return assignments.get_assignments(study.db, user)
 
 
 @router.post("/assignments")
 def assign(study: CurrentStudy, user: CurrentUser, body: Assignment) -> int:
     """Deal the selected cases out among people, or take them back. Returns how many."""
-    return team.assign(study, user, body.selection, body.people)
+    ids = study.cases.ids(user, body.selection)
+    assignments.assign(study.db, user, ids, body.people, body.revision)
+    return len(ids)
 
 
 @router.post("/claims")
 def claim(study: CurrentStudy, user: CurrentUser, body: Claim) -> list[str]:
     """Take the next cases from the queue. They are yours for 30 minutes."""
-    return team.claim(study, user, body.count, body.seen)
+    return assignments.claim(study.db, user, body.count, body.seen)
 
 
 @router.get("/workloads")
 def list_workloads(study: CurrentStudy, user: CurrentUser) -> list[Workload]:
     """Progress by person and method."""
-    return team.workloads(study, user)
+    return progress.workloads(study.db, user)

@@ -2,16 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import Path, Query, Response
 from pydantic import Field
 
-from ...services.cases import pictures, volumes
-from ...services.cases.pictures import Look
+from ...services.cases.look import Look
 from ...services.cases.volumes import Space
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from ..replies import MEDIA, documented
+from .routing import resource
 
-router = APIRouter(prefix="/cases/{case}", tags=["Viewer"])
+router = resource("Viewer", "/cases/{case}")
 
 
 class Click(Look):
@@ -22,7 +22,7 @@ class Click(Look):
 @router.get("/space")
 def get_space(study: CurrentStudy, user: CurrentUser, case: Name) -> Space:
     """The case's grid, and the part of it that the viewer shows."""
-    return volumes.space(study, user, case)
+    return study.volumes.space(user, case)
 
 
 @router.get("/voxel")
@@ -30,13 +30,13 @@ def get_voxel(
     study: CurrentStudy, user: CurrentUser, case: Name, click: Annotated[Click, Query()]
 ) -> list[int] | None:
     """The voxel under a point of the screenshot, given as shares of its width and height."""
-    return pictures.voxel_under(study, user, case, click, click.x, click.y)
+    return study.pictures.voxel_under(user, case, click, click.x, click.y)
 
 
 @router.get("/volumes/{name}", response_class=Response, responses=documented("gz"))
 def get_volume(study: CurrentStudy, user: CurrentUser, case: Name, name: Name) -> Response:
     """The scan or a mask as 8-bit NIfTI for display. Its header is not the case's."""
-    return Response(volumes.viewer_volume(study, user, case, name), media_type=MEDIA["gz"])
+    return Response(study.volumes.for_viewer(user, case, name), media_type=MEDIA["gz"])
 
 
 @router.get("/slices/{axis}/{index}", response_class=Response, responses=documented("jpg"))
@@ -49,5 +49,5 @@ def get_slice(
     look: Annotated[Look, Query()],
 ) -> Response:
     """Any one slice as a picture."""
-    picture = volumes.slice_picture(study, user, case, axis, index, look)
+    picture = study.volumes.slice_picture(user, case, axis, index, look)
     return Response(picture, media_type=MEDIA["jpg"])

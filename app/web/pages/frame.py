@@ -5,9 +5,11 @@ from typing import Annotated, Any
 from fastapi import Depends
 from fastapi.responses import HTMLResponse
 
-from ...services.access import credentials as accounts
-from ...services.access.visibility import Sight
-from ...services.reviewing import assignments as team
+from ...core.blinding import redact
+from ...render.view import View
+from ...services.access.people import choices_of
+from ...services.access.visibility import Visibility
+from ...services.reviewing.progress import progress
 from ..dependencies import CurrentStudy, CurrentUser
 from ..replies import page
 
@@ -17,27 +19,30 @@ class Frame:
 
     def __init__(self, study: CurrentStudy, user: CurrentUser) -> None:
         self.study, self.user = study, user
-        self.sight = Sight.of(study, user)
-        self.progress = team.progress(study, user)
+        with study.db.read() as session:
+            self.visibility, self._choices = Visibility.of(session, user), choices_of(session, user)
+        self.progress = progress(study.db, user)
 
-    def show(self, name: str, **context: Any) -> HTMLResponse:
+    def show(self, name: str, **records: Any) -> HTMLResponse:
+        """Render a page. Its records are redacted as REST's are."""
         for_scripts = {
-            "storage": f"lesionqc.{self.study.public_id}.{self.user.id}",
+            "storage": f"lesionqc.{self.study.workspace.public_id}.{self.user.id}",
             "role": self.user.role,
-            "hidden": sorted(self.sight.hidden),
-            "reasons": self.sight.setup.review.reasons,
-            "choices": accounts.remembered(self.study, self.user),
+            "hidden": sorted(self.visibility.hidden),
+            "reasons": self.visibility.setup.review.reasons,
+            "choices": self._choices | {"look": vars(View()) | self._choices.get("look", {})},
             "revision": self.progress.revision,
             "preparing": self.progress.preparing,
         }
-        shared: dict[str, Any] = {"user": self.user, "sight": self.sight, "progress": self.progress}
         return page(
             f"{name}.html",
             here=name,
             study=self.study.name,
             config=for_scripts,
-            **shared,
-            **context,
+            user=self.user,
+            visibility=self.visibility,
+            progress=self.progress,
+            **redact(records, self.visibility.hidden),
         )
 
 

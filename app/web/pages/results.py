@@ -4,8 +4,7 @@ from fastapi import APIRouter, Response
 
 from ...core.words import POLICIES, Policy
 from ...services.cases.selection import Text
-from ...services.reporting import frozen as snapshots
-from ...services.reporting import results
+from ...services.reporting.frozen import list_snapshots, open_snapshot
 from ..api.results import GALLERY_FROM_A_FIGURE
 from ..dependencies import CurrentStudy, CurrentUser, Number
 from ..replies import page
@@ -18,8 +17,8 @@ router = APIRouter()
 def live(
     frame: CurrentFrame, policy: Policy = "all", metric: Text = "", fact: Text = ""
 ) -> Response:
-    now = results.evaluation(frame.study, frame.user)
-    metric = metric or ("dice" if now.cohort.has("dice") else "volume_mm3")
+    now = frame.study.results.evaluation(frame.user)
+    metric = metric or now.main_metric
     fact = fact or next(iter(now.broad_groupings or now.groupings), "")
     return frame.show(
         "results",
@@ -31,24 +30,25 @@ def live(
         metric=metric,
         fact=fact,
         by_level=now.by_level(policy, metric, fact) if fact else None,
-        snapshots=snapshots.list_snapshots(frame.study, frame.user),
+        snapshots=list_snapshots(frame.study.db, frame.user),
     )
 
 
 @router.get("/results-figures")
 def slow_parts(study: CurrentStudy, user: CurrentUser, policy: Policy = "all") -> Response:
     """Fetched by the results page, which does not wait for it."""
-    now = results.evaluation(study, user)
+    now = study.results.evaluation(user)
     return page(
         "results_figures.html",
         policy=policy,
         labels=now.cohort.labels,
         inputs=now.inputs(policy),
-        charts=results.charts(study, now, policy, GALLERY_FROM_A_FIGURE),
-        tables=results.intervals(study, now, policy),
+        charts=study.results.charts(now, policy, GALLERY_FROM_A_FIGURE),
+        tables=study.results.intervals(now, policy),
     )
 
 
 @router.get("/frozen-{snapshot}")
 def frozen(frame: CurrentFrame, snapshot: Number) -> Response:
-    return frame.show("frozen", frozen=snapshots.open_snapshot(frame.study, frame.user, snapshot))
+    opened = open_snapshot(frame.study.db, frame.study.results, frame.user, snapshot)
+    return frame.show("frozen", frozen=opened)

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from ...core.words import HINTS
-from ...services.cases import rows
-from ...services.cases.selection import VERDICT_FILTERS, Selection
-from .frame import CurrentFrame
+from ...services.cases.selection import VERDICT_FILTERS, Selection, visible_hints
+from ...services.reviewing.batches import list_batches
+from .frame import CurrentFrame, Frame
 
 router = APIRouter()
 
@@ -28,15 +27,23 @@ def home() -> Response:
 @router.get("/cases")
 def cases(frame: CurrentFrame, listing: Annotated[Listing, Query()]) -> Response:
     offset = (listing.page - 1) * _CASES_PER_PAGE
-    found = rows.list_cases(frame.study, frame.user, listing, _CASES_PER_PAGE, offset)
+    found = frame.study.cases.page(frame.user, listing, _CASES_PER_PAGE, offset)
     pages = max(-(-found.total // _CASES_PER_PAGE), 1)
-    return frame.show("cases", found=found, page=listing.page, pages=pages, **_filters(listing))
+    batches = list_batches(frame.study.db, frame.user) if frame.user.may("reviewer") else []
+    return frame.show(
+        "cases",
+        found=found,
+        batches=batches,
+        page=listing.page,
+        pages=pages,
+        **_filters(frame, listing),
+    )
 
 
 @router.get("/gallery")
 def gallery(frame: CurrentFrame, selection: Annotated[Selection, Query()]) -> Response:
-    ids = rows.case_ids(frame.study, frame.user, selection)
-    return frame.show("gallery", ids=ids, **_filters(selection))
+    ids = frame.study.cases.ids(frame.user, selection)
+    return frame.show("gallery", ids=ids, **_filters(frame, selection))
 
 
 @router.get("/review")
@@ -44,11 +51,16 @@ def review(
     frame: CurrentFrame,
     selection: Annotated[Selection, Query()],
 ) -> Response:
-    return frame.show("review", **_filters(selection))
+    return frame.show("review", **_filters(frame, selection))
 
 
-def _filters(selection: Selection) -> dict[str, Any]:
+def _filters(frame: Frame, selection: Selection) -> dict[str, Any]:
     chosen = selection.model_dump(include=set(Selection.model_fields), exclude_defaults=True)
     chosen["fact"] = [fact for fact in selection.fact if fact]
     chosen = {name: value for name, value in chosen.items() if value}
-    return {"selection": selection, "chosen": chosen, "verdicts": VERDICT_FILTERS, "hints": HINTS}
+    return {
+        "selection": dict(selection),
+        "chosen": chosen,
+        "verdicts": VERDICT_FILTERS,
+        "hints": visible_hints(frame.visibility),
+    }

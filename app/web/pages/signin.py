@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from ...services.access import credentials as accounts
+from ...services.access import credentials
 from ..dependencies import CurrentStudy, cookie_name
 from ..replies import page
 
@@ -16,7 +16,7 @@ _SYSTEMS = ("Windows", "Android", "iPhone", "iPad", "Mac", "Linux")
 @router.get("/signin")
 def open_link(request: Request, study: CurrentStudy, key: str = "") -> Response:
     """Mail and chat programs open links to preview them, so a single-use one waits for a click."""
-    link = accounts.describe_link(study, key)
+    link = credentials.describe_link(study.db, key)
     if link.kind == "invitation":
         return page("signin.html", study=study.name, name=link.user)
     return _signed_in(request, study, key, RedirectResponse("cases", 303))
@@ -32,8 +32,8 @@ def _signed_in(request: Request, study: CurrentStudy, key: str, response: Respon
     found = (next((name for name in names if name in agent), "") for names in (_BROWSERS, _SYSTEMS))
     response.set_cookie(
         cookie_name(study),
-        accounts.sign_in(study, key, " on ".join(filter(None, found)).replace("Edg", "Edge")),
-        max_age=int(accounts.SIGN_IN_LIFETIME.total_seconds()),
+        credentials.sign_in(study.db, key, " on ".join(filter(None, found)).replace("Edg", "Edge")),
+        max_age=int(credentials.SIGN_IN_LIFETIME.total_seconds()),
         path=None,  # so the browser takes this page's folder, whatever a proxy puts before it
         secure=request.url.scheme == "https"
         or (request.app.state.address.url or "").startswith("https"),

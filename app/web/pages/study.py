@@ -3,14 +3,11 @@
 from fastapi import APIRouter, Response
 
 from ...core.words import ROLES, STATUSES
-from ...services.access import credentials as accounts
-from ...services.cases import rows
+from ...services.access import credentials, people
 from ...services.cases.selection import Selection
-from ...services.correction import finals
-from ...services.preparation import overview
-from ...services.reporting import results
-from ...services.reviewing import assignments as team
-from ...services.reviewing import history
+from ...services.preparation.overview import overview
+from ...services.reporting.exports import listed_ids
+from ...services.reviewing import assignments, batches, progress, rules
 from .frame import CurrentFrame
 
 router = APIRouter()
@@ -18,38 +15,48 @@ router = APIRouter()
 
 @router.get("/study")
 def study(frame: CurrentFrame) -> Response:
+    db, user = frame.study.db, frame.user
     return frame.show(
         "study",
-        overview=overview.overview(frame.study, frame.user),
+        overview=overview(db, user),
         statuses=STATUSES,
-        carried=history.carry_forward(frame.study, frame.user, preview=True).reviewed,
+        carried=batches.carry_forward(db, user, preview=True).reviewed,
+        jobs=[job for job in frame.study.jobs.unfinished(user) if job.cases_left > 1],
     )
 
 
 @router.get("/team")
-def the_team(frame: CurrentFrame) -> Response:
-    study, user = frame.study, frame.user
+def team(frame: CurrentFrame) -> Response:
+    study, user, leads = frame.study, frame.user, frame.user.may("lead")
     return frame.show(
         "team",
-        workloads=team.workloads(study, user),
-        agreement=results.agreement(study, user),
-        disputed=len(rows.case_ids(study, user, Selection(show="disputed"))),
-        people=accounts.everyone(study, user) if user.may("lead") else [],
+        workloads=progress.workloads(study.db, user),
+        agreement=study.results.agreement(user),
+        disputed=len(study.cases.ids(user, Selection(show="disputed"))),
+        people=people.members(study.db, user) if leads else [],
+        rules=rules.get_rules(study.db, user) if leads else frame.visibility.setup.review,
+        assignments=assignments.get_assignments(study.db, user) if leads else None,
         roles=ROLES,
-        labels={method.key: method.label for method in frame.sight.setup.methods},
+        labels={method.key: method.label for method in frame.visibility.setup.methods},
     )
 
 
 @router.get("/export")
 def export(frame: CurrentFrame) -> Response:
-    counts = {
-        verdict: rows.list_masks(frame.study, frame.user, Selection(verdict=verdict), 1).total
-        for verdict in ("flagged", "rerun", "approved", "unreviewed", "")
+    cases, user = frame.study.cases, frame.user
+    selections = {
+        v: Selection(verdict=v) for v in ("flagged", "rerun", "approved", "unreviewed", "")
     }
-    unsaved = finals.unsaved_warning(frame.study, frame.user)
-    return frame.show("export", counts=counts, unsaved=unsaved)
+    return frame.show(
+        "export",
+        masks={name: cases.count_masks(user, chosen) for name, chosen in selections.items()},
+        listed={name: len(listed_ids(cases, user, chosen)) for name, chosen in selections.items()},
+        unsaved=frame.study.finals.unsaved_warning(user),
+    )
 
 
 @router.get("/account")
 def account(frame: CurrentFrame) -> Response:
-    return frame.show("account", credentials=accounts.credentials(frame.study, frame.user))
+    return frame.show(
+        "account", credentials=credentials.list_credentials(frame.study.db, frame.user)
+    )

@@ -1,0 +1,47 @@
+"""The kinds of mask. How a mask is treated follows from its kind, never from its name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MaskKind = Literal["method", "consensus", "expert", "correction"]
+
+
+@dataclass(frozen=True)
+class Treatment:
+    final_rank: int  # of the masks that could be final, the lowest is, unless the lab orders them
+    scored: bool = True  # against the expert's mask
+    in_every_case: bool = True  # so a case without it has a row that says "missing"
+    automatic: bool = False  # a program made it, and can be run again
+    follows_review: bool = False  # seeing that it exists would reveal that someone found a fault
+    needs_approval: bool = True  # before it can be final
+
+
+KINDS: dict[MaskKind, Treatment] = {
+    "method": Treatment(3, automatic=True),
+    "consensus": Treatment(2),
+    "expert": Treatment(1, scored=False),
+    "correction": Treatment(0, in_every_case=False, follows_review=True, needs_approval=False),
+}
+AUTOMATIC = tuple(kind for kind, treatment in KINDS.items() if treatment.automatic)
+AFTER_REVIEW = tuple(kind for kind, treatment in KINDS.items() if treatment.follows_review)
+
+
+@dataclass(frozen=True)
+class Method:
+    """One source of masks in a study. Reviews belong to its key."""
+
+    key: str
+    label: str
+    colour: str | None = None  # if the lab chose one
+    compared: bool = True
+    kind: MaskKind = "method"
+
+    @property
+    def treatment(self) -> Treatment:
+        return KINDS[self.kind]
+
+
+# The masks that lesionqc names itself.
+CORRECTION = Method("corrected", "Corrected", "#4dd8ff", compared=False, kind="correction")
+HAND_DRAWN = Method("manual", "Hand-drawn", kind="expert")  # the expert's masks, under review
+OWN_METHODS = {method.key: method for method in (HAND_DRAWN, CORRECTION)}

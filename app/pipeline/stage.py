@@ -1,0 +1,87 @@
+"""What a stage is, and running some of a case's stages on any worker."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from ..core.case import CaseFiles, Roots
+from ..core.errors import UnavailableError
+from ..core.measurement import CaseResult
+
+if TYPE_CHECKING:
+    from .load import LoadedCase
+
+Input = Literal[
+    "scan", "expert", "masks", "contrast", "hemisphere",
+    "other_scans", "other_experts", "probabilities", "brain",
+]  # fmt: skip
+IMAGES: tuple[Input, ...] = ("scan", "expert", "masks", "contrast")
+
+# The files of the draw stage. The second is there if the case has a mask that follows a review.
+PICTURE, PICTURE_BEFORE_REVIEW = "layers", "layers before review"
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a stage gives: measurements for the mask rows, and files for the cache."""
+
+    result: CaseResult | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step of preparing a case. It is given only the inputs that it declares.
+
+    Its cache key is made from the same declaration, so it cannot depend on something unnoticed.
+    """
+
+    name: str
+    version: int  # raise it when the same inputs would give another output
+    inputs: tuple[Input, ...]
+    run: Callable[["Inputs"], Output]
+    after: tuple["Stage", ...] = ()  # the stages whose files it reads
+    slow: bool = False  # it runs apart, and no reviewer waits for it
+
+    def declared_part(self, case: CaseFiles) -> CaseFiles:
+        return replace(CaseFiles(case.id), **{name: getattr(case, name) for name in self.inputs})
+
+
+@dataclass(frozen=True)
+class Task:
+    """The stages that one case needs, in order."""
+
+    case: CaseFiles
+    roots: Roots
+    stages: tuple[Stage, ...]
+    earlier: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict)  # files, by stage
+
+
+@dataclass(frozen=True)
+class Inputs:
+    case: CaseFiles
+    roots: Roots
+    files: Mapping[str, Mapping[str, bytes]]  # of the stages that it comes after
+    _loaded: "dict[str, LoadedCase]"
+
+    def load(self) -> "LoadedCase":
+        """Read the declared images. Stages that declare the same ones share the work."""
+        from .load import load_case  # so that only workers import the numerical libraries
+
+        key = repr([getattr(self.case, name) for name in IMAGES])
+        if key not in self._loaded:
+            self._loaded[key] = load_case(self.case, self.roots.locate)
+        return self._loaded[key]
+
+
+def run_task(task: Task) -> dict[str, Output]:
+    """Run a task's stages. This is what local workers and Dask's both call."""
+    if not task.roots.study.is_dir():
+        raise UnavailableError(f"the worker cannot see {task.roots.study}")
+    loaded: dict[str, LoadedCase] = {}
+    files, outputs = dict(task.earlier), {}
+    for stage in task.stages:
+        earlier = {other.name: files[other.name] for other in stage.after}
+        output = stage.run(Inputs(stage.declared_part(task.case), task.roots, earlier, loaded))
+        outputs[stage.name], files[stage.name] = output, output.files
+    return outputs

@@ -1,0 +1,131 @@
+"""Keeping the rows of cases and masks in line with their files."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy.orm import Session
+
+from ...core.case import CaseFiles, Roots
+from ...core.chunks import in_chunks
+from ...core.hints import codes_of
+from ...core.kinds import MaskKind
+from ...core.measurement import Assessment, MaskResult
+from ...core.text import natural_key
+from ...pipeline.stages import SCORE
+from ...pipeline.stamps import Stamps, stamp
+from ...store import cases, values
+from ...store.derived import Case, CaseMask
+from ...store.values import Value
+from ..setup import read_setup
+from ..standing import derive_standing
+from .queue import CaseQueue
+
+_PENDING = MaskResult(Assessment("pending"))
+_NO_FILE = MaskResult(Assessment("missing", "no file"))
+_METHODS_WITH_ROWS = Value[list[str] | None]("methods_with_rows", list[str], None)
+
+
+def store_cases(
+    queue: CaseQueue,
+    roots: Roots,
+    found: Mapping[str, CaseFiles],
+    facts: Mapping[str, dict[str, str]],
+) -> None:
+    """Store the cases of a survey. Those that did not change cost no write."""
+    with queue.db.read() as session:
+        known = cases.inventory(session)
+        keys = list(_in_every_case(session))
+        same_methods = keys == _METHODS_WITH_ROWS.get(session)
+    settled = {case: row.stamp for case, row in known.items() if row.present and same_methods}
+    ordered = sorted(found, key=natural_key)
+    places = {case: place for place, case in enumerate(ordered)}
+    for chunk in in_chunks(ordered):
+        stamped = [(found[case], stamp(found[case], roots, queue.stages)) for case in chunk]
+        changed = [
+            (files, stamps)
+            for files, stamps in stamped
+            if settled.get(files.id) != stamps.case
+            or known[files.id].facts != facts.get(files.id, {})
+        ]
+        if changed:
+            with queue.db.write() as session:
+                rows = take_files(session, queue, changed, places)
+                new_facts = {row: facts.get(row.id, {}) for row in rows}
+                cases.set_facts(session, {r: new for r, new in new_facts.items() if new != r.facts})
+            queue.work_arrived.set()
+
+    gone = [case for case, row in known.items() if row.present and case not in found]
+    if gone or not same_methods:
+        with queue.db.write() as session:
+            cases.mark_gone(session, gone)  # their rows wait, so nothing is redone if they return
+            _METHODS_WITH_ROWS.put(session, keys)
+            values.note_change(session)
+
+
+def take_files(
+    session: Session,
+    queue: CaseQueue,
+    stamped: Sequence[tuple[CaseFiles, Stamps]],
+    places: Mapping[str, int],
+) -> list[Case]:
+    """Give cases their files, and mark what has to run. A new case queues at its place."""
+    ids = [files.id for files, _ in stamped]
+    known, masks = cases.get_many(session, ids, gone_too=True), cases.masks_of(session, ids)
+    everywhere, rows = _in_every_case(session), []
+    for files, stamps in stamped:
+        case = known.get(files.id) or Case(
+            id=files.id,
+            sort_key=natural_key(files.id),
+            subject=files.subject,
+            files=files,
+            priority=-places[files.id],
+        )
+        session.add(case)
+        case.present, case.subject, case.files = True, files.subject, files
+        case.stamp, case.keys = stamps.case, stamps.stages
+        kinds = everywhere | {method: source.kind for method, source in files.masks.items()}
+        if _match_masks(session, files.id, masks[files.id], kinds, stamps):
+            # Even if the files are back as they once were, their rows have been cleared since.
+            case.runs = {name: run for name, run in case.runs.items() if name != SCORE.name}
+        queue.update(case)
+        rows.append(case)
+    derive_standing(session, rows, masks)
+    return rows
+
+
+def set_result(mask: CaseMask, result: MaskResult) -> None:
+    mask.assessment, mask.metrics, mask.digest = result.assessment, result.metrics, result.digest
+    mask.detection, mask.agreement = result.detection, result.agreement
+    mask.hints, mask.cohort_hints = result.hints or None, None
+    index_hints(mask)
+
+
+def index_hints(mask: CaseMask) -> None:
+    mask.hint_codes = " ".join(codes_of(mask.all_hints)) or None
+
+
+def _in_every_case(session: Session) -> dict[str, MaskKind]:
+    methods = read_setup(session).methods
+    return {method.key: method.kind for method in methods if method.treatment.in_every_case}
+
+
+def _match_masks(
+    session: Session,
+    case: str,
+    masks: dict[str, CaseMask],
+    kinds: dict[str, MaskKind],
+    stamps: Stamps,
+) -> bool:
+    """Add, clear and drop rows. Return whether any mask now waits to be read."""
+    for method in set(masks) - set(kinds):
+        session.delete(masks.pop(method))
+    pending = False
+    for method, kind in kinds.items():
+        if is_new := method not in masks:
+            masks[method] = CaseMask(case=case, method=method, kind=kind)
+            session.add(masks[method])
+        mask, wanted = masks[method], stamps.masks.get(method)
+        if is_new or mask.stamp != wanted:
+            mask.kind, mask.stamp = kind, wanted
+            set_result(mask, _PENDING if wanted else _NO_FILE)
+            pending |= bool(wanted)
+    return pending

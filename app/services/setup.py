@@ -1,0 +1,51 @@
+"""What holds for the whole study: what the last look at its folder found, and its rules."""
+
+from dataclasses import dataclass, field
+
+from sqlalchemy.orm import Session
+
+from ..core.kinds import Method
+from ..discovery.settings import ReviewSettings
+from ..store.values import Value
+
+
+@dataclass(frozen=True)
+class Found:
+    methods: list[Method] = field(default_factory=list)
+    review: ReviewSettings = field(default_factory=ReviewSettings)  # as lesionqc.toml sets them
+    # With their values, where there are few enough for a filter.
+    facts: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setup:
+    methods: list[Method]
+    review: ReviewSettings
+    fixed: list[str]  # the rules that lesionqc.toml sets, and no page can change
+    facts: dict[str, list[str]]
+
+    def method(self, key: str) -> Method | None:
+        return next((method for method in self.methods if method.key == key), None)
+
+    def final_order(self) -> list[str]:
+        """Return the methods in the order in which their masks become final."""
+
+        def place(method: Method) -> tuple[bool, int, int]:
+            chosen = [*self.review.order, method.key].index(method.key)
+            return method.treatment.needs_approval, chosen, method.treatment.final_rank
+
+        return [method.key for method in sorted(self.methods, key=place)]
+
+
+FOUND = Value("found", Found, Found())
+RULES = Value("review", ReviewSettings, ReviewSettings())  # as a lead chose them in a page
+CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
+FOLDER_ERROR = Value[str | None]("error", str, None)  # why the last look at the folder failed
+PROBLEMS = Value[list[str]]("problems", list[str], [])
+DAMAGE = Value[list[str]]("damage", list[str], [])  # found by the last check of the state folder
+
+
+def read_setup(session: Session) -> Setup:
+    found = FOUND.get(session)
+    fixed = {name: value for name, value in found.review if name in found.review.model_fields_set}
+    return Setup(found.methods, RULES.get(session).model_copy(update=fixed), [*fixed], found.facts)

@@ -1,0 +1,125 @@
+"""Opening a study's state folder and database."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from ...core.case import Roots
+from ...core.errors import ConflictError, InputError
+from ...store import values
+from ...store.copy import copy_to_file
+from ...store.database import Database, now
+from ...store.migrate import migrate
+from .folder import (
+    DATABASE_FILE,
+    DATABASE_POINTER,
+    locate,
+    make_state_folder,
+    new_backup_path,
+    remember_settings,
+)
+from .identity import has_been_used, require_own_study
+
+
+@dataclass(frozen=True)
+class Workspace:
+    roots: Roots
+    db: Database
+    public_id: str  # tells this study from others in one browser
+
+    @classmethod
+    def open(
+        cls,
+        folder: Path,
+        state: Path | None = None,
+        settings: Path | None = None,
+        database: str | None = None,
+    ) -> Self:
+        roots = locate(folder, state)
+        make_state_folder(roots)
+        db = _open_database(roots.state, database)
+        try:
+            require_own_study(db, roots)
+            if settings:
+                remember_settings(roots, settings)
+            return cls(roots, db, hashlib.sha256(_secret(db).encode()).hexdigest()[:10])
+        except BaseException:
+            db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    @property
+    def name(self) -> str:
+        return self.roots.study.name
+
+    @contextmanager
+    def as_only_server(self) -> Iterator[None]:
+        """Refuse to go on if another server runs. On PostgreSQL, any number may."""
+        lock = FileLock(self.roots.state / "server.lock", blocking=False)
+        try:
+            if self.db.file:
+                lock.acquire()
+        except Timeout:
+            raise ConflictError(
+                f"a server is already running on {self.roots.state}. Use that one "
+                "(`lesionqc link` prints a new sign-in link), or stop it first"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def is_lost(state: Path) -> bool:
+    """Whether a SQLite database was once here, and is now gone or has no bytes."""
+    file = state / DATABASE_FILE
+    if file.exists() and file.stat().st_size:
+        return False
+    return has_been_used(state) and not (state / DATABASE_POINTER).exists()
+
+
+def _open_database(state: Path, url: str | None) -> Database:
+    file, elsewhere = state / DATABASE_FILE, state / DATABASE_POINTER
+    # Either mix-up would split the reviews between two databases.
+    if url is None and elsewhere.exists():
+        raise InputError(f"this study's reviews are in {elsewhere.read_text()}; pass --database")
+    if url and file.exists():
+        raise InputError(f"this study's reviews are in {file}; move them with `lesionqc move`")
+    if url is None and is_lost(state):
+        raise InputError(
+            f"the database {file} is empty or gone, although this study has been used. Bring it "
+            f"back with `lesionqc restore`. To start again without any reviews, remove {state}"
+        )
+    if url is None and not file.exists():
+        file.touch(0o600)  # the state folder may be one that others can read
+    db = Database(url or file)
+
+    def back_up(revision: str) -> None:
+        with db.read() as session:
+            copy_to_file(db, session, new_backup_path(state, now(), f"format-{revision}.sqlite"))
+
+    migrate(db, back_up)
+    if url:
+        elsewhere.write_text(db.name)
+    return db
+
+
+def _secret(db: Database) -> str:
+    with db.read() as session:
+        if secret := values.SECRET.get(session):
+            return secret
+    with db.write() as session:
+        secret = values.SECRET.get(session) or secrets.token_hex(32)
+        values.SECRET.put(session, secret)
+    return secret

@@ -1,0 +1,135 @@
+"""What follows from the study's files and from the records of what people did."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqlalchemy import Index, Text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from ..core.case import CaseFiles
+from ..core.hints import Hint
+from ..core.kinds import MaskKind
+from ..core.measurement import Assessment, Metrics
+from ..core.review import Judgement, Standing
+from ..core.words import CaseState, ExclusionReason
+from .columns import ORDERED_TEXT, Json, Key, PersonId, Record, Serial, columns_of
+from .database import now
+from .records import Person
+
+JobState = Literal["queued", "running", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class StageRun:
+    """The last run of one stage for one case."""
+
+    key: str
+    files: dict[str, str] = field(default_factory=dict)  # their names in the cache
+    failure: str | None = None  # a cause that may pass, such as a share that did not answer
+
+
+class Case(Record, kw_only=True):
+    __tablename__ = "cases"
+    __table_args__ = (
+        Index("ix_cases_order", "present", "sort_key"),
+        Index("ix_cases_due", "due", "present", "priority"),
+        Index("ix_cases_slow_due", "slow_due", "present", "priority"),
+        Index("ix_cases_progress", "present", "excluded", "state", "open", "due", "has_final"),
+    )
+
+    id: Mapped[Key] = mapped_column()
+    sort_key: Mapped[str] = mapped_column(ORDERED_TEXT)
+    subject: Mapped[str] = mapped_column()
+    present: Mapped[bool] = mapped_column(default=True)
+    files: Mapped[CaseFiles] = mapped_column(Json(CaseFiles))
+    facts: Mapped[dict[str, str]] = mapped_column(Json(Any), default_factory=dict)
+
+    stamp: Mapped[str] = mapped_column(default="")
+    keys: Mapped[dict[str, str]] = mapped_column(Json(Any), default_factory=dict)  # by stage
+    runs: Mapped[dict[str, StageRun]] = mapped_column(
+        Json(dict[str, StageRun]), default_factory=dict
+    )
+    due: Mapped[bool] = mapped_column(default=True)  # a stage that reviewers wait for has to run
+    slow_due: Mapped[bool] = mapped_column(default=False)
+    priority: Mapped[float] = mapped_column(default=0)
+    failed: Mapped[bool | None] = mapped_column(default=None)
+
+    expert_digest: Mapped[str | None] = mapped_column(default=None)
+    expert_side: Mapped[str | None] = mapped_column(default=None)
+    in_template: Mapped[bool | None] = mapped_column(default=None)
+    notes: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
+    file_problems: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
+
+    state: Mapped[CaseState] = mapped_column(Text, default="unreviewed")
+    open: Mapped[bool] = mapped_column(default=True)  # some mask still needs a review
+    concern: Mapped[float] = mapped_column(default=0)
+    excluded: Mapped[ExclusionReason | None] = mapped_column(Text, default=None)
+    # The methods that may be final; the lab's order picks one.
+    finals: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
+    has_final: Mapped[bool] = mapped_column(default=False)
+
+
+class CaseFact(Record, kw_only=True):
+    __tablename__ = "case_facts"
+
+    name: Mapped[Key] = mapped_column()
+    value: Mapped[Key] = mapped_column()
+    case: Mapped[Key] = mapped_column()
+
+
+class CaseMask(Record, kw_only=True):
+    __tablename__ = "masks"
+    __table_args__ = (Index("ix_masks_verdict", "verdict"),)
+
+    case: Mapped[Key] = mapped_column()
+    method: Mapped[Key] = mapped_column()
+    kind: Mapped[MaskKind] = mapped_column(Text)
+    stamp: Mapped[str | None] = mapped_column(default=None)  # none if it has no file
+
+    assessment: Mapped[Assessment] = columns_of(Assessment)
+    metrics: Mapped[Metrics] = columns_of(Metrics)
+    digest: Mapped[str | None] = mapped_column(default=None)
+    detection: Mapped[list[list[int]] | None] = mapped_column(Json(Any), default=None)
+    agreement: Mapped[dict[str, float] | None] = mapped_column(Json(Any), default=None)
+    hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
+    cohort_hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
+    hint_codes: Mapped[str | None] = mapped_column(default=None)  # of both, for the filter
+
+    standing: Mapped[Standing] = columns_of(Standing)
+
+    @property
+    def all_hints(self) -> list[Hint]:
+        return [*(self.hints or ()), *(self.cohort_hints or ())]
+
+
+class Opinion(Record, kw_only=True):
+    """One person's latest review of a mask as it is now."""
+
+    __tablename__ = "opinions"
+
+    case: Mapped[Key] = mapped_column()
+    method: Mapped[Key] = mapped_column()
+    user_id: Mapped[PersonId] = mapped_column(primary_key=True)
+    judgement: Mapped[Judgement] = columns_of(Judgement)
+    reviewed_at: Mapped[str] = mapped_column()
+    author: Mapped[Person] = relationship(lazy="joined", innerjoin=True, viewonly=True, init=False)
+
+
+class Job(Record, kw_only=True):
+    __tablename__ = "jobs"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    kind: Mapped[str] = mapped_column()
+    case: Mapped[str | None] = mapped_column(default=None)  # none for the whole study
+    user_id: Mapped[int | None] = mapped_column(default=None)  # none if nobody asked for it
+    state: Mapped[JobState] = mapped_column(Text, index=True, default="queued")
+    total: Mapped[int] = mapped_column(default=0)  # the cases that it had to do when it started
+    cancelled: Mapped[bool] = mapped_column(default=False)
+    error: Mapped[str | None] = mapped_column(default=None)
+    created_at: Mapped[str] = mapped_column(default_factory=now)
+    finished_at: Mapped[str | None] = mapped_column(default=None)
+
+
+# For queries on single fields of the records that `columns_of` spreads out.
+MASK_COLUMNS = CaseMask.__table__.c
+OPINION_COLUMNS = Opinion.__table__.c

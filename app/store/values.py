@@ -1,0 +1,54 @@
+"""Small values that belong to the whole study."""
+
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy.orm import Session
+
+from .records import StoredValue
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Value(Generic[T]):
+    """One value's name in the database, its type, and what it is until it is set."""
+
+    key: str
+    kind: Any
+    default: T
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[T]:
+        return TypeAdapter(self.kind)
+
+    def get(self, session: Session) -> T:
+        stored = session.get(StoredValue, self.key)
+        if stored is None or stored.value is None:
+            return self.default
+        return self._adapter.validate_python(stored.value)
+
+    def put(self, session: Session, value: T) -> None:
+        session.merge(StoredValue(key=self.key, value=self._plain(value)))
+
+    def holds(self, session: Session, value: T) -> bool:
+        return bool(self._plain(self.get(session)) == self._plain(value))
+
+    def _plain(self, value: T) -> Any:
+        if value is None:
+            return None
+        return self._adapter.dump_python(value, mode="json", exclude_unset=True)
+
+
+# It changes whenever something that was computed from the rows may be out of date.
+GENERATION = Value[str | None]("revision", str, None)
+MEASURED_AT = Value[str | None]("measured_at", str, None)
+COHORT_HINTS_DUE = Value("cohort_due", bool, False)
+SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
+
+
+def note_change(session: Session) -> None:
+    GENERATION.put(session, secrets.token_hex(8))

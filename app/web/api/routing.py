@@ -1,0 +1,72 @@
+"""What all resources share: their bodies, and blinding for whatever they return."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import iscoroutinefunction
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...core.blinding import redact
+from ...services.access.user import User
+from ...services.access.visibility import hidden_from
+from ...services.cases.selection import Selection
+from ...services.reviewing.verdicts import RevisionNumber
+from ...services.study import Study
+
+Revision = Annotated[RevisionNumber, Query()]  # for requests that have no JSON body
+
+
+class Body(BaseModel):
+    """A misspelt key is refused, not ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Revised(Body):
+    revision: RevisionNumber = None
+
+
+class Exact(Selection, Body):
+    """A misspelt filter would select everything."""
+
+
+class Paged(Exact):
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 1000
+    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+
+class _BlindedRoute(APIRoute):
+    """Redacts every record that a route returns, so that a new one shows nothing undeclared."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        if not hasattr(endpoint, "__wrapped__"):  # including a router makes its routes again
+            endpoint = _blinded(endpoint)
+        super().__init__(path, endpoint, **options)
+
+
+def resource(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_BlindedRoute)
+
+
+def _blinded(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(endpoint)
+    def plain(**arguments: Any) -> Any:
+        return _redacted(endpoint(**arguments), arguments["study"], arguments["user"])
+
+    @wraps(endpoint)
+    async def awaited(**arguments: Any) -> Any:
+        reply = await endpoint(**arguments)
+        return await run_in_threadpool(_redacted, reply, arguments["study"], arguments["user"])
+
+    return awaited if iscoroutinefunction(endpoint) else plain
+
+
+def _redacted(reply: Any, study: Study, user: User) -> Any:
+    """A file is written from rows or layers that its service has redacted already."""
+    if reply is None or isinstance(reply, Response):
+        return reply
+    return redact(reply, hidden_from(study.db, user))
