@@ -7,15 +7,20 @@ demo: .venv/.app
 	$(BIN)/lesionqc demo
 
 test: lint
+	npm test --silent
 	$(BIN)/pytest -n auto --maxprocesses 4
 
-lint: .venv/.test
+lint: .venv/.test node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 bench: .venv/.test .venv/.bench
 	$(BIN)/python -m benchmarks
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

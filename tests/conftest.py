@@ -91,7 +91,9 @@ def serve(tmp_path):
 def installed(tmp_path_factory):
     """The command of a wheel that is installed outside the checkout, beside our dependencies."""
     folder = tmp_path_factory.mktemp("wheel")
-    unwanted = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "lesionqc-demo")
+    unwanted = shutil.ignore_patterns(
+        ".*", "build", "*.egg-info", "__pycache__", "lesionqc-demo", "node_modules"
+    )
     source = shutil.copytree(PROJECT, folder / "source", ignore=unwanted)
     run("--wheel", "--outdir", folder, source, command=(sys.executable, "-m", "build"), cwd=folder)
     shutil.rmtree(source)

@@ -36,7 +36,7 @@ def _rows(
             keys = session.scalars(following.order_by(Case.sort_key).limit(_CASES_AT_ONCE)).all()
             if not keys:
                 return
-            chunk = query.where(PRESENT, Case.sort_key.between(keys[0], keys[-1]))
+            chunk = query.where(PRESENT, Case.sort_key > after, Case.sort_key <= keys[-1])
             rows = (
                 session.connection().execute(chunk.order_by(Case.sort_key, CaseMask.method)).all()
             )

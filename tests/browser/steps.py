@@ -59,7 +59,8 @@ def on_axial_slice(page, mm):
     """Go to the slice through a point of the world, and find the point on the screen."""
     return page.evaluate(
         """async (mm) => {
-          const { viewer, moveTo } = await import(new URL("static/viewer.js", location.href));
+          const module = new URL("static/viewer/viewer.js", location.href);
+          const { viewer, moveTo } = await import(module);
           const voxel = viewer.space.to_voxel.slice(0, 3).map((row) =>
             Math.round(row[3] + mm.reduce((sum, at, n) => sum + at * row[n], 0)));
           moveTo([0, 0, voxel[2]]);

@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.services.reporting.test_exports import HOSTILE_CASE, HOSTILE_METHOD
 from tests.browser.steps import card, go, press, review, saved, showing, verdicts
+from tests.services.reporting.test_exports import HOSTILE_CASE, HOSTILE_METHOD
 from tests.support.images import CUBE, EMPTY, HALF, THREE_CASES, cube, plain, write_tree
 from tests.support.servers import eventually
 
@@ -165,7 +165,7 @@ def test_each_way_of_looking_changes_the_picture_and_is_remembered(serve, visit)
     page.get_by_label("Palette").select_option("colour-blind")
     page.wait_for_load_state("networkidle")
     elsewhere = review(visit(server.link), "b").locator("#picture img")
-    expect(elsewhere).to_have_attribute("src", re.compile("agreement.*radiological.*colour-blind"))
+    expect(elsewhere).to_have_attribute("src", re.compile("colour-blind.*radiological.*agreement"))
 
 
 def test_a_verdict_changes_the_open_results_page_and_a_count_leads_to_its_cases(serve, visit):

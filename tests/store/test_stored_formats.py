@@ -7,10 +7,13 @@ from contextlib import closing
 
 import pytest
 from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, text
 
 from lesionqc import LesionQCError
 from lesionqc.services.workspace.folder import DATABASE_FILE
 from lesionqc.store import migrate
+from lesionqc.store.database import Database
 from tests.conftest import PROJECT
 from tests.support.lab import ok
 from tests.support.servers import run
@@ -68,6 +71,27 @@ def test_a_backup_is_restored_whole(new_lab, tmp_path, number, kind, request):
         new_lab.database = request.getfixturevalue("empty_database")
         options += ["--database", new_lab.database]
     run("restore", new_lab.folder, tmp_path / "backup.zip", *options)
+    assert_whole(new_lab.open(), seen)
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_postgresql_database_is_migrated_whole(new_lab, tmp_path, empty_database, number):
+    seen, file = unpack(number, tmp_path), new_lab.state / DATABASE_FILE
+    with closing(Database(file)) as old, closing(Database(empty_database)) as new:
+        with old.read() as source, new.write() as target:
+            config = Config(attributes={"connection": target.connection()})
+            config.set_main_option("script_location", str(PROJECT / "migrations"))
+            command.upgrade(config, number)
+            schema = MetaData()
+            schema.reflect(source.connection())
+            for table in (own for own in schema.sorted_tables if own.name != "alembic_version"):
+                for row in source.execute(table.select()).mappings():
+                    given = {name: value for name, value in row.items() if value is not None}
+                    target.execute(table.insert(), given)
+                if "id" in table.c and table.name != "cases":
+                    target.execute(text(f"SELECT setval('{table.name}_id_seq', 1000)"))
+    file.unlink()
+    new_lab.database = empty_database
     assert_whole(new_lab.open(), seen)
 
 

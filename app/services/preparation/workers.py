@@ -105,7 +105,7 @@ def dask_pool(address: str, slow: bool = False) -> Pool:
         client.close()
         return local_pool(1, slow)
     return Pool(
-        client.get_executor(pure=False, priority=-slow),
+        client.get_executor(pure=False),
         lambda: max(threads(), 1),
         client.close,
         lambda: bool(client.status == "running"),

@@ -65,6 +65,8 @@ def test_frozen_results_open_unchanged_and_show_what_has_changed(lab):
     assert (after | {"changes": []}, lab.api.get(f"{path}/report.html").text) == (before, report)
     assert {(c["case"], c["method"], c["what"]) for c in after["changes"]} == {
         ("a", "beta", "verdict"),
+        ("a", "beta", "verdict of lead"),
+        ("", "gamma", "compared"),
         ("b", "alpha", "version"),
         *((case, "gamma", "new mask") for case in "abc"),
     }

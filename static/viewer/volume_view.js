@@ -1,8 +1,8 @@
 // NiiVue. The server sends untilted volumes in RAS order, so its voxels and its drawing's are ours.
 
-import { address, casePath } from "./api.js";
-import { h } from "./dom.js";
-import { look } from "./look.js";
+import { address, casePath } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { look } from "../lib/look.js";
 
 const AXIAL_BESIDE_THE_OTHERS = [
   { sliceType: 0, position: [0, 0, 0.56, 1] },

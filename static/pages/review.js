@@ -1,52 +1,70 @@
+// @ts-check
 // The review page: what each key and button does.
 
-import { call, casePath, get } from "./api.js";
+import { casePath, get } from "../lib/api.js";
+import { mayReview } from "../lib/config.js";
+import { $, $$, attempt, toast } from "../lib/dom.js";
+import { millilitres } from "../lib/format.js";
+import { bindKeys } from "../lib/keys.js";
+import { changeLook, look } from "../lib/look.js";
+import { exclude, putOff, review, reviewer, undo } from "../lib/state.js";
 import * as correction from "./correct.js";
-import { current, drawPanel, goTo, openViewer, redrawPicture, reload, reviewable, select, selectedMask, setHidden, toggle, update } from "./current.js";
+import * as viewer from "../viewer/viewer.js";
+import { awaited, current, drawPanel, goTo, openViewer, redrawPicture, reviewable, select, selectedMask, setHidden, toggle } from "./current.js";
 import * as deck from "./deck.js";
-import { $, $$, attempt, millilitres, toast } from "./dom.js";
 import { showHistory } from "./history.js";
-import { bindKeys } from "./keys.js";
-import { changeLook, look } from "./look.js";
-import { awaits, give, isDecision, mayReview, own, shortcutOf, undo } from "./verdicts.js";
-import * as viewer from "./viewer.js";
+
+/** @typedef {import("../lib/types.js").MaskRow} MaskRow */
+/** @typedef {import("../lib/types.js").Verdict} Verdict */
 
 const GLANCE_MS = 250; // a key that comes sooner was meant for the case before
-
 const next = () => goTo(current.place + 1);
 const previous = () => goTo(current.place - 1);
+/** The case on the screen. Keys and buttons that use it work only while there is one. */
+const view = () => /** @type {import("../lib/types.js").CaseView} */ (current.view);
+const isNew = () => performance.now() - current.since < GLANCE_MS;
 
-/** Give each mask that still awaits one the verdict that `choose` has for it, and go on if that was all. */
+/**
+ * Give each mask that still awaits one the verdict that `choose` has for it, and go on if that was all.
+ * @param {(mask: MaskRow) => Verdict | null} choose
+ */
 function finishCase(choose) {
-  const open = current.view.masks.filter(awaits);
-  if (open.length && performance.now() - current.since < GLANCE_MS) return toast("Too quick: this is a new case.");
+  const open = awaited();
+  if (open.length && isNew()) return toast("Too quick: this is a new case.");
   const left = open.find((mask) => !choose(mask));
-  give(open.filter(choose).map((mask) => [mask, { verdict: choose(mask) }]));
+  review(open.filter(choose).map((mask) => [mask, { verdict: choose(mask) }]));
   if (!left) return next();
   select(left);
   toast(`${left.label} takes a verdict of its own: ${whyNoShortcut(left)}.`);
 }
 
-const whyNoShortcut = (mask) => isDecision(mask) ? "it is disputed" : mask.suggestion ? "it barely overlaps"
-  : current.view.has_expert ? "there is no suggestion for it" : "with no expert's mask, g passes the case";
-const accept = () => finishCase(shortcutOf);
-const passCase = () => current.view.has_expert
-  ? toast("This case has an expert's mask: Enter accepts the suggestions, and p passes one mask.")
-  : finishCase((mask) => (isDecision(mask) ? null : mask.shortcut ?? "pass"));
-
-function setVerdict(verdict) {
-  const mask = selectedMask();
-  if (!mask?.version) return;
-  give([[mask, { verdict }]]);
-  if (verdict === "empty" && mask.volume_mm3) toast(`${mask.label} is flagged as empty, but holds ${millilitres(mask.volume_mm3)}. u undoes it.`);
-  const masks = reviewable(), after = masks.slice(masks.indexOf(mask) + 1);
-  Object.assign(current, { marked: mask.method, explaining: null, selected: (after.find(awaits) ?? masks.find(awaits) ?? mask).method });
-  drawPanel();
+/** @param {MaskRow} mask */
+function whyNoShortcut(mask) {
+  if (reviewer.decides(mask)) return "it is disputed";
+  if (mask.suggestion) return "it overlaps the expert's too little";
+  return view().has_expert ? "there is no suggestion for it" : "with no expert's mask, g passes the case";
 }
 
+const accept = () => finishCase((mask) => reviewer.shortcut(mask));
+const passCase = () => view().has_expert
+  ? toast("This case has an expert's mask: Enter accepts the suggestions, and p passes one mask.")
+  : finishCase((mask) => (reviewer.decides(mask) ? null : mask.shortcut ?? "pass"));
+
+/** @param {Verdict} verdict */
+function setVerdict(verdict) {
+  const mask = selectedMask();
+  if (!mask) return;
+  review([[mask, { verdict }]]);
+  if (verdict === "empty" && mask.volume_mm3) toast(`${mask.label} is flagged as empty, but holds ${millilitres(mask.volume_mm3)}. u undoes it.`);
+  const order = methods(), open = awaited();
+  select(open.find((other) => order.indexOf(other.method) > order.indexOf(mask.method)) ?? open[0] ?? mask);
+  current.marked = mask.method;
+}
+
+/** @param {number} step */
 function moveSelection(step) {
   const masks = reviewable();
-  select(masks.at((masks.indexOf(selectedMask()) + step) % masks.length));
+  select(masks.at((masks.findIndex((mask) => mask.method === current.selected) + step) % masks.length));
 }
 
 /** A note or a reason is for the mask just marked, although the selection has moved on. */
@@ -58,7 +76,8 @@ function offerReasons() {
 }
 
 function writeNote() {
-  $$(".mask").find((card) => card.dataset.method === toExplain())?.querySelector(".note")?.focus();
+  const card = $$(".mask").find((one) => one.dataset.method === toExplain());
+  if (card) $(".note", card)?.focus();
 }
 
 function undoLast() {
@@ -68,38 +87,47 @@ function undoLast() {
   return goTo(deck.ids.indexOf(id));
 }
 
-async function putOff() {
-  const { case: id, later } = current.view;
-  const saving = call("PUT", casePath(id, "later"), { later: !later });
-  if (!later) next();
-  update(await saving);
+function toggleLater() {
+  if (isNew()) return toast("Too quick: this is a new case.");
+  const { later } = view();
+  putOff(view(), !later);
+  if (!later) return next();
 }
 
-async function exclude() {
-  const { case: id, excluded } = current.view;
-  if (excluded) return update(await call("PUT", casePath(id, "exclusion"), { reason: null }));
+function toggleExclusion() {
+  if (view().excluded) return exclude(view(), { reason: null });
   $("#exclusion form").reset();
   $("#exclusion").returnValue = "";
   $("#exclusion").showModal();
+  const shown = view();
+  $("#exclusion").onclose = attempt(() => {
+    if ($("#exclusion").returnValue !== "confirm") return;
+    exclude(shown, { reason: $("#exclusion [name=reason]").value, note: $("#exclusion [name=note]").value });
+    return next();
+  });
 }
 
+/** @param {Record<string, unknown>} change */
 async function restyle(change) {
   changeLook(change);
-  if (change.palette) return reload();
-  await redrawPicture();
-  deck.prefetch(current.place);
+  if (!change.palette) return redrawPicture().then(() => deck.prefetch(current.place));
+  deck.forgetAll(); // the cards' colours come with each case
+  return goTo(current.place);
 }
 
+/** @param {string} name @param {number} step @param {number} low @param {number} high */
 const nudge = (name, step, low, high) =>
   restyle({ [name]: Math.min(high, Math.max(low, Math.round((look[name] + step) * 100) / 100)) });
+/** @param {string} name @param {string} one @param {string} other */
 const either = (name, one, other) => restyle({ [name]: look[name] === one ? other : one });
-const methods = () => current.view.masks.map((mask) => mask.method);
+const methods = () => view().masks.map((mask) => mask.method);
 
 function solo() {
   const others = methods().filter((method) => method !== current.selected);
   return setHidden(String(others) === String(current.hidden) ? [] : others);
 }
 
+/** @type {string[] | null} */
 let beforeBlink = null;
 const blink = {
   run() {
@@ -113,34 +141,39 @@ const blink = {
 };
 
 function openLook() {
-  for (const [name, value] of Object.entries(look)) $("#look form").elements[name].value = value;
+  for (const field of $$("#look [name]")) field.value = look[field.name];
   $("#look").showModal();
 }
 
 function startCorrecting() {
   const marked = reviewable().find((mask) => mask.method === current.marked);
-  return correction.start(current.view, marked && own(marked).verdict !== "pass" ? marked.method : current.selected);
+  const flagged = marked && !["pass", null].includes(reviewer.own(marked).verdict);
+  return correction.start(view(), { mask: flagged ? marked.method : current.selected });
 }
+
+const openHistory = () => showHistory(view(), (version) => correction.start(view(), { version }));
 
 const shown = () => current.view !== null;
 const browsing = () => !correction.isActive();
 const viewing = () => shown() && browsing();
 const reviewing = () => viewing() && mayReview;
+/** @param {string} key @param {Verdict} verdict */
 const verdictKey = (key, verdict) => ({ keys: [key], words: `Selected mask: ${verdict}`, run: () => setVerdict(verdict), when: reviewing });
 
-bindKeys({
+/** @type {Record<string, import("../lib/types.js").KeyBinding[]>} */
+const KEYS = {
   Verdicts: [
     { keys: ["Enter", "a"], words: "Accept the suggestions, and go on", run: accept, when: reviewing },
     { keys: ["g"], words: "Pass a case with no expert's mask, and go on", run: passCase, when: reviewing },
     verdictKey("p", "pass"), verdictKey("e", "empty"), verdictKey("m", "misclassified"), verdictKey("o", "poor"),
     { keys: ["r"], words: "Number the reasons, or stop", run: offerReasons, when: reviewing },
-    { keys: [..."123456789"], shown: ["1", "9"], words: "Then: give a reason", when: () => reviewing() && current.explaining,
-      run: (key) => $$(".reasons.numbered button")[key - 1]?.click() },
+    { keys: [..."123456789"], shown: ["1", "9"], words: "Then: give a reason", when: () => reviewing() && current.explaining !== null,
+      run: (key) => $$(".reasons.numbered button")[Number(key) - 1]?.click() },
     { keys: ["n"], words: "Note", run: writeNote, when: reviewing },
     { keys: ["u"], words: "Undo", run: undoLast, when: () => browsing() && mayReview },
-    { keys: ["l"], words: "Come back later", run: putOff, when: reviewing },
-    { keys: ["x"], words: "Exclude the case", run: exclude, when: reviewing },
-    { keys: ["h"], words: "History", run: () => showHistory(current.view), when: viewing },
+    { keys: ["l"], words: "Come back later", run: toggleLater, when: reviewing },
+    { keys: ["x"], words: "Exclude the case", run: toggleExclusion, when: reviewing },
+    { keys: ["h"], words: "History", run: openHistory, when: viewing },
   ],
   Moving: [
     { keys: ["ArrowRight", "j"], words: "Next case", run: next, when: browsing, repeats: true },
@@ -169,32 +202,35 @@ bindKeys({
     ...correction.KEYS,
     { keys: ["Escape"], words: "Back to the screenshot", run: viewer.close, when: viewer.isOpen },
   ],
-});
+};
+bindKeys(KEYS);
+
+/** @param {{target: HTMLElement, offsetX: number, offsetY: number}} click */
+async function openViewerAt({ target, offsetX, offsetY }) {
+  if (!target.matches("img") || !shown()) return;
+  const [x, y] = [offsetX / target.clientWidth, offsetY / target.clientHeight].map((share) => Math.min(Math.max(share, 0), 1));
+  await openViewer({ voxel: await get(casePath(view().case, "voxel"), { ...look, hide: current.hidden, x, y }) });
+}
+
+/** The second click of a double click would fall on the next case, or undo one thing more. @param {() => unknown} run */
+const single = (run) => (/** @type {MouseEvent} */ { detail }) => detail < 2 && run();
 
 const clicks = {
-  previous, next, exclude, undo: undoLast, later: putOff, correct: startCorrecting,
-  accept: () => ($("#accept").dataset.key === "g" ? passCase() : accept()),
+  previous, next,
+  exclude: single(toggleExclusion),
+  undo: single(undoLast),
+  later: single(toggleLater),
+  correct: single(startCorrecting),
+  accept: single(() => ($("#accept").dataset.key === "g" ? passCase() : accept())),
+  picture: openViewerAt,
   "open-look": openLook,
   "open-viewer": () => openViewer(),
-  "open-history": () => showHistory(current.view),
+  "open-history": openHistory,
   "open-help": () => $("#help").showModal(),
   "open-filters": () => $("#filters").showModal(),
-  async picture({ target, offsetX, offsetY }) {
-    if (!target.matches("img") || !shown()) return;
-    const share = (at, size) => Math.min(Math.max(at / size, 0), 1);
-    const click = { x: share(offsetX, target.clientWidth), y: share(offsetY, target.clientHeight) };
-    await openViewer({ voxel: await get(casePath(current.view.case, "voxel"), { ...look, hide: current.hidden, ...click }) });
-  },
 };
 for (const [id, handler] of Object.entries(clicks)) $(`#${id}`)?.addEventListener("click", attempt(handler));
-
 $("#look").addEventListener("change", attempt(({ target }) =>
   restyle({ [target.name]: target.type === "range" ? target.valueAsNumber : target.value })));
-$("#exclusion").addEventListener("close", attempt(async () => {
-  if ($("#exclusion").returnValue !== "confirm") return;
-  update(await call("PUT", casePath(current.view.case, "exclusion"), Object.fromEntries(new FormData($("#exclusion form")))));
-  await next();
-}));
-
 $("#reviewing").hidden = true;
 attempt(async () => goTo(await deck.open()))();

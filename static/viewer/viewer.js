@@ -1,9 +1,10 @@
 // Looking closer: NiiVue's three linked planes, or plain slices where that cannot or should not run.
 // Both show a box of the case's grid. Voxels here are the case's; the two views count from the box.
 
-import { casePath, get } from "./api.js";
-import { $, attempt, config, toast } from "./dom.js";
-import { remember } from "./look.js";
+import { casePath, get } from "../lib/api.js";
+import { config } from "../lib/config.js";
+import { $, attempt, toast } from "../lib/dom.js";
+import { remember } from "../lib/look.js";
 import { SliceView } from "./slice_view.js";
 import { VolumeView, hasWebGL } from "./volume_view.js";
 

@@ -1,8 +1,8 @@
 // Three planes as pictures drawn by the server: no WebGL, and little to download.
 
-import { address, casePath } from "./api.js";
-import { fill, h } from "./dom.js";
-import { look } from "./look.js";
+import { address, casePath } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { look } from "../lib/look.js";
 
 const PLANES = { 2: "Axial", 1: "Coronal", 0: "Sagittal" };
 const DRAFT_COLOURS = [null, [77, 216, 255], [255, 60, 200]];

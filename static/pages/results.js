@@ -1,7 +1,9 @@
 // The tables follow the verdicts; the slow figures follow the tables.
 
-import { watch } from "./api.js";
-import { $, config, fill, h, reloadParts } from "./dom.js";
+import { watch } from "../lib/api.js";
+import { config } from "../lib/config.js";
+import { $, fill, h } from "../lib/dom.js";
+import { reloadParts } from "../lib/redraw.js";
 
 let drawing = Promise.resolve(), wanted = false, shown = null;
 

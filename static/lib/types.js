@@ -1,0 +1,73 @@
+// @ts-check
+// The records of the REST API, as far as the pages use them.
+
+/**
+ * @typedef {"pass" | "empty" | "misclassified" | "poor"} Verdict
+ * @typedef {{verdict: Verdict | null, reasons: string[], note: string}} Judgement
+ * @typedef {{code: string, reason: string, point_mm: number[] | null}} Hint
+ */
+
+/**
+ * @typedef {object} MaskRow
+ * @property {string} case
+ * @property {string} method
+ * @property {"method" | "consensus" | "expert" | "correction"} kind
+ * @property {string} label
+ * @property {string} colour
+ * @property {string} tag
+ * @property {string} status
+ * @property {boolean} has_file
+ * @property {string | null} problem
+ * @property {string | null} version
+ * @property {string | null} alignment
+ * @property {Verdict | null} suggestion
+ * @property {Verdict | null} shortcut
+ * @property {string[]} hints
+ * @property {Hint[]} hint_details
+ * @property {Verdict | "disputed" | null} verdict
+ * @property {string[]} reasons
+ * @property {string | null} note
+ * @property {boolean} decided
+ * @property {boolean} stale
+ * @property {Judgement | null} own
+ * @property {(Judgement & {reviewer: string})[]} opinions
+ * @property {number} revision
+ * @property {number} decision_revision
+ * @property {number | null} dice
+ * @property {number | null} hd95_mm
+ * @property {number | null} lesions
+ * @property {number | null} volume_mm3
+ * @property {number | null} expert_volume_mm3
+ */
+
+/**
+ * @typedef {object} CaseView
+ * @property {string} case
+ * @property {string} state
+ * @property {string | null} excluded
+ * @property {boolean} prepared
+ * @property {string | null} picture
+ * @property {boolean} has_scan
+ * @property {boolean} has_expert
+ * @property {string | null} final
+ * @property {boolean} resolved
+ * @property {boolean} later
+ * @property {boolean} draft
+ * @property {string[]} notes
+ * @property {Record<string, string>} facts
+ * @property {{exclusion: number, later: number, correction: number, final: number}} revisions
+ * @property {MaskRow[]} masks
+ */
+
+/**
+ * @typedef {object} KeyBinding
+ * @property {string[]} keys
+ * @property {string} words For the sheet of keys.
+ * @property {(key: string) => unknown} run
+ * @property {() => boolean} [when]
+ * @property {() => unknown} [release]
+ * @property {boolean} [repeats] While the key is held.
+ * @property {string[]} [shown] On the sheet, in place of all its keys.
+ */
+
+export {};
