@@ -10,7 +10,7 @@ import { difference, paintRuns } from "../viewer/runs.js";
 import { close, events, viewer as untypedViewer } from "../viewer/viewer.js";
 
 /** @typedef {import("../lib/types.js").CaseView} CaseView */
-/** @typedef {{steps: number, volume_mm3: number, runs: number[][], revision: number, stale: boolean}} Draft */
+/** @typedef {{steps: number, volume_mm3: number | null, runs: number[][], revision: number, stale: boolean}} Draft */
 /** @typedef {{action: string} & Record<string, unknown>} Step */
 
 const DRAWING_TOOLS = ["brush", "eraser", "grow"];
@@ -117,7 +117,7 @@ function show(preview = null) {
     paintRuns(paintRuns(own.bitmap, body?.add ?? [], 1, viewer.space), body?.erase ?? [], 0, viewer.space);
   }
   viewer.screen.showDraft(preview ? paintRuns(own.bitmap.slice(), preview.runs, 2, viewer.space) : own.bitmap);
-  $("#draft-volume").value = millilitres(own.draft.volume_mm3);
+  $("#draft-volume").value = own.draft.volume_mm3 === null ? "" : millilitres(own.draft.volume_mm3);
   $("#preview").hidden = !preview;
   $("#save-draft").disabled = Boolean(preview); // what is marked has neither gone nor been kept yet
   takeUpTool();
@@ -149,7 +149,7 @@ async function propose(step) {
   show(preview);
   const [first, last] = step.slices ?? preview.slices ?? [0, -1];
   $("#preview-words").textContent =
-    `${millilitres(preview.volume_mm3)} would go, in pink: ${Math.round(100 * preview.share)}% of the mask, on ${count(last - first + 1, "slice")}.`;
+    `${preview.volume_mm3 === null ? "This" : millilitres(preview.volume_mm3)} would go, in pink: ${Math.round(100 * preview.share)}% of the mask, on ${count(last - first + 1, "slice")}.`;
   $("#preview-slices").hidden = step.action !== "island";
   for (const [field, value] of [[$("#first-slice"), first], [$("#last-slice"), last]]) field.value = field.defaultValue = value;
 }

@@ -77,7 +77,8 @@ def test_a_backup_is_restored_whole(new_lab, tmp_path, number, kind, request):
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_postgresql_database_is_migrated_whole(new_lab, tmp_path, empty_database, number):
     seen, file = unpack(number, tmp_path), new_lab.state / DATABASE_FILE
-    with closing(Database(file)) as old, closing(Database(empty_database)) as new:
+    old, new = Database(file), Database(empty_database)
+    with closing(old), closing(new):  # noqa: SIM117
         with old.read() as source, new.write() as target:
             config = Config(attributes={"connection": target.connection()})
             config.set_main_option("script_location", str(PROJECT / "migrations"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sqlalchemy.orm import Session
 
-from ...core.blinding import Public
+from ...core.blinding import Public, RevealsMetrics
 from ...core.errors import ConflictError, NotFoundError
 from ...imaging import edit
 from ...imaging.mask import Mask
@@ -23,20 +23,20 @@ from .steps import Step, apply_step
 from .versions import Corrections, told_of, visible_correction
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Draft:
     steps: Public[int]  # none if there is no draft
-    volume_mm3: Public[float]
+    volume_mm3: RevealsMetrics[float | None] = None
     runs: Public[list[list[int]]]
     revision: Public[int]
     stale: Public[bool]  # it was begun on other images than the case has now
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preview:
     """What a step would take away."""
 
-    volume_mm3: Public[float]
+    volume_mm3: RevealsMetrics[float | None] = None
     share: Public[float]
     slices: Public[tuple[int, int] | None]
     runs: Public[list[list[int]]]
@@ -73,14 +73,22 @@ class Drafts:
     def get(self, user: User, case: str) -> Draft:
         stored = self._read(user, case)
         runs = edit.to_runs(stored.mask)
-        return Draft(len(stored.steps), stored.mask.volume_mm3, runs, stored.revision, stored.stale)
+        return Draft(
+            steps=len(stored.steps),
+            volume_mm3=stored.mask.volume_mm3,
+            runs=runs,
+            revision=stored.revision,
+            stale=stored.stale,
+        )
 
     def preview(self, user: User, case: str, step: Step) -> Preview:
         stored = self._read(user, case)
         gone = stored.mask - self._after(user, stored, step)[0]
         extent = (int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None
         share = gone.count / max(stored.mask.count, 1)
-        return Preview(gone.volume_mm3, share, extent, edit.to_runs(gone))
+        return Preview(
+            volume_mm3=gone.volume_mm3, share=share, slices=extent, runs=edit.to_runs(gone)
+        )
 
     def take_step(self, user: User, case: str, step: Step) -> Draft:
         """Start a draft, or change it."""
