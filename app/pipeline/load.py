@@ -57,7 +57,7 @@ class LoadedCase:
     def shapes(self) -> dict[str, Shape]:
         return {name: Shape(mask) for name, mask in self.scene.masks.items()} if self.scene else {}
 
-    @cached_property
+    @property  # not cached: a case that holds itself would keep its volumes in memory
     def before_review(self) -> "LoadedCase":
         """The case without the masks whose presence would reveal a verdict."""
         later = {name for name, own in self.masks.items() if KINDS[own.kind].follows_review}

@@ -10,11 +10,15 @@ from sqlalchemy import case as choose
 from sqlalchemy.orm import Session
 
 from ..core.errors import NotFoundError
-from .database import among
+from .database import ForCases, among
 from .derived import Case, CaseFact, CaseMask
 from .records import FirstGeometry
 
 PRESENT = Case.present == true()  # spelt out, or SQLite would not use the index
+_CASES = ForCases(select(Case), Case.id)
+_MASKS = ForCases(select(CaseMask), CaseMask.case)
+# As columns, not tests, so that the lookup goes by ID and not through every due case.
+_DUE = ForCases(select(Case.id, Case.due, Case.present), Case.id)
 _END_OF_TIME = 1e11  # in seconds
 
 
@@ -34,8 +38,7 @@ def get(session: Session, case: str) -> Case:
 
 
 def get_many(session: Session, ids: Sequence[str], *, gone_too: bool = False) -> dict[str, Case]:
-    found = session.scalars(select(Case).where(among(Case.id, ids)))
-    return {case.id: case for case in found if case.present or gone_too}
+    return {case.id: case for (case,) in _CASES.rows(session, ids) if case.present or gone_too}
 
 
 def inventory(session: Session) -> dict[str, Known]:
@@ -69,7 +72,7 @@ def set_facts(session: Session, facts: dict[Case, dict[str, str]]) -> None:
 def masks_of(session: Session, ids: Sequence[str]) -> dict[str, dict[str, CaseMask]]:
     """Return the masks by case and method."""
     masks: dict[str, dict[str, CaseMask]] = defaultdict(dict)
-    for mask in session.scalars(select(CaseMask).where(among(CaseMask.case, ids))):
+    for (mask,) in _MASKS.rows(session, ids):
         masks[mask.case][mask.method] = mask
     return masks
 
@@ -97,10 +100,8 @@ def count_due(session: Session, ids: Sequence[str] | None = None, *, slow: bool 
     return session.scalar(query if ids is None else query.where(among(Case.id, ids))) or 0
 
 
-def due_among(session: Session, ids: Sequence[str], *, slow: bool = False) -> set[str]:
-    # As a column, not a test, so that the lookup goes by ID and not through every due case.
-    rows = session.execute(select(Case.id, _is_due(slow)).where(among(Case.id, ids)))
-    return {case for case, is_due in rows if is_due}
+def due_among(session: Session, ids: Sequence[str]) -> set[str]:
+    return {case for case, due, present in _DUE.rows(session, ids) if due and present}
 
 
 def hurry(session: Session, ids: Sequence[str]) -> None:

@@ -40,6 +40,7 @@ def copy_tables(old: Session, new: Session) -> None:
     """Replace all that the target holds. Both have this release's schema."""
     source, target = old.connection(), new.connection()
     new.expunge_all()
+    new.info.clear()
     _clear(target)
     for table in metadata.sorted_tables:
         _copy_rows(source, target, table)

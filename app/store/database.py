@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVarTuple
 
 from sqlalchemy import (
     URL,
     ColumnElement,
+    Select,
     SQLColumnExpression,
     Text,
     bindparam,
@@ -20,8 +21,10 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
+from ..core.chunks import in_chunks
 from ..core.errors import InputError, UnavailableError
 
+Ts = TypeVarTuple("Ts")
 _WAIT_SECONDS = 5
 # For PostgreSQL. The lock is any fixed number.
 _TAKE_TURN = "SELECT set_config('lock_timeout', '20s', true), pg_advisory_xact_lock(7106915)"
@@ -36,6 +39,17 @@ def among(column: SQLColumnExpression[str], values: Sequence[str]) -> ColumnElem
     """`IN`, for more values than a database takes as parameters."""
     many = len(values) > 500
     return column.in_(bindparam(None, list(values), Text, expanding=True, literal_execute=many))
+
+
+class ForCases(Generic[*Ts]):
+    """A query about some cases that is built once, as building takes longer than running it."""
+
+    def __init__(self, query: Select[*Ts], case: SQLColumnExpression[str]) -> None:
+        self._query = query.where(case.in_(bindparam("ids", type_=Text, expanding=True)))
+
+    def rows(self, session: Session, ids: Sequence[str]) -> Iterator[tuple[*Ts]]:
+        for chunk in in_chunks(ids, 5000):
+            yield from session.execute(self._query, {"ids": chunk})
 
 
 class Database:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from .database import among
+from .database import ForCases
 from .records import AddedFile, DraftStep
+
+_DRAFTS = ForCases(select(DraftStep.case, DraftStep.user_id).distinct(), DraftStep.case)
 
 
 def everything(session: Session) -> Sequence[AddedFile]:
@@ -44,5 +46,4 @@ def count_drafts(session: Session) -> int:
 
 
 def with_drafts(session: Session, user_id: int, ids: Sequence[str]) -> set[str]:
-    own = DraftStep.user_id == user_id, among(DraftStep.case, ids)
-    return set(session.scalars(select(DraftStep.case).where(*own)))
+    return {case for case, author in _DRAFTS.rows(session, ids) if author == user_id}

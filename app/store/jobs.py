@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session
 from .database import now
 from .derived import Job
 
+_UNFINISHED = select(Job).where(Job.state.in_(("queued", "running"))).order_by(Job.id)
+
 
 def queue(session: Session, kind: str, case: str | None = None, user_id: int | None = None) -> Job:
     """Add a job. One like it that has not started yet serves this request too."""
@@ -20,8 +22,11 @@ def queue(session: Session, kind: str, case: str | None = None, user_id: int | N
 
 
 def unfinished(session: Session) -> Sequence[Job]:
-    query = select(Job).where(Job.state.in_(("queued", "running")))
-    return session.scalars(query.order_by(Job.id)).all()
+    return session.scalars(_UNFINISHED).all()
+
+
+def among_unfinished(session: Session, ids: Sequence[int]) -> list[Job]:
+    return [job for job in unfinished(session) if job.id in ids]
 
 
 def finish(job: Job, error: str | None = None) -> None:

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from .database import among
+from .database import ForCases, among
 from .records import Mark, MarkKind, Person
+
+_MARKS = ForCases(
+    select(Mark).join(Person).where(Person.active, Person.role != "viewer"), Mark.case
+)
 
 
 def put(session: Session, kind: MarkKind, user_id: int, ids: Sequence[str]) -> None:
@@ -25,8 +29,7 @@ def remove(
 
 def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Mark]:
     """Return the marks of people who can still review."""
-    reviewing = Person.active, Person.role != "viewer"
-    return session.scalars(select(Mark).join(Person).where(*reviewing, among(Mark.case, ids))).all()
+    return [mark for (mark,) in _MARKS.rows(session, ids)]
 
 
 def count_assigned(session: Session) -> dict[int, int]:

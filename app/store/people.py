@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Select, delete, or_, select
+from sqlalchemy import ColumnElement, bindparam, delete, or_, select
 from sqlalchemy.orm import Session
 
 from ..core.text import folded
 from ..core.words import Role
 from .database import now
 from .records import Credential, Person
+
+_UNEXPIRED = or_(Credential.expires_at.is_(None), Credential.expires_at > bindparam("now"))
+_VALID = (
+    select(Credential)
+    .where(Credential.author.has(Person.active), _UNEXPIRED)
+    .order_by(Credential.id)
+)
+_BY_DIGEST = _VALID.where(Credential.digest == bindparam("digest"))
 
 
 def everyone(session: Session) -> Sequence[Person]:
@@ -38,17 +46,12 @@ def add_credential(session: Session, credential: Credential) -> None:
 
 
 def credential(session: Session, digest: str) -> Credential | None:
-    return session.scalar(_valid().where(Credential.digest == digest))
+    return session.scalar(_BY_DIGEST, {"now": now(), "digest": digest})
 
 
 def valid_credentials(session: Session) -> Sequence[Credential]:
-    return session.scalars(_valid().order_by(Credential.id)).all()
+    return session.scalars(_VALID, {"now": now()}).all()
 
 
 def revoke(session: Session, *tests: ColumnElement[bool]) -> None:
     session.execute(delete(Credential).where(*tests))
-
-
-def _valid() -> Select[Credential]:
-    unexpired = or_(Credential.expires_at.is_(None), Credential.expires_at > now())
-    return select(Credential).where(Credential.author.has(Person.active), unexpired)

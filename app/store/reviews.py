@@ -9,11 +9,14 @@ from sqlalchemy.orm import Session
 
 from ..core.review import GivenVerdict
 from .cases import PRESENT
-from .database import among
+from .database import ForCases
 from .derived import MASK_COLUMNS, OPINION_COLUMNS, Case, CaseMask, Opinion
 from .records import Exclusion, FinalChoice, Person, Review
 
 _IN_ORDER = select(Review).order_by(Review.id)
+_REVIEWS = ForCases(_IN_ORDER, Review.case)
+_OPINIONS = ForCases(select(Opinion).order_by(Opinion.user_id), Opinion.case)
+_CHOICES = ForCases(select(FinalChoice), FinalChoice.case)
 _SAME_MASK = and_(CaseMask.case == Review.case, CaseMask.method == Review.method)
 
 ByMask = dict[tuple[str, str], list[Review]]
@@ -33,7 +36,7 @@ class BatchSize(NamedTuple):
 
 
 def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Review]:
-    return session.scalars(_IN_ORDER.where(among(Review.case, ids))).all()
+    return [review for (review,) in _REVIEWS.rows(session, ids)]
 
 
 def by_mask(session: Session, ids: Sequence[str]) -> ByMask:
@@ -93,8 +96,7 @@ def cases_with_old_reviews(session: Session) -> list[str]:
 def opinions_of(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], list[Opinion]]:
     """Return the opinions by case and method."""
     opinions = defaultdict(list)
-    query = select(Opinion).where(among(Opinion.case, ids)).order_by(Opinion.user_id)
-    for opinion in session.scalars(query):
+    for (opinion,) in _OPINIONS.rows(session, ids):
         opinions[opinion.case, opinion.method].append(opinion)
     return opinions
 
@@ -120,8 +122,7 @@ def exclusions_of(session: Session, case: str) -> Sequence[Exclusion]:
 
 
 def final_choices_of(session: Session, ids: Sequence[str]) -> dict[str, FinalChoice]:
-    found = session.scalars(select(FinalChoice).where(among(FinalChoice.case, ids)))
-    return {choice.case: choice for choice in found}
+    return {choice.case: choice for (choice,) in _CHOICES.rows(session, ids)}
 
 
 def drop_final_choice(session: Session, case: str) -> None:

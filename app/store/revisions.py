@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from .database import among
+from .database import ForCases
 from .records import Revision
+
+_RECORD = Revision.case, Revision.record
+_LATEST = ForCases(select(*_RECORD, func.max(Revision.number)).group_by(*_RECORD), Revision.case)
 
 
 def of_record(session: Session, case: str, record: str) -> Sequence[Revision]:
@@ -16,6 +19,4 @@ def of_record(session: Session, case: str, record: str) -> Sequence[Revision]:
 
 def latest_numbers(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], int]:
     """Return them by case and record."""
-    query = select(Revision.case, Revision.record, func.max(Revision.number))
-    query = query.where(among(Revision.case, ids)).group_by(Revision.case, Revision.record)
-    return {(case, record): number for case, record, number in session.execute(query)}
+    return {(case, record): number for case, record, number in _LATEST.rows(session, ids)}

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Select, and_, exists, false, func, or_, select, true
 from sqlalchemy.orm import Session
 
-from ..core.kinds import AFTER_REVIEW, AUTOMATIC
+from ..core.hints import Hint
+from ..core.kinds import AFTER_REVIEW, AUTOMATIC, MaskKind
+from ..core.measurement import Assessment, Metrics
+from ..core.review import Standing
 from ..core.words import DISPUTED, FLAGS, NO_MASK, CaseState
 from .cases import PRESENT
-from .database import among
+from .database import ForCases, among
 from .derived import MASK_COLUMNS, Case, CaseFact, CaseMask, Opinion
 from .records import DraftStep, Mark, MarkKind
 
@@ -42,6 +45,27 @@ class Criteria:
     suggestions: Sequence[str] = ()
     hints: Sequence[str] = ()
     sort: str = "case"
+
+
+class SelectedMask(NamedTuple):
+    """What a row needs of a mask. It loads several times faster than a record that can change."""
+
+    case: str
+    method: str
+    kind: MaskKind
+    stamp: str | None
+    assessment: Assessment
+    metrics: Metrics
+    standing: Standing
+    hints: list[Hint] | None
+    cohort_hints: list[Hint] | None
+
+
+_SELECTED = select(
+    *(CaseMask.case, CaseMask.method, CaseMask.kind, CaseMask.stamp, CaseMask.assessment),
+    *(CaseMask.metrics, CaseMask.standing, CaseMask.hints, CaseMask.cohort_hints),
+)
+_EVERY_MASK = ForCases(_SELECTED, CaseMask.case)
 
 
 class Tally(NamedTuple):
@@ -88,10 +112,13 @@ def mask_cases(session: Session, criteria: Criteria, limit: int, offset: int) ->
     return list(session.scalars(query.limit(limit).offset(offset)))
 
 
-def masks(session: Session, criteria: Criteria, ids: Sequence[str]) -> Sequence[CaseMask]:
+def masks(session: Session, criteria: Criteria, ids: Sequence[str]) -> list[SelectedMask]:
     """Return the selected masks of some cases."""
-    query = select(CaseMask).join(Case, _OF_THE_CASE).where(among(CaseMask.case, ids))
-    return session.scalars(query.where(*_mask_tests(criteria), _is_visible(criteria))).all()
+    tests, query = _mask_tests(criteria), _EVERY_MASK
+    if tests or criteria.own_verdicts_only:
+        chosen = _SELECTED.join(Case, _OF_THE_CASE).where(*tests, _is_visible(criteria))
+        query = ForCases(chosen, CaseMask.case)
+    return [SelectedMask(*row) for row in query.rows(session, ids)]
 
 
 def has_reviewed(session: Session, user_id: int, case: str) -> bool:

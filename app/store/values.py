@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from .records import StoredValue
 
 T = TypeVar("T")
+_BY_KEY = select(StoredValue).where(StoredValue.key == bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,23 @@ class Value(Generic[T]):
         return TypeAdapter(self.kind)
 
     def get(self, session: Session) -> T:
-        stored = session.get(StoredValue, self.key)
+        stored = self._stored(session)
         if stored is None or stored.value is None:
             return self.default
         return self._adapter.validate_python(stored.value)
 
     def put(self, session: Session, value: T) -> None:
-        session.merge(StoredValue(key=self.key, value=self._plain(value)))
+        stored = self._stored(session) or StoredValue(key=self.key, value=None)
+        stored.value = self._plain(value)
+        session.add(stored)
+        session.info[self.key] = stored
+
+    def _stored(self, session: Session) -> StoredValue | None:
+        """Read it once in a transaction."""
+        if self.key not in session.info:
+            session.info[self.key] = session.scalar(_BY_KEY, {"key": self.key})
+        stored: StoredValue | None = session.info[self.key]
+        return stored
 
     def holds(self, session: Session, value: T) -> bool:
         return bool(self._plain(self.get(session)) == self._plain(value))

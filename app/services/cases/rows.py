@@ -19,8 +19,8 @@ from ...pipeline.stages import DRAW
 from ...render.view import Palette
 from ...store import cases, derived, files, marks, reviews, selections
 from ...store.database import Database
-from ...store.derived import Case, CaseMask
-from ...store.selections import Criteria
+from ...store.derived import Case
+from ...store.selections import Criteria, SelectedMask
 from ..access.people import choices_of
 from ..access.user import User
 from ..access.visibility import ShownMethod, Visibility, visibility_of
@@ -217,8 +217,11 @@ def _mask_rows(
     stored = {(m.case, m.method): m for m in selections.masks(session, criteria, list(known))}
     opinions = reviews.opinions_of(session, list(known))
 
-    def row(mask: CaseMask, case: Case, shown: ShownMethod) -> MaskRow:
-        said, hints = opinions.get((case.id, mask.method), []), mask.all_hints
+    def row(mask: SelectedMask, case: Case, shown: ShownMethod) -> MaskRow:
+        said, hints = (
+            opinions.get((case.id, mask.method), []),
+            [*(mask.hints or ()), *(mask.cohort_hints or ())],
+        )
         codes = codes_of(hints)
         own, decision = (
             revisions.of(Shared.review(case.id, mask.method, user_id, decision=is_decision))

@@ -71,30 +71,34 @@ class Jobs:
     def advance(self) -> None:
         """Start the queued jobs, and end those that have nothing left to do."""
         with self.db.read() as session:
-            if not (jobs.unfinished(session) or _wants_analysis(session)):
-                return
-        self._start_queued()
+            unfinished, wanted = jobs.unfinished(session), _wants_analysis(session)
+        if wanted and all(job.kind != ANALYSE for job in unfinished):
+            with self.db.write() as session:
+                jobs.queue(session, ANALYSE)
+        if queued := [job for job in unfinished if job.state == "queued"]:
+            self._start(queued)
+        if not unfinished:
+            return
         with self.db.read() as session:
-            ended = [job.id for job in jobs.unfinished(session) if _is_done(session, job)]
+            running = [job for job in jobs.unfinished(session) if job.state == "running"]
+            due = cases.due_among(session, [job.case for job in running if job.case])
+            ended = [
+                j.id for j in running if (j.case not in due if j.case else _is_done(session, j))
+            ]
         if ended:
             with self.db.write() as session:
-                for job_id in ended:
-                    jobs.finish(session.get_one(Job, job_id))
+                for job in jobs.among_unfinished(session, ended):
+                    jobs.finish(job)
 
-    def _start_queued(self) -> None:
+    def _start(self, queued: list[Job]) -> None:
         with self.db.write() as session:  # from here on, a new request needs a new job
-            if _wants_analysis(session) and all(
-                j.kind != ANALYSE for j in jobs.unfinished(session)
-            ):
-                jobs.queue(session, ANALYSE)
-            started = [job for job in jobs.unfinished(session) if job.state == "queued"]
-            for job in started:
-                job.state = "running"
-        if not started:
+            for job in jobs.among_unfinished(session, [job.id for job in queued]):
+                job.state, job.total = "running", 1
+        self.watcher.recheck([job.case for job in queued if job.case])
+        whole, error = [job for job in queued if job.case is None], None
+        if not whole:
             return
-        looks, error = [job for job in started if job.kind == RECOMPUTE], None
-        self.watcher.recheck([job.case for job in looks if job.case])
-        if any(job.case is None for job in looks):
+        if any(job.kind == RECOMPUTE for job in whole):
             try:
                 self.watcher.refresh()
                 self.queue.resume()
@@ -102,9 +106,9 @@ class Jobs:
                 error = str(refusal)
         with self.db.write() as session:
             jobs.forget_old(session)
-            for job in (session.get_one(Job, job.id) for job in started):
+            for job in jobs.among_unfinished(session, [job.id for job in whole]):
                 job.total = _left(session, job)
-                if error and job.kind == RECOMPUTE and job.case is None:
+                if error and job.kind == RECOMPUTE:
                     jobs.finish(job, error)
 
 
@@ -119,8 +123,7 @@ def _left(session: Session, job: Job) -> int:
 
 
 def _is_done(session: Session, job: Job) -> bool:
-    unsettled = job.case is None and values.COHORT_HINTS_DUE.get(session)
-    return job.state == "running" and not (unsettled or _left(session, job))
+    return not (values.COHORT_HINTS_DUE.get(session) or _left(session, job))
 
 
 def _shows(visibility: Visibility, job: Job) -> bool:

@@ -128,4 +128,4 @@ class Preparer:
             pause = (time.monotonic() - started) / _LOOKING_SHARE
             self._next_look = time.monotonic() + max(pause, _LEAST_SECONDS_BETWEEN_LOOKS)
         self._jobs.advance()
-        self._stopping.wait(0.05)  # under a stream of approvals, take them a batch at a time
+        self._stopping.wait(0.1)  # under a stream of approvals, take them a batch at a time

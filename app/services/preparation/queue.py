@@ -61,7 +61,7 @@ class CaseQueue:
     def wait_for(self, ids: Sequence[str], seconds: float = 60) -> None:
         """Move cases to the front, and return once they are ready to review."""
         started, hurried = time.monotonic(), False
-        while True:
+        while ids:
             with self.db.read() as session:
                 due = cases.due_among(session, ids)
             if not due:

@@ -66,8 +66,9 @@ class Watcher:
             self._store(found, settings)
             return found
 
-    def recheck(self, ids: Sequence[str]) -> None:
-        """Look at the files that some cases are known to have."""
+    def recheck(self, ids: Sequence[str]) -> list[str]:
+        """Look at the files that some cases are known to have, and return those that are due."""
+        due = []
         for chunk in in_chunks(ids):
             with self.db.read() as session:
                 known = cases.get_many(session, chunk).values()
@@ -76,11 +77,14 @@ class Watcher:
                     with self.db.write() as session:
                         self.take(session, cases.get(session, case.id).files)
                     self.queue.work_arrived.set()
+                elif not case.due:
+                    continue
+                due.append(case.id)
+        return due
 
     def bring_up_to_date(self, ids: Sequence[str]) -> None:
         """Return once these cases' rows describe their files as they are on the disk now."""
-        self.recheck(ids)
-        self.queue.wait_for(ids)
+        self.queue.wait_for(self.recheck(ids))
 
     def take(self, session: Session, case: CaseFiles) -> None:
         """Give one known case its files, without a look at the whole folder."""
