@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..core.errors import LesionQCError
-from . import records, results, scan, serve
+from . import records, results, roles, scan, serve
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS = {
-    "Start": (serve.demo, serve.serve, scan.scan, scan.init),
+    "Start": (serve.demo, serve.serve, scan.scan, roles.roles, scan.init),
     "Metrics and results": (
         *(results.evaluate, results.compare, results.export),
         *(results.finals, results.stats, results.report),

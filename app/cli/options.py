@@ -19,6 +19,15 @@ State = Annotated[
 Settings = Annotated[
     Path | None, Option(metavar="FILE", help="A lesionqc.toml outside the study. It is remembered.")
 ]
+Scans = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="A folder of scans elsewhere. It is remembered.")
+]
+Tracings = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="A folder of an expert's masks elsewhere.")
+]
+Predictions = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="A folder of a method's masks elsewhere.")
+]
 Database = Annotated[
     str | None,
     Option(
@@ -35,3 +44,8 @@ Out = Annotated[
     Path | None, Option("--out", "-o", metavar="FILE", help="Write here, not to standard output.")
 ]
 Format = Annotated[Literal["table", "csv", "json"], Option("--format")]
+
+
+def places(scans: Scans, tracings: Tracings, predictions: Predictions) -> dict[str, list[Path]]:
+    named = {"scans": scans, "tracings": tracings, "predictions": predictions}
+    return {kind: folders for kind, folders in named.items() if folders}

@@ -1,7 +1,8 @@
 """Data go to standard output; progress and messages to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ def write(pieces: Iterable[bytes], out: Path | None = None) -> None:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
         return
+    if out.suffix.lower() == ".csv":  # Excel reads accents only after this mark
+        pieces = list(pieces)
+        pieces = pieces if all(map(bytes.isascii, pieces)) else [BOM_UTF8, *pieces]
     with out.open("wb") as file:
         file.writelines(pieces)
     say(f"Wrote {out}")
@@ -58,3 +62,13 @@ def as_table(columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> l
 
 def mask_table(rows: Iterable[object]) -> list[bytes]:
     return as_table({name: name for name in _SHOWN.split()}, map(vars, rows))
+
+
+def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], kind: str) -> None:
+    """Write rows as a table, as CSV or as JSON."""
+    from ..tables.write import as_csv, as_json
+
+    if kind == "table":
+        write(as_table({name: name for name in columns}, rows))
+    else:
+        write(as_csv(columns, rows) if kind == "csv" else as_json(rows))

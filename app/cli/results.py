@@ -11,9 +11,22 @@ from typer import Argument, Option
 from ..core.errors import InputError
 from ..core.text import counted
 from ..core.words import NO_MASK, Policy
-from .options import Database, Folder, Format, Jobs, Out, Scheduler, Settings, State
+from .options import (
+    Database,
+    Folder,
+    Format,
+    Jobs,
+    Out,
+    Predictions,
+    Scans,
+    Scheduler,
+    Settings,
+    State,
+    Tracings,
+    places,
+)
 from .output import as_table, mask_table, progress_bar, say, write
-from .scan import summary
+from .scan import questions, summary
 
 if TYPE_CHECKING:
     from ..services.cases.selection import Selection
@@ -35,18 +48,19 @@ def prepared(
     database: str | None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    named: dict[str, list[Path]] | None = None,
 ) -> Iterator["Study"]:
     """Open a study, with all that its files now hold measured. Nothing unchanged is read again."""
     from ..services.preparation.workers import pool_maker
     from ..services.study import Study
 
-    with Study(folder, state, settings, database) as study:
+    with Study(folder, state, settings, database, places=named) as study:
         preparer = study.preparer(pool_maker(jobs, scheduler))
         with preparer.running():
             found = study.watcher.refresh()
             if not found.cases:
                 raise InputError(f"no case was found in {folder}; `lesionqc scan` says why")
-            for line in (summary(found), *found.problems):
+            for line in (summary(found.counts), *questions(found.series), *found.problems):
                 say(line)
             with progress_bar(len(found.cases)) as report:
                 preparer.finish(report)
@@ -58,6 +72,9 @@ def evaluate(
     jobs: Jobs = None,
     kind: RowsFormatOption = None,
     out: Out = None,
+    scans: Scans = None,
+    tracings: Tracings = None,
+    predictions: Predictions = None,
     state: State = None,
     settings: Settings = None,
     database: Database = None,
@@ -67,7 +84,8 @@ def evaluate(
     from ..services.cases.selection import Selection
 
     kind = _format(kind, out)
-    with prepared(study, state, settings, database, jobs, scheduler) as opened:
+    named = places(scans, tracings, predictions)
+    with prepared(study, state, settings, database, jobs, scheduler, named) as opened:
         _print_masks(opened, Selection(), kind, out)
 
 
@@ -170,7 +188,9 @@ def stats(
 
     chosen = _format(kind, out)
     in_full = chosen not in ("csv", "json") or only is not None
-    sentence, tables = evaluate_table(table, policy, describe or (), with_intervals=in_full)
+    sentence, tables = evaluate_table(
+        table, policy, describe or (), with_intervals=in_full, tell=say
+    )
     if only is not None:
         if only not in tables:
             raise InputError(f"there is no table {only}; use {', '.join(tables)}")

@@ -2,40 +2,59 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..core.text import natural_key
-from .options import Folder, Format, Settings, State
+from ..core.text import counted, natural_key
+from .options import Database, Folder, Format, Predictions, Scans, Settings, State, Tracings, places
 from .output import as_table, say, write
 
 if TYPE_CHECKING:
-    from ..core.case import CaseFiles, Source
-    from ..discovery.survey import Survey
+    from ..discovery.survey import SeriesRow, Survey
+
+_MOST_LINES = 4  # of one section, in the summary
+_MOST_SERIES = 16
 
 
 def scan(
-    study: Folder, state: State = None, settings: Settings = None, kind: Format = "table"
+    study: Folder,
+    details: Annotated[
+        bool, Option("--details", help="List every case, and every image that is not used.")
+    ] = False,
+    scans: Scans = None,
+    tracings: Tracings = None,
+    predictions: Predictions = None,
+    state: State = None,
+    settings: Settings = None,
+    database: Database = None,
+    kind: Format = "table",
 ) -> None:
-    """Say what is in a folder: its layout, its cases by methods, and what was skipped, and why."""
+    """Say what is in a folder: its cases, its series, and any question or problem."""
+    from ..discovery.added import paths_by_slot
     from ..services.workspace import scanning
-    from ..tables.write import as_csv, as_json
 
-    found = scanning.scan(study, state, settings)
+    found = scanning.scan(study, state, settings, database, places(scans, tracings, predictions))
     columns = ["case", "subject", "scan", "expert", *(method.key for method in found.methods)]
-    rows = [_row(found.cases[case]) for case in sorted(found.cases, key=natural_key)]
-    if kind == "table":
-        for row in rows:
-            row.update({name: _brief(row.get(name), row["case"]) for name in columns[2:]})
-        write(as_table({name: name for name in columns if name != "subject"}, rows))
-    else:
+    listed = sorted(found.cases, key=natural_key) if details or kind != "table" else []
+    cases = [(found.cases[case], paths_by_slot(found.cases[case])) for case in listed]
+    if kind != "table":
+        from ..tables.write import as_csv, as_json
+
+        rows = [paths | {"case": case.id, "subject": case.subject} for case, paths in cases]
         write(as_csv(columns, rows) if kind == "csv" else as_json(rows))
-    for line in _remarks(found):
-        print(line, file=sys.stdout if kind == "table" else sys.stderr)
-    if kind == "table":  # last, where a long list does not push it off the screen
-        print(f"\nLayout: {scanning.layout_title(found.layout)}\n{summary(found)}")
+        for line in (*questions(found.series), *_problems(found, True), *_unused(found, True)):
+            say(line)
+        return
+    if cases:
+        brief = [
+            {name: _brief(paths.get(name), case.id) for name in columns} | {"case": case.id}
+            for case, paths in cases
+        ]
+        write([*as_table({name: name for name in columns if name != "subject"}, brief), b"\n"])
+    sys.stdout.writelines(f"{line}\n" for line in _report(found, details))
 
 
 def init(
@@ -43,7 +62,7 @@ def init(
     settings: Annotated[Path | None, Option(metavar="FILE", help="Write it here instead.")] = None,
     state: State = None,
 ) -> None:
-    """Write what `scan` finds as a short lesionqc.toml, for you to edit."""
+    """Write a short lesionqc.toml for the methods that `scan` finds, for you to edit."""
     from ..discovery.settings import SETTINGS_FILE
     from ..services.workspace import scanning
 
@@ -55,52 +74,74 @@ def init(
     say(f"Wrote {target}" + (f"; use it with --settings {target}" if settings else ""))
 
 
-def summary(found: "Survey") -> str:
-    cases = found.cases.values()
-    masks = Counter(key for case in cases for key in case.masks)
-    counts = {
-        "scan": sum(bool(c.scan) for c in cases),
-        "expert": sum(bool(c.expert) for c in cases),
-    }
-    counts |= {method.key: masks[method.key] for method in found.methods}
-    listed = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-    return f"{len(cases):,} case{'s' * (len(cases) != 1)}: {listed}"
+def summary(counts: dict[str, int]) -> str:
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.items() if name != "cases")
+    return f"{counted(counts.get('cases', 0), 'case')}: {listed}"
 
 
-def _sources(case: "CaseFiles") -> "dict[str, Source | None]":
-    return {"scan": case.scan, "expert": case.expert, **case.masks}
+def questions(series: Sequence["SeriesRow"]) -> Iterator[str]:
+    asked = [row for row in series if row.question]
+    yield from _section("Questions", [f"{row.series}: {row.question}" for row in asked], True)
+    if asked:
+        yield "  Answer on the Study page, or with: lesionqc roles STUDY --set 'SERIES=ROLE'"
 
 
-def _row(case: "CaseFiles") -> dict[str, Any]:
-    paths = {name: list(source.paths) for name, source in _sources(case).items() if source}
-    return paths | {"case": case.id, "subject": case.subject}
+def _report(found: "Survey", in_full: bool) -> Iterator[str]:
+    yield summary(found.counts)
+    yield from questions(found.series)
+    yield from _problems(found, in_full)
+    shown = found.series if in_full else found.series[:_MOST_SERIES]
+    if shown:
+        columns = {name: name for name in ("files", "role", "name", "series")}
+        yield "\n" + b"".join(as_table(columns, map(vars, shown))).decode().rstrip()
+    if more := len(found.series) - len(shown):
+        yield f"  and {more:,} more"
+    yield from _unused(found, in_full)
+    facts = found.facts
+    if facts.names:
+        yield f"\nFacts{f', from {facts.table}' if facts.table else ''}: {', '.join(facts.names)}"
+    yield from _section("Rows of that table that match no case", facts.unmatched, in_full)
+    if found.cases and not in_full:
+        examples = ", ".join(sorted(found.cases, key=natural_key)[:3])
+        yield f"\nIDs: {examples}{', …' * (len(found.cases) > 3)}"
+        yield "--details lists all cases and unused images."
+
+
+def _problems(found: "Survey", in_full: bool) -> Iterator[str]:
+    from ..discovery.added import sources_by_slot
+
+    doubts = [
+        f"{case.id}, {name}: {source.problem}"
+        for case in found.cases.values()
+        for name, source in sources_by_slot(case).items()
+        if source.problem
+    ]
+    if not (found.cases or found.skipped):
+        doubts.append(
+            "There is no NIfTI, Analyze, MGZ, MetaImage or NRRD image here. Convert any DICOM first"
+        )
+    return _section("Problems", [*found.problems, *doubts], in_full)
+
+
+def _unused(found: "Survey", in_full: bool) -> Iterator[str]:
+    title = f"Not used ({len(found.skipped):,})"
+    if in_full or len(found.skipped) <= _MOST_LINES:
+        return _section(title, [f"{path}: {why}" for path, why in found.skipped], True)
+    example = {why: path for path, why in reversed(found.skipped)}
+    counts = Counter(why for _, why in found.skipped).most_common()
+    return _section(title, [f"{n:,} like {example[why]}: {why}" for why, n in counts], False)
+
+
+def _section(title: str, lines: Sequence[str], in_full: bool) -> Iterator[str]:
+    shown = lines if in_full else lines[:_MOST_LINES]
+    if lines:
+        yield f"\n{title}:"
+    yield from (f"  {line}" for line in shown)
+    if len(lines) > len(shown):
+        yield f"  and {len(lines) - len(shown):,} more"
 
 
 def _brief(paths: list[str] | None, case: str) -> str:
     if not paths or len(paths) > 1:
         return f"{len(paths)} files" if paths else "-"
     return paths[0].rpartition("/")[2].replace(f"{case}_", "…", 1)
-
-
-def _remarks(found: "Survey") -> list[str]:
-    doubts = [
-        f"{case.id}, {name}: {source.problem}"
-        for case in found.cases.values()
-        for name, source in _sources(case).items()
-        if source and source.problem
-    ]
-    if not (found.cases or found.skipped):
-        doubts.append("There is no NIfTI, Analyze, MGZ or NRRD image here. Convert any DICOM first")
-    facts = found.facts
-    sections = {
-        "Skipped": [f"{path}: {why}" for path, why in found.skipped],
-        f"Facts, from {facts.table}": [", ".join(facts.names)] if facts.names else [],
-        "Rows of that table that match no case": facts.unmatched,
-        "To settle": [*doubts, *found.problems],
-    }
-    return [
-        line
-        for title, lines in sections.items()
-        if lines
-        for line in (f"\n{title}:", *(f"  {line}" for line in lines))
-    ]

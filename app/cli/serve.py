@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import Database, Folder, Jobs, Scheduler, Settings, State
+from .options import (
+    Database,
+    Folder,
+    Jobs,
+    Predictions,
+    Scans,
+    Scheduler,
+    Settings,
+    State,
+    Tracings,
+    places,
+)
 from .output import say
 
 Host = Annotated[str, Option(help="Anything but loopback needs a TLS proxy in front.")]
@@ -19,6 +30,9 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = None,
     url: Annotated[str | None, Option(help="The address that people open, behind a proxy.")] = None,
+    scans: Scans = None,
+    tracings: Tracings = None,
+    predictions: Predictions = None,
     state: State = None,
     settings: Settings = None,
     database: Database = None,
@@ -46,7 +60,8 @@ def serve(
         say("")
 
     address = Address(host, url)
-    with Study(study, state, settings, database) as opened:
+    named = places(scans, tracings, predictions)
+    with Study(study, state, settings, database, places=named) as opened:
         read_settings(find_settings(opened.roots))  # a mistake stops the start
         for line in note_damage(opened.workspace):
             say(line)

@@ -60,8 +60,20 @@ def redact(value: T, hidden: Hidden) -> T:
     return redacted
 
 
+def redact_reply(value: T, declared: Any, hidden: Hidden) -> T:
+    """As `redact`. A reply that is not made of records has to declare what it reveals, too."""
+    is_record = all(map(is_dataclass, value if isinstance(value, list) else [value]))
+    if not is_record and hidden & _declared_by(declared):
+        raise ForbiddenError(_REFUSAL)
+    return redact(value, hidden)
+
+
 def revealed_by(field: Field[Any]) -> Hidden:
-    marks = get_args(field.type)[1:] if get_origin(field.type) is Annotated else ()
+    return _declared_by(field.type)
+
+
+def _declared_by(kind: Any) -> Hidden:
+    marks = get_args(kind)[1:] if get_origin(kind) is Annotated else ()
     return next((mark.secrets for mark in marks if isinstance(mark, Reveals)), EVERY_SECRET)
 
 

@@ -8,6 +8,7 @@ from .kinds import MaskKind
 
 TEMPLATE, NATIVE = "template", "native"
 STATE_PREFIX = "//state/"  # marks a path in the state folder; no path in a study starts so
+PLACE_PREFIX = "//"  # and this a path in another place, such as //scans/NAME/...
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Roots:
 
     study: Path
     state: Path
+    places: dict[str, Path] = field(default_factory=dict)  # outside the study, by their two names
 
     def locate(self, path: str) -> Path:
         return Path(self.as_text(path))
@@ -24,6 +26,9 @@ class Roots:
         """Locate a path as text, which is several times quicker to make than a Path."""
         if path.startswith(STATE_PREFIX):
             return f"{self.state}/{path.removeprefix(STATE_PREFIX)}"
+        if path.startswith(PLACE_PREFIX):
+            kind, name, rest = (*path.removeprefix(PLACE_PREFIX).split("/", 2), "", "")[:3]
+            return f"{self.places.get(f'{kind}/{name}', self.state / 'nowhere')}/{rest}"
         return f"{self.study}/{path}"
 
 
@@ -57,6 +62,8 @@ class Source:
     compared: bool = True
     kind: MaskKind = "method"
     basis: Basis | None = None
+    ignore_label: int | None = None  # its voxels are left out of every score
+    reference: str | None = None  # the template that a FLIRT matrix was made with
 
     @property
     def is_added(self) -> bool:

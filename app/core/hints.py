@@ -30,7 +30,6 @@ HINTS = {
     "qform_differs": HintKind(0.2, _OF_THE_FILE),
 }
 SERIOUS_HINTS = frozenset(code for code, kind in HINTS.items() if kind.weight >= 2)
-NO_SHORTCUT_HINTS = frozenset({"low_overlap"})  # such a mask waits for a verdict of its own
 
 
 @dataclass(frozen=True)

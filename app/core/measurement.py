@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Literal, get_args
 
 from .blinding import Public, RevealsMethods, RevealsMetrics, RevealsSuggestions
+from .case import Basis
 from .hints import Hint
 from .words import Alignment, Status, Verdict
 
@@ -75,6 +76,14 @@ class MaskResult:
 
 
 @dataclass(frozen=True)
+class Addition:
+    """What a stage after the score adds to a mask's row."""
+
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    hints: list[Hint] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class CaseResult:
     masks: dict[str, MaskResult]
     expert_digest: str | None = None
@@ -82,3 +91,4 @@ class CaseResult:
     in_template: bool = False
     notes: list[str] = field(default_factory=list)  # about the scan and the expert's mask
     file_problems: list[str] = field(default_factory=list)  # those notes that need mending
+    basis: Basis | None = None  # for a correction whose record names no scan yet

@@ -1,171 +1,161 @@
-"""Placed images -> cases: which file fills each slot, and why the others do not."""
+"""Series -> cases: a case per subject and session, and per run or acquisition that has a mask."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from ..core.case import NATIVE, CaseFiles, Source
-from ..core.words import EXPERT, SCAN
-from .placing import Placed
-from .settings import UNSET, MethodSettings, Settings
+from . import names
+from .mapping import MAKES_A_CASE, Mapping, Series
+from .series import Group, Visit
+from .walk import suffix_of
 
-Skipped = list[tuple[str, str]]
-TRANSFORM_OF = "transform of "  # starts the slot of a method's transform
-
-_WHICH_RUN = "could be of several runs or acquisitions; put its run- or acq- in its name"
-
-
-def pair(placed: list[Placed], settings: Settings, skipped: Skipped) -> dict[str, CaseFiles]:
-    sessions = defaultdict(list)
-    for entry in placed:
-        sessions[entry.case].append(entry)
-    cases = {}
-    for session, entries in sessions.items():
-        unused: dict[str, str] = {}
-        used: set[str] = set()
-        for case, own in _split_by_variant(session, entries):
-            cases[case] = _Chooser(own, settings, used, unused).case(case)
-        if len(used) < len(entries):
-            spare = (entry.path for entry in entries if entry.path not in used)
-            skipped += [(path, unused.get(path, "no mask belongs to it")) for path in spare]
-    return cases
+NO_OWNER = "no case's ID is in its path"
+_WHICH = "could be of several runs or sessions; put its run-, acq- or ses- in its name"
 
 
-def _split_by_variant(session: str, entries: list[Placed]) -> Iterator[tuple[str, list[Placed]]]:
-    """A case per run or acquisition that has a mask. IDs follow the names, so they never shift."""
-    if not any(entry.variant for entry in entries):
-        yield session, entries
+class _File(NamedTuple):
+    path: str
+    visit: Visit
+    series: int
+    role: str
+    name: str
+
+
+def pair(found: Sequence[tuple[Group, Series]], unowned: Sequence[str]) -> Mapping:
+    by_subject = defaultdict(list)
+    for number, (group, series) in enumerate(found):
+        for path, visit in group.files.items():
+            by_subject[visit.subject].append(_File(path, visit, number, series.role, series.name))
+
+    mapping = Mapping(
+        [
+            replace(series, pattern=series.pattern + suffix_of(min(group.files)), files={})
+            for group, series in found
+        ]
+    )
+    mapping.unplaced.update(dict.fromkeys(unowned, NO_OWNER))
+    # Plain IDs first, so that it is `P1/pre` and not `P1_pre` that gives way if both exist.
+    for subject, files in sorted(
+        by_subject.items(), key=lambda item: any(f.visit.session for f in item[1])
+    ):
+        placed = set()
+        for parts, own in _cases_of(subject, files, mapping.doubts):
+            spellings = (mark.join(parts) for mark in ("_", "-", "__", "+"))
+            case = next(one for one in spellings if one not in mapping.subjects)
+            mapping.subjects[case] = subject_in(subject)
+            for file in own:
+                mapping.series[file.series].files.setdefault(case, []).append(file.path)
+                placed.add(file.path)
+        for file in files if len(placed) < len(files) else ():
+            if file.path not in placed:
+                series = mapping.series[file.series]
+                why = (
+                    series.why
+                    if series.role == "ignored"
+                    else "no case's scan or mask goes with it"
+                )
+                mapping.unplaced[file.path] = why
+    return mapping
+
+
+def subject_in(case: str) -> str:
+    """Return the subject of a case whose ID ends in a session."""
+    start, mark, last = case.partition("_ses-")[0].rpartition("_")
+    return start if start and names.SESSION.fullmatch(last) else start + mark + last
+
+
+def _cases_of(
+    subject: str, files: list[_File], doubts: dict[str, str]
+) -> Iterator[tuple[list[str], list[_File]]]:
+    if all(file.visit is files[0].visit or file.visit == files[0].visit for file in files):
+        visit = files[0].visit
+        if any(file.role in MAKES_A_CASE for file in files):
+            yield [subject, *visit.session, *sorted(visit.variant)], files
         return
-    scans = [entry for entry in entries if entry.meaning.slot == SCAN]
+    sessions = defaultdict(list)
+    for file in files:
+        sessions[file.visit.session].append(file)
+    named = [
+        session
+        for session, own in sessions.items()
+        if session and any(f.role in MAKES_A_CASE for f in own)
+    ]
+    loose = sessions.get((), [])
+    taken = {file.series for session in named for file in sessions[session]}
+    if named and taken.isdisjoint(
+        file.series for file in loose
+    ):  # files that leave the session out
+        sessions.pop((), None)
+        for session in named:
+            sessions[session] += loose
+        if len(named) > 1:
+            doubts.update({file.path: _WHICH for file in loose if file.role != "scan"})
+    for session, own in sessions.items():
+        for variant, together in _split_by_variant(own, doubts):
+            yield [subject, *session, *sorted(variant)], together
+
+
+def _split_by_variant(
+    files: list[_File], doubts: dict[str, str]
+) -> Iterator[tuple[frozenset[str], list[_File]]]:
+    scans = [file for file in files if file.role == "scan"]
+    others = [file for file in files if file.role not in MAKES_A_CASE]
     groups = defaultdict(list)
-    for entry in entries:
-        if entry.meaning.slot != SCAN:
-            groups[entry.variant].append(entry)
-    for variant in list(groups):
-        # A mask that leaves out the run belongs with the only run that it could mean.
+    for file in files:
+        if file.role in ("expert", "method"):
+            groups[file.visit.variant].append(file)
+    for variant in sorted(groups, key=len):
+        places = {(file.role, file.name) for file in groups[variant]}
+        has_scan = any(scan.visit.variant == variant for scan in scans)
+        # A mask that leaves out the run belongs with the only run that it could mean; so does one
+        # that names an acquisition of which there is no scan.
         wider = [other for other in groups if variant < other]
-        slots = {entry.meaning.slot for entry in groups[variant]}
-        if not wider or any(e.meaning.slot in slots for other in wider for e in groups[other]):
+        if not wider and variant and scans and not _fitting(scans, variant):
+            wider = [other for other in groups if other != variant]
+        if not wider or any((f.role, f.name) in places for other in wider for f in groups[other]):
             continue
         if len(wider) == 1 and not _has_rival(scans, variant, wider[0]):
             groups[wider[0]] += groups.pop(variant)
-        elif not any(scan.variant == variant for scan in scans):
-            unsure = [
-                e._replace(meaning=replace(e.meaning, why=_WHICH_RUN)) for e in groups.pop(variant)
-            ]
+        elif not has_scan:
+            unsure = groups.pop(variant)
+            doubts.update({file.path: _WHICH for file in unsure})
             for other in wider:
                 groups[other] += unsure
     if not groups:
-        best = min(scan.meaning.rank for scan in scans)
-        groups.update({scan.variant: [] for scan in scans if scan.meaning.rank == best})
+        first = min((scan.series for scan in scans), default=None)
+        groups.update({scan.visit.variant: [] for scan in scans if scan.series == first})
     for variant, masks in groups.items():
-        yield "_".join([session, *sorted(variant)]), masks + _fitting(scans, variant)
-
-
-def _has_rival(scans: list[Placed], variant: frozenset[str], wider: frozenset[str]) -> bool:
-    """Whether a mask with the shorter name could be of another scan than the wider name's."""
-    own = min((scan.meaning.rank for scan in _fitting(scans, wider)), default=0)
-    others = (scan for scan in scans if scan.variant >= variant and not scan.variant <= wider)
-    return any(scan.meaning.rank <= own for scan in others)
-
-
-def _fitting(scans: list[Placed], variant: frozenset[str]) -> list[Placed]:
-    """The scans with this very run and acquisition, or else those that name no other."""
-    near = [scan for scan in scans if scan.variant <= variant or scan.variant >= variant]
-    return [scan for scan in near if variant and scan.variant == variant] or near
-
-
-class _Chooser:
-    def __init__(
-        self, entries: list[Placed], settings: Settings, used: set[str], unused: dict[str, str]
-    ) -> None:
-        self.settings, self.used, self.unused = settings, used, unused
-        self.subject = entries[0].subject
-        self.slots: dict[str, list[Placed]] = defaultdict(list)
-        for entry in entries:
-            self.slots[entry.meaning.slot].append(entry)
-        self.masks = [entry for entry in entries if entry.meaning.slot != SCAN]
-
-    def case(self, case: str) -> CaseFiles:
-        scans = self._best(self.slots.pop(SCAN, []), self._modality) if SCAN in self.slots else []
-        scan = self._source(scans, "[scan]") if scans else None
-        expert = self._expert() if EXPERT in self.slots else None
-        masks = {
-            slot: self._method(slot)
-            for slot in self.slots
-            if slot != EXPERT and not slot.startswith(TRANSFORM_OF)
-        }
-        modality = (scans[0].meaning.modality if scans else "") or self.settings.scan.modality
-        return CaseFiles(case, self.subject, scan, expert, masks, modality or "")
-
-    @property
-    def _space(self) -> str:
-        """Where a case comes in several spaces, native is preferred, and the expert's decides."""
-        deciding = self.slots.get(EXPERT) or self.masks
-        spaces = {entry.meaning.space or NATIVE for entry in deciding}
-        return NATIVE if NATIVE in spaces or not spaces else min(spaces)
-
-    @property
-    def _modality(self) -> str:
-        named = (entry.meaning.modality for entry in (*self.slots.get(EXPERT, ()), *self.masks))
-        isles = any("_msk." in entry.path for entry in self.masks)  # always on the DWI's grid
-        return self.settings.scan.modality or next(filter(None, named), "dwi" if isles else "")
-
-    def _best(self, entries: list[Placed], modality: str = "") -> list[Placed]:
-        if len(entries) == 1:
-            return entries
-        space = self._space
-
-        def order(entry: Placed) -> tuple[bool, bool, int]:
-            meaning = entry.meaning
-            other_modality = bool(modality) and meaning.modality != modality
-            return (meaning.space or NATIVE) != space, other_modality, meaning.rank
-
-        least = min(map(order, entries))
-        best = [entry for entry in entries if order(entry) == least]
-        for entry in entries:
-            self.unused[entry.path] = f"{best[0].path.rpartition('/')[2]} is used in its place"
-        return best
-
-    def _source(
-        self, chosen: list[Placed], section: str, own: MethodSettings = UNSET, parts: bool = False
-    ) -> Source:
-        paths = tuple([entry.path for entry in chosen])
-        self.used.update(paths)
-        problem = next((f"{e.path} {e.meaning.why}" for e in chosen if e.meaning.why), None)
-        if len(paths) > 1 and not parts:
-            problem = (
-                f"{' and '.join(paths)} could each be meant; choose with `pattern` "
-                f"under {section} in lesionqc.toml"
-            )
-        meaning = chosen[0].meaning
-        by_tool = meaning.threshold if not own.labels else None
-        threshold = by_tool if own.threshold is None else own.threshold
-        return Source(
-            paths, problem, meaning.space, threshold, own.labels, own.space, compared=own.compared
+        yield (
+            variant,
+            masks
+            + _each_fitting(scans, variant, any_if_alone=True)
+            + _each_fitting(others, variant),
         )
 
-    def _expert(self) -> Source:
-        own = self.settings.expert
-        chosen = sorted(self._best(self.slots[EXPERT]), key=lambda entry: entry.meaning.part)
-        if own.lesions == "primary":
-            first = chosen[0].meaning.part
-            self.unused.update({entry.path: "not the primary lesion" for entry in chosen})
-            chosen = [entry for entry in chosen if entry.meaning.part == first]
-        parts = len({entry.meaning.part for entry in chosen}) == len(chosen)
-        source = self._source(chosen, "[expert]", parts=parts)
-        if own.threshold is None and not own.labels:
-            return source
-        return replace(source, threshold=own.threshold, labels=own.labels)
 
-    def _method(self, key: str) -> Source:
-        own = self.settings.methods.get(key, UNSET)
-        source = self._source(self._best(self.slots[key]), f"[methods.{key}]", own)
-        if not own.transform:
-            return source
-        found = [entry.path for entry in self.slots.get(TRANSFORM_OF + key, ())]
-        self.used.update(found)
-        if len(found) == 1:
-            return replace(source, transform=found[0], moving=own.moving)
-        which = f"{' and '.join(found)} all fit" if found else "no file fits"
-        return replace(source, problem=f"{which} the pattern of its transform, {own.transform}")
+def _has_rival(scans: list[_File], variant: frozenset[str], wider: frozenset[str]) -> bool:
+    """Whether a mask with the shorter name could be of another scan than the wider name's."""
+    own = min((scan.series for scan in _fitting(scans, wider)), default=0)
+    others = (s for s in scans if s.visit.variant >= variant and not s.visit.variant <= wider)
+    return any(scan.series <= own for scan in others)
+
+
+def _fitting(files: list[_File], variant: frozenset[str]) -> list[_File]:
+    """Return the files with this very run and acquisition, or else those that name no other."""
+    near = [f for f in files if f.visit.variant <= variant or f.visit.variant >= variant]
+    return [file for file in near if file.visit.variant == variant] or near
+
+
+def _each_fitting(
+    files: list[_File], variant: frozenset[str], *, any_if_alone: bool = False
+) -> list[_File]:
+    """As `_fitting`, by series. A session's only FLAIR is a contrast of each of its cases."""
+    by_series = defaultdict(list)
+    for file in files:
+        by_series[file.series].append(file)
+    return [
+        file
+        for own in by_series.values()
+        for file in _fitting(own, variant) or (own if any_if_alone and len(own) == 1 else [])
+    ]

@@ -21,13 +21,16 @@ LayoutName = Literal[
 
 def _check_pattern(pattern: str) -> str:
     for field in re.findall(r"\{(.*?)\}", pattern):
-        if field not in ("case", "subject"):
+        if field not in ("case", "subject", "method"):
             raise ValueError(
-                f"{{{field}}} is not known; a pattern may hold {{case}} and {{subject}}"
+                f"{{{field}}} is not known; a pattern may hold {{case}}, {{subject}} and {{method}}"
             )
     pattern = pattern.strip().replace("\\", "/").removeprefix("./")
     if pattern.startswith(("/", "../")):
-        raise ValueError("must be a path inside the study; link other folders into it")
+        raise ValueError(
+            "must be a path inside the study; name other folders with --scans, "
+            "--tracings or --predictions"
+        )
     return pattern
 
 
@@ -76,6 +79,7 @@ class MethodSettings(MaskSettings):
     space: Annotated[Literal["same", "voxels"] | None, _AnyCase] = None
     transform: Pattern | None = None
     moving: Annotated[Literal["scan", "mask"] | None, _AnyCase] = None
+    reference: Pattern | None = None
     compared: bool = True
     ignore: bool = False
 

@@ -1,150 +1,158 @@
 """A folder -> its cases, methods and facts, and an account of every image left out."""
 
-import re
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
-from ..core.case import CaseFiles
-from ..core.errors import InputError, TooLargeError
-from ..core.kinds import CORRECTION, HAND_DRAWN, KINDS, OWN_METHODS, Method
+from ..core.case import CaseFiles, Roots
+from ..core.errors import TooLargeError
+from ..core.kinds import HAND_DRAWN, KINDS, OWN_METHODS, Method
 from ..core.limits import MAX_CASES, MAX_METHODS
 from ..core.words import EXPERT, SCAN
-from ..tables.facts import Facts, join_facts
-from ..tables.read import CASE_COLUMNS, column_key, read_table_file
-from .added import Added, attach
-from .layouts import LAYOUTS
-from .names import Meaning
-from .pairing import TRANSFORM_OF, Skipped, pair
-from .placing import Placed, assign, match_pattern, place, recognise
-from .settings import UNSET, Settings
-from .walk import Listing, stem_of, walk
+from ..tables.facts import Facts
+from .added import Added, Hidden, attach, sources_by_slot
+from .assembling import Assembler, Skipped
+from .case_facts import gather_facts
+from .inference import read_mapping
+from .mapping import SERIES_ROLES, Mapping, SeriesRole
+from .pairing import NO_OWNER
+from .patterns import CaseFinder, transforms_of, with_patterns
+from .settings import UNSET, MethodSettings, Settings
+from .walk import readable, walk_study
 
-_FACT_TABLES = re.compile(
-    r"(rawdata/)?(participants|facts|cases|subjects|metadata|demographics)\.\w+", re.I
-)
+
+@dataclass(frozen=True)
+class SeriesRow:
+    series: str
+    files: int
+    role: SeriesRole
+    name: str
+    why: str
+    question: str  # blank once it is settled
+    example: str
+    case: str  # of the example
+    is_set: bool  # by a pattern in lesionqc.toml, so that only that file can change it
 
 
 @dataclass(frozen=True)
 class Survey:
-    layout: str
+    mapping: Mapping  # to pin. It is without the settings' patterns, which are applied each time
+    series: list[SeriesRow]
     cases: dict[str, CaseFiles]
     methods: list[Method]
     facts: Facts
     skipped: Skipped
-    problems: list[str]  # with the settings or the table of facts
-    has_files: bool  # of its own, apart from uploads
+    hidden: list[Hidden]
+    problems: list[str]
+    has_images: bool  # of its own, apart from uploads
+    is_new: bool  # whether the mapping differs from the pinned one
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of cases, and of those that have a scan, an expert's mask and each method."""
+        slots = Counter(slot for case in self.cases.values() for slot in sources_by_slot(case))
+        named = (SCAN, EXPERT, *(method.key for method in self.methods))
+        return {"cases": len(self.cases)} | {slot: slots[slot] for slot in named}
 
 
 def survey(
-    root: Path, settings: Settings, added: Added | None = None, state: Path | None = None
+    roots: Roots,
+    settings: Settings,
+    added: Added | None = None,
+    pinned: Mapping | None = None,
+    *,
+    is_reviewed: bool = False,
+    change: Callable[[Mapping], Mapping] | None = None,
 ) -> Survey:
-    """Goes by names: no image is opened."""
-    listing = walk(root, leave_out=state)
-    layout, placed = _place(listing, settings)
-    placed = _settle_vague_names(placed)
-    placed = _without_own_keys(placed)
-    added = added or {}
-    slots = {entry.meaning.slot for entry in placed} | {slot for _, slot in added}
-    settings, problems = _match_methods(settings, slots)
-
-    ignored = {key for key, own in settings.methods.items() if own.ignore}
-    skipped, kept = listing.skipped, []
-    for entry in placed:
-        slot = entry.meaning.slot
-        if slot and entry.case and slot not in ignored:
-            kept.append(entry)
-        else:
-            why = "ignored by the settings" if slot in ignored else "its case cannot be told"
-            skipped.append((entry.path, entry.meaning.why or why))
-    cases = pair(kept, settings, skipped)
-    has_files = bool(cases)
-    problems += attach(cases, added, settings)
+    """Read a study. Images are opened only if some are new to the pinned mapping."""
+    listing, added = walk_study(roots), added or {}
+    present = set(listing.images)
+    kept = read_mapping(roots, listing.images, settings.layout, pinned, is_reviewed=is_reviewed)
+    kept = change(kept) if change else kept
+    mapping = with_patterns(kept, settings, listing.images)
+    settings, problems = _match_methods(settings, mapping, added)
+    finder = cache(lambda: CaseFinder(mapping))
+    transforms = {
+        key: transforms_of(own.transform, [*listing.images, *listing.transforms], finder())
+        for key, own in settings.methods.items()
+        if own.transform
+    }
+    assembler = Assembler(mapping, settings, present, transforms)
+    assembler.skipped.update(
+        {path: why for path, why in mapping.unplaced.items() if path in present}
+    )
+    cases = assembler.cases()
+    hidden = attach(cases, added, assembler)
     _review_hand_drawn(cases, settings)
     methods = _methods(cases, settings)
     _check_limits(cases, methods)
-    keys = [method.key for method in methods]
-    problems += [
-        f"review.order in the settings names {key}; the methods found are {', '.join(keys)}"
-        for key in settings.review.order
-        if key not in (*keys, *OWN_METHODS)
-    ]
-    if "derivatives" in root.parts[-2:] and not any(case.scan for case in cases.values()):
-        problems.append("No case has a scan. Open the folder that holds derivatives/ instead")
 
-    try:
-        facts = _facts(root, listing, settings, cases)
-    except InputError as error:
-        facts = Facts()
-        problems.append(f"The table of facts is not used: {error}")
+    facts, troubles = gather_facts(roots, listing, settings.facts, cases, finder)
     for case, known in facts.by_case.items():
         if "hemisphere" in known:
             cases[case] = replace(cases[case], hemisphere=known["hemisphere"])
-    return Survey(layout, cases, methods, facts, sorted(skipped), problems, has_files)
-
-
-def _place(listing: Listing, settings: Settings) -> tuple[str, list[Placed]]:
-    patterns = {SCAN: settings.scan.pattern, EXPERT: settings.expert.pattern}
-    for key, own in settings.methods.items():
-        patterns |= {key: own.pattern, TRANSFORM_OF + key: own.transform}
-    given = {slot: pattern for slot, pattern in patterns.items() if pattern}
-    images = listing.images
-    layout: str = recognise(images) if settings.layout == "auto" else settings.layout
-    if not given and layout != "patterns":
-        return layout, place(images, LAYOUTS[layout])
-
-    # A transform is placed like an image beside it, so that its pattern need not hold the case.
-    transforms = {
-        f"{path}.nii": path
-        for path in listing.transforms
-        if any(match_pattern(pattern, path) is not None for pattern in given.values())
-    }
-    for stand_in in transforms:
-        folder, _, name = stand_in.rpartition("/")
-        images.setdefault(folder, []).append(name)
-    named, others = [], []
-    for entry in place(images, LAYOUTS.get(layout, LAYOUTS["per-case"])):
-        entry = entry._replace(path=transforms.get(entry.path, entry.path))
-        fits = {slot: match_pattern(pattern, entry.path) for slot, pattern in given.items()}
-        claims = [assign(entry, slot, found) for slot, found in fits.items() if found is not None]
-        named += claims
-        others += [] if claims else [entry]
-
-    # Patterns that find other cases than the layout does show that the layout was misjudged.
-    anchors = {entry.case for entry in named if entry.meaning.slot in (SCAN, EXPERT)}
-    if anchors and anchors.isdisjoint(entry.case for entry in others):
-        layout = "patterns"
-    unfit = Meaning(why="fits no pattern in the settings")
-    replaced = {slot.casefold() for slot in given}
-    return layout, named + [
-        entry._replace(meaning=unfit)
-        if layout == "patterns" or entry.meaning.slot.casefold() in replaced
-        else entry
-        for entry in others
+    problems += [
+        *_unknown_in_order(settings, methods),
+        *_doubts(roots, cases, mapping, present),
+        *troubles,
     ]
+    assembler.skipped.update({one.path: "an upload is used in its place" for one in hidden})
+    skipped = sorted([*listing.skipped, *assembler.skipped.items()])
+    rows = _rows(mapping, kept, present)
+    return Survey(
+        kept,
+        rows,
+        cases,
+        methods,
+        facts,
+        skipped,
+        hidden,
+        problems,
+        bool(present),
+        kept is not pinned,
+    )
 
 
-def _settle_vague_names(placed: list[Placed]) -> list[Placed]:
-    """`mask.nii.gz` is the expert's, unless the study has masks that plainly are."""
-    experts = {id(e.meaning): e.meaning for e in placed if e.meaning.slot == EXPERT}.values()
-    if len({bool(meaning.vague) for meaning in experts}) < 2:
-        return placed
-    as_method = cache(lambda meaning: replace(meaning, slot=meaning.vague))
-    return [e._replace(meaning=as_method(e.meaning)) if e.meaning.vague else e for e in placed]
+def _rows(mapping: Mapping, kept: Mapping, present: set[str]) -> list[SeriesRow]:
+    own, rows = {series.pattern: series.role for series in kept.series}, []
+    for series in mapping.series:
+        files = {
+            path: case for case, paths in series.files.items() for path in paths if path in present
+        }
+        if files:
+            example, is_set = min(files), own.get(series.pattern) != series.role
+            described = series.role, series.name, series.why, series.question
+            rows.append(
+                SeriesRow(series.pattern, len(files), *described, example, files[example], is_set)
+            )
+    return sorted(rows, key=lambda row: SERIES_ROLES.index(row.role))
 
 
-def _without_own_keys(placed: list[Placed]) -> list[Placed]:
-    """Give a lab's files another key where their name is one that lesionqc uses itself."""
-    theirs = Meaning(f"{CORRECTION.key} (lab)")
-    return [e._replace(meaning=theirs) if e.meaning.slot == CORRECTION.key else e for e in placed]
-
-
-def _match_methods(settings: Settings, slots: set[str]) -> tuple[Settings, list[str]]:
-    """Settings under the keys that the study uses, whatever their letter case."""
-    keys = sorted(s for s in slots - {"", SCAN, EXPERT} if not s.startswith(TRANSFORM_OF))
-    spelling = {key.casefold(): key for key in keys}
-    methods, problems = {}, []
+def _match_methods(
+    settings: Settings, mapping: Mapping, added: Added
+) -> tuple[Settings, list[str]]:
+    """Return the settings under the keys that the study uses, whatever their letter case."""
+    keys = sorted(
+        {s.name for s in mapping.series if s.role == "method"}
+        | {slot for _, slot in added} - {SCAN, EXPERT}
+    )
+    spelling = {key.casefold(): key for key in (*(s.name for s in mapping.series), *keys)}
+    methods: dict[str, MethodSettings] = {}
+    problems = []
     for key, own in settings.methods.items():
+        if own.pattern and "{method}" in own.pattern:
+            found = (
+                s.name
+                for s in mapping.series
+                if s.pattern == own.pattern.replace("{method}", s.name)
+            )
+            methods |= {
+                name: own.model_copy(update={"label": None})
+                for name in found
+                if name not in methods
+            }
+            continue
         if key.casefold() not in spelling and key not in OWN_METHODS:
             problems.append(
                 f"[methods.{key}] in the settings fits no file; "
@@ -152,7 +160,7 @@ def _match_methods(settings: Settings, slots: set[str]) -> tuple[Settings, list[
             )
         methods[key if key in keys else spelling.get(key.casefold(), key)] = own
     for slot, pattern in ((SCAN, settings.scan.pattern), (EXPERT, settings.expert.pattern)):
-        if pattern and slot not in slots:
+        if pattern and all(series.pattern != pattern for series in mapping.series):
             problems.append(f"{slot}.pattern in the settings, {pattern}, fits no file")
     return settings.model_copy(update={"methods": methods}), problems
 
@@ -182,21 +190,51 @@ def _methods(cases: dict[str, CaseFiles], settings: Settings) -> list[Method]:
 def _check_limits(cases: dict[str, CaseFiles], methods: list[Method]) -> None:
     if len(cases) > MAX_CASES:
         raise TooLargeError(f"the study has {len(cases):,} cases; the limit is {MAX_CASES:,}")
-    if sum(method.treatment.automatic for method in methods) > MAX_METHODS:
-        examples = ", ".join(stem_of(method.key) or method.key for method in methods[:4])
+    if (count := sum(method.treatment.automatic for method in methods)) > MAX_METHODS:
+        examples = ", ".join(method.key for method in methods[:4])
         raise TooLargeError(
-            f"the study seems to have {len(methods):,} methods ({examples}, …), and the limit is "
-            f"{MAX_METHODS}; if those are not methods, set `layout` or patterns in lesionqc.toml"
+            f"the study seems to have {count:,} methods ({examples}, …), and the limit is "
+            f"{MAX_METHODS}; if those are not methods, name the files by patterns in lesionqc.toml"
         )
 
 
-def _facts(root: Path, listing: Listing, settings: Settings, cases: dict[str, CaseFiles]) -> Facts:
-    own = settings.facts
-    found = [own.table] if own.table else sorted(filter(_FACT_TABLES.fullmatch, listing.tables))
-    if not found:
-        return Facts()
-    if len(found) > 1:
-        raise InputError(f"{' and '.join(found)} could each be it; set `table` under [facts]")
-    id_column = column_key(own.id) if own.id else None
-    table = read_table_file(root / found[0], [id_column] if id_column else CASE_COLUMNS)
-    return join_facts(table, {case.id: case.subject for case in cases.values()}, id_column)
+def _unknown_in_order(settings: Settings, methods: list[Method]) -> list[str]:
+    keys = [method.key for method in methods]
+    return [
+        f"review.order in the settings names {key}; the methods found are {', '.join(keys)}"
+        for key in settings.review.order
+        if key not in (*keys, *OWN_METHODS)
+    ]
+
+
+def _doubts(
+    roots: Roots, cases: dict[str, CaseFiles], mapping: Mapping, present: set[str]
+) -> list[str]:
+    """Check the result: some outcomes mean that the folder was misread."""
+    scanned = [case for case in cases.values() if case.scan]
+    masked = [case for case in cases.values() if case.masks or case.expert]
+    methods = [series for series in mapping.series if series.role == "method"]
+    lost = [path for path, why in mapping.unplaced.items() if path in present and why == NO_OWNER]
+    advice = "If that is wrong, name the files by patterns in lesionqc.toml"
+    doubts = []
+    if "derivatives" in roots.study.parts[-2:] and not scanned:
+        doubts.append("No case has a scan. Open the folder that holds derivatives/ instead")
+    if (
+        scanned
+        and masked
+        and 2 * sum(bool(case.scan) for case in masked) < min(len(masked), len(scanned))
+    ):
+        doubts.append(f"Most masks were found in other cases than the scans. {advice}")
+    if (
+        len(methods) > 3
+        and len(methods) > 0.75 * sum(len(series.files) for series in methods) > 0
+        and len(cases) > 1
+    ):
+        doubts.append(f"Nearly every mask was taken for a method of its own. {advice}")
+    if sum(series.role == "scan" for series in mapping.series) > 3 * len(cases) + 8:
+        doubts.append(f"Many scans were taken for contrasts of a few cases. {advice}")
+    if len(lost) > max(2, 0.1 * len(present)):
+        doubts.append(
+            f"{len(lost):,} images belong to no case, such as {readable(lost[0])}. {advice}"
+        )
+    return doubts

@@ -1,17 +1,20 @@
 """The image files under a folder, by name alone."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
+from ..core.case import PLACE_PREFIX, Roots
 from ..core.errors import InputError
 
+DATABASE_FILE = "lesionqc.sqlite"
 DESCRIPTION_FILE = "dataset_description.json"
-_IMAGE = re.compile(r"(.+?)\.(nii|voi|mgz|mgh|seg\.nrrd|nrrd|hdr|img)(\.gz)?", re.I | re.S)
-_UNSUPPORTED = (".mha", ".mhd", ".mnc", ".mif", ".nhdr", ".nii.bz2", ".nii.zip")
+_IMAGE = re.compile(r"(.+?)\.(nii|voi|mgz|mgh|mha|mhd|seg\.nrrd|nrrd|hdr|img)(\.gz)?", re.I | re.S)
+_UNSUPPORTED = (".mnc", ".mif", ".nhdr", ".nii.bz2", ".nii.zip")
 _TRANSFORMS = (".mat", ".txt", ".tfm")
 _TABLES = (".tsv", ".csv", ".xlsx")
 _NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
@@ -19,39 +22,66 @@ _NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
 
 @dataclass
 class Listing:
-    images: dict[str, list[str]] = field(default_factory=dict)  # file names, by folder
+    images: list[str] = field(default_factory=list)
     transforms: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
+    sidecars: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path, and why
 
 
-@lru_cache(4096)
 def stem_of(name: str) -> str | None:
-    """An image's name without its suffix; None for any other file."""
+    """Return an image's name or path without its suffix; None for any other file."""
     match = _IMAGE.fullmatch(name)
     return match[1] if match else None
 
 
 def companions(path: str) -> Iterator[str]:
-    """The other files that hold part of an image."""
+    """Yield the other files that hold part of an image."""
     if match := re.fullmatch(r"(.*)\.(hdr|HDR)(\.gz)?", path):
         yield f"{match[1]}.{'img' if match[2] == 'hdr' else 'IMG'}{match[3] or ''}"
         yield f"{match[1]}.mat"
+    elif path.endswith(".mhd"):
+        yield from (path.removesuffix("mhd") + suffix for suffix in ("raw", "zraw"))
 
 
-def walk(root: Path, leave_out: Path | None = None) -> Listing:
-    """Paths are relative to the root, with forward slashes. Links to folders are followed."""
-    if not root.is_dir():
-        raise InputError(f"{root} is not a folder")
+def suffix_of(path: str) -> str:
+    return path[len(stem_of(path) or path) :]
+
+
+def readable(path: str) -> str:
+    """Return a path as people read it, without the mark of another place."""
+    return path.removeprefix(PLACE_PREFIX)
+
+
+def readable_stem(path: str) -> str:
+    stem = path[:-7] if path.endswith(".nii.gz") else stem_of(path) or path
+    return stem.removeprefix(PLACE_PREFIX)
+
+
+def walk_study(roots: Roots) -> Listing:
+    """List a study and its other places. Paths have forward slashes, and links are followed."""
     listing = Listing()
-    left_out = str(leave_out.resolve()) if leave_out else None
-    pending = [("", str(root.resolve()), tuple[str, ...]())]
+    apart = {str(folder.resolve()) for folder in (roots.state, *roots.places.values())}
+    starts = {roots.study: ""} | {at: PLACE_PREFIX + name for name, at in roots.places.items()}
+    for folder, start in starts.items():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; is its disk or share mounted?")
+        _walk(listing, start, str(folder.resolve()), apart)
+    listing.images.sort()
+    return listing
+
+
+def _walk(listing: Listing, start: str, root: str, apart: set[str]) -> None:
+    pending = [(start, root, tuple[str, ...]())]
     while pending:
         folder, real, links = pending.pop()
         try:
             entries = list(os.scandir(real))
         except OSError as error:
             listing.skipped.append((folder or ".", f"cannot be listed: {error.strerror}"))
+            continue
+        if folder != start and any(_marks_our_output(entry) for entry in entries):
+            listing.skipped.append((folder, "lesionqc wrote this folder, so it is not read again"))
             continue
         prefix, images = folder and f"{folder}/", []
         for entry in entries:
@@ -60,20 +90,27 @@ def walk(root: Path, leave_out: Path | None = None) -> Listing:
                 continue
             if not name.isprintable():
                 listing.skipped.append((ascii(prefix + name), "its name is not printable text"))
-            elif stem_of(name):
+            elif name.endswith(".nii.gz") or stem_of(name):
                 images.append(name)
             elif entry.is_symlink() and os.path.isdir(entry.path):
                 target = os.path.realpath(entry.path)
                 if target not in links and not f"{real}{os.sep}".startswith(target + os.sep):
                     pending.append((prefix + name, target, (*links, target)))
             elif entry.is_dir(follow_symlinks=False):
-                if entry.path != left_out:
+                if entry.path not in apart:
                     pending.append((prefix + name, entry.path, links))
             else:
                 _note_other_file(listing, prefix + name)
-        if images:
-            listing.images[folder] = _without_pair_halves(sorted(images))
-    return listing
+        listing.images += [prefix + name for name in _without_pair_halves(images)]
+
+
+def _marks_our_output(entry: os.DirEntry[str]) -> bool:
+    if entry.name == DESCRIPTION_FILE:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return bool(
+                json.loads(Path(entry).read_bytes())["GeneratedBy"][0]["Name"] == "lesionqc"
+            )
+    return entry.name == DATABASE_FILE  # the state folder of another study
 
 
 def _note_other_file(listing: Listing, path: str) -> None:
@@ -82,6 +119,8 @@ def _note_other_file(listing: Listing, path: str) -> None:
         listing.transforms.append(path)
     elif lower.endswith(_TABLES):
         listing.tables.append(path)
+    elif lower.endswith(".json"):
+        listing.sidecars.append(path)
     elif lower.endswith(_UNSUPPORTED):
         listing.skipped.append((path, "this format is not read; convert it to NIfTI"))
 

@@ -92,9 +92,9 @@ class Grid:
         return bool(
             self.oriented
             and np.allclose(self.affine[:3, :3], np.diag(self.spacing), atol=1e-4)
-            and np.allclose(first, first.round(), atol=1e-3)
+            and np.allclose(2 * first, (2 * first).round(), atol=1e-3)
             and abs(first[0] + last[0]) <= 2
-            and -135 <= first[1] <= -111
+            and -135 <= first[1] <= -105
             and 74 <= last[1] <= 99
             and -79 <= first[2] <= -49
         )

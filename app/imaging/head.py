@@ -38,6 +38,12 @@ class Head:
         )
         return cls(np.ascontiguousarray(coarse > air), step, grid, float(black), float(white))
 
+    @property
+    def volume_mm3(self) -> float:
+        """Of all that lies between tissue to its left and its right, so dark lesions count."""
+        first, last = self._row_ends(0)
+        return float(np.maximum(last - first + 1, 0).sum() * self.step.prod() * self.grid.voxel_mm3)
+
     @cached_property
     def box(self) -> tuple[Array, Array]:
         """Start and stop of the head, in the scan's voxels."""

@@ -9,8 +9,10 @@ from typing import Any
 
 import nrrd
 import numpy as np
+from nibabel.volumeutils import shape_zoom_affine
 
 from ..core.errors import UnreadableError
+from ..core.hints import Hint
 from ..core.limits import MAX_IMAGE_BYTES
 from .grid import Array
 from .volume import Volume, checked_size
@@ -37,8 +39,12 @@ def read_nrrd(content: bytes, segments: Sequence[int | str] = ()) -> Volume:
     if spatial.sum() != 3:
         raise UnreadableError(f"has {spatial.sum()} spatial axes, not 3")
     layers = np.moveaxis(data, np.flatnonzero(spatial), (0, 1, 2))
+    hints: tuple[Hint, ...] = ()
     if named := any(key.startswith("Segment") for key in header):
-        layers = _merge_segments(header, layers.reshape(*layers.shape[:3], -1), segments)
+        layers = layers.reshape(*layers.shape[:3], -1)
+        if not segments and (filled := int(layers.any(axis=(0, 1, 2)).sum())) > 1:
+            hints = (Hint("labels_merged", f"{filled} layers of segments all count as lesion"),)
+        layers = _merge_segments(header, layers, segments)
 
     affine = np.eye(4)
     affine[:3, :3] = directions[spatial].T
@@ -48,7 +54,9 @@ def read_nrrd(content: bytes, segments: Sequence[int | str] = ()) -> Volume:
     signs = _TO_RAS.get(str(header.get("space")).lower())
     mm = _MM_PER_UNIT.get(header.get("space units", ["mm"])[0], 1.0)
     affine[:3] *= mm * np.array(signs or (1, 1, 1))[:, None]
-    return Volume.of_file(layers, affine, oriented=signs is not None, has_segments=named)
+    if signs is None:  # then it is placed as an Analyze or NIfTI file with no orientation is
+        affine = shape_zoom_affine(layers.shape[:3], np.linalg.norm(affine[:3, :3], axis=0))
+    return Volume.of_file(layers, affine, signs is not None, has_segments=named, hints=hints)
 
 
 def _read_values(header: dict[str, Any], body: bytes) -> Array:
@@ -82,6 +90,6 @@ def _merge_segments(header: dict[str, Any], layers: Array, wanted: Sequence[int 
             value = int(header.get(f"Segment{match[1]}_LabelValue", 1))
             if name in wanted or value in wanted:
                 merged[layers[..., layer] == value] = value
-    if all(isinstance(name, str) and name not in names for name in wanted):
-        raise UnreadableError(f"has no segment named {wanted[0]}; it has {', '.join(names)}")
+    for name in (name for name in wanted if isinstance(name, str) and name not in names):
+        raise UnreadableError(f"has no segment named {name}; it has {', '.join(names)}")
     return merged

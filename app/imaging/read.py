@@ -43,6 +43,10 @@ def read_volume(image: ImageLike, segments: Sequence[int | str] = ()) -> Volume:
             from .nrrd import read_nrrd
 
             return read_nrrd(path.read_bytes(), segments)
+        if name.endswith((".mha", ".mhd")):
+            from .metaimage import read_metaimage
+
+            return read_metaimage(path)
         if name.endswith((".nii", ".nii.gz", ".voi")):
             return read_nifti(path.read_bytes())
         return read_with_nibabel(path)

@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 
 from ..core.errors import UnreadableError
-from .grid import Array, Grid, transform
+from .grid import Array, Grid, corners, transform
 from .mask import Mask
 from .read import naming
 from .resample import resample_mask
@@ -15,11 +15,18 @@ from .volume import checked_size
 
 Moving = Literal["scan", "mask"]
 
+_LPS = np.diag([-1.0, -1, 1, 1])  # to and from ITK's axes
+_FSL_BOX_MM = (182, 218, 182)
 _LEAST_SPAN = 0.4  # of the field of view: positions span about all of it, displacements little
 
 
-def to_native(mask: Mask, path: Path, native: Grid, moving: Moving | None) -> Mask:
-    """`moving` is the side that an affine registration moved; its file does not say."""
+def to_native(
+    mask: Mask, path: Path, native: Grid, moving: Moving | None, template: Grid | None = None
+) -> Mask:
+    """Move a mask onto the scan's grid.
+
+    An affine's file says neither which side was `moving` nor, for FLIRT, the `template`'s grid.
+    """
     with naming(path):
         if path.name.lower().endswith((".nii", ".nii.gz")):
             return _through_spm_field(mask, path, native)
@@ -28,19 +35,48 @@ def to_native(mask: Mask, path: Path, native: Grid, moving: Moving | None) -> Ma
                 'does not say which way it runs; set `moving = "scan"` if the scan was '
                 'registered to the template, or `moving = "mask"` if the template was moved'
             )
-        if moving == "mask":
-            return resample_mask(mask, native, _fixed_to_moving(path, native, mask.grid))
-        return resample_mask(mask, native, np.linalg.inv(_fixed_to_moving(path, mask.grid, native)))
+        content = path.read_bytes()
+        is_itk = content.startswith(b"#Insight") or b"\0" in content[:64]  # text, or ANTs' .mat
+        sides = (native, template or mask.grid)[:: 1 if moving == "mask" else -1]
+        matrix = _itk_matrix(path) if is_itk else _flirt_matrix(content, *sides)
+        to_mask = matrix if moving == "mask" else np.linalg.inv(matrix)
+        if not (is_itk or template or _can_be_flirts_template(mask.grid, native, to_mask)):
+            raise UnreadableError(
+                "is a FLIRT matrix, which holds only for the grids of the two registered images, "
+                "and the mask's grid seems to be another. Name the template's file as `reference`"
+            )
+        return resample_mask(mask, native, to_mask)
 
 
-def _fixed_to_moving(path: Path, fixed: Grid, moving: Grid) -> Array:
-    from nitransforms.io import fsl, itk
+def _itk_matrix(path: Path) -> Array:
+    """Return the matrix from the fixed image's millimetres to the moving one's."""
+    import SimpleITK
 
-    start = path.read_bytes()[:64]
-    is_itk = start.startswith(b"#Insight") or b"\0" in start  # as text, or as ANTs' binary .mat
-    reader = itk.ITKLinearTransform if is_itk else fsl.FSLLinearTransform
-    stored = reader.from_filename(path)
+    stored = SimpleITK.ReadTransform(str(path))
+    if not stored.IsLinear():
+        raise UnreadableError("is not a linear transform")
+    origin, *ends = (np.array(stored.TransformPoint(p)) for p in np.eye(4, 3, -1).tolist())
+    return np.asarray(_LPS @ nib.affines.from_matvec((ends - origin).T, origin) @ _LPS)
+
+
+def _flirt_matrix(content: bytes, fixed: Grid, moving: Grid) -> Array:
+    from nitransforms.io import fsl
+
+    words = content.decode("ascii").split()  # newer versions of FLIRT can write hexadecimal
+    numbers = np.reshape(
+        [float.fromhex(w) if "x" in w.lower() else float(w) for w in words], (4, 4)
+    )
+    stored = fsl.FSLLinearTransform(numbers)
     return np.asarray(stored.to_ras(reference=_as_image(fixed), moving=_as_image(moving)), float)
+
+
+def _can_be_flirts_template(grid: Grid, native: Grid, to_mask: Array) -> bool:
+    """Whether a mask's grid is FSL's own MNI box, or else covers the middle of the scan."""
+    if grid.looks_like_template:
+        return bool(np.allclose(grid.spacing * grid.shape, _FSL_BOX_MM))
+    middle = corners(*np.multiply.outer((0.3, 0.7), native.shape))
+    inside = transform(grid.inverse @ to_mask @ native.affine, middle)
+    return bool(((inside >= -0.5) & (inside <= grid.shape)).all())
 
 
 def _as_image(grid: Grid) -> Any:

@@ -1,7 +1,7 @@
 """From an image's values to a mask, by the first rule that fits. docs/metrics.md has the table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from ..core.errors import UnreadableError
 from ..core.hints import Hint
 from .grid import Array
 from .mask import Mask, nonzero_box, slices
+from .plausibility import LARGEST_LESION_MM3, why_no_lesion, why_too_large
 from .read import ImageLike, naming, read_volume
 from .volume import Volume
 
 _SNAP = 0.001
-_LARGEST_LESION_MM3 = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Reading:
     mask: Mask
     rule: str  # which rule decided, in words
     hints: tuple[Hint, ...] = ()
+    ignored: Mask | None = None  # voxels that count in no score
 
 
 def read_mask(
@@ -29,13 +30,16 @@ def read_mask(
     labels: Sequence[int | str] = (),
     *,
     is_expert: bool = False,
+    ignore_label: int | None = None,
     setting: str = "the settings",
 ) -> Reading:
-    """`setting` is where an error tells the user to put a threshold or labels."""
+    """Return the mask in an image, or refuse a reading that is not plausible for a lesion.
+
+    Every mask comes in through here. `setting` is where an error says to put a threshold or labels.
+    """
     volume = read_volume(image, labels)
     with naming(image):
-        if volume.volumes > 1:
-            raise UnreadableError(f"holds {volume.volumes} volumes; a mask must hold one")
+        volume, channel = _lesion_channel(volume)
         if not volume.has_segments and any(isinstance(label, str) for label in labels):
             raise UnreadableError(f"has no named segments; give `labels` as numbers in {setting}")
         start, values = _nonzero_values(volume)
@@ -49,7 +53,30 @@ def read_mask(
                 voxels, rule, hints = _by_values(values, volume.grid.voxel_mm3, is_expert)
         except UnreadableError as doubt:
             raise UnreadableError(f"{doubt}; set `threshold` or `labels` in {setting}") from None
-    return Reading(Mask.of(voxels, volume.grid, start), rule, (*volume.hints, *hints))
+        mask = Mask.of(voxels, volume.grid, start)
+        if why := why_no_lesion(mask):
+            raise UnreadableError(why)
+        if threshold is None and not labels and (why := why_too_large(mask)):
+            raise UnreadableError(f"{why} If it is the lesion, set `threshold = 0.5` in {setting}")
+    ignored = Mask.of(_snapped(values) == ignore_label, mask.grid, start) if ignore_label else None
+    return Reading(mask, channel + rule, (*volume.hints, *hints), ignored)
+
+
+def _lesion_channel(volume: Volume) -> tuple[Volume, str]:
+    """Of a model's two channels, which add up to 1, take the one that is not the background."""
+    if volume.volumes == 1:
+        return volume, ""
+    assert volume.series is not None
+    if volume.volumes == 2:
+        sample = volume.scaled(volume.series[::2, ::2, ::2]).astype(np.float32)
+        if np.allclose(sample.sum(axis=3), 1, atol=0.02):
+            number = int(sample.sum(axis=(0, 1, 2)).argmin())
+            raw = volume.grid.from_stored(volume.series[..., number])
+            return replace(volume, raw=raw, volumes=1), f"channel {number + 1} of 2, "
+    raise UnreadableError(
+        f"holds {volume.volumes} volumes; a mask must hold one, or a background and a lesion "
+        "channel that add up to 1"
+    )
 
 
 def _nonzero_values(volume: Volume) -> tuple[Array, Array]:
@@ -79,8 +106,12 @@ def _name_labels(labels: Sequence[int | str]) -> str:
 
 def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array, str, list[Hint]]:
     positive = values > (_SNAP if values.dtype.kind == "f" else 0)
-    if values.dtype.kind != "f" and values.max(initial=0) <= 1:  # most masks, told in one pass
+    if values.dtype.kind != "f" and values.max(initial=0) == 1:  # most masks, told in one pass
         return positive, "above 0", []
+    if not positive.any() and (least := np.nanmin(values, initial=0)) < -_SNAP:
+        raise UnreadableError(
+            f"holds values down to {least:g} and none above 0, as if its sign were turned"
+        )
     found = values.T[positive.T]
     low, top = _snapped(np.array([found.min(), found.max()] if found.size else [0, 0]))
     if low == top:
@@ -96,15 +127,24 @@ def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array,
         return values > 0.5, "above 0.5", [Hint("below_threshold", doubt)]
 
     filled_mm3 = (found.size + np.count_nonzero(values < -_SNAP)) * voxel_mm3
-    if filled_mm3 > _LARGEST_LESION_MM3:
+    if filled_mm3 > LARGEST_LESION_MM3:
         raise UnreadableError(
             f"looks like a scan or a tissue map: {filled_mm3 / 1000:,.0f} mL are not zero"
         )
-    if whole and top <= 255:
-        labels = np.flatnonzero(np.bincount(_snapped(found).astype(np.uint8)))
-        if top <= 32 or len(labels) == top < 100:
+    if whole and top < 2**16:
+        labels = np.flatnonzero(np.bincount(_snapped(found).astype(np.uint16)))
+        if top <= 32 or _are_numbered_lesions(np.where(positive, values, 0), len(labels), top):
             merged = f"{len(labels)} labels, from {low:g} to {top:g}, all count as lesion"
             return positive, "above 0", [Hint("labels_merged", merged)]
-        if top > 127:
+        if 127 < top <= 255:
             return values > 127.5, "above 127", []
     raise UnreadableError(f"holds values from {low:g} to {top:g}, and any of them could be lesion")
+
+
+def _are_numbered_lesions(values: Array, labels: int, top: float) -> bool:
+    """Whether each patch has one number. In a smoothed mask, neighbours differ."""
+    if labels == top < 100:
+        return True
+    here, beside = values[1:], values[:-1]
+    touching = (here > 0) & (beside > 0)
+    return bool(np.count_nonzero(touching & (here != beside)) <= 0.02 * np.count_nonzero(touching))

@@ -25,6 +25,8 @@ class Volume:
     hints: tuple[Hint, ...] = ()
     volumes: int = 1  # in the file; `raw` is the first
     has_segments: bool = False  # with names, as Slicer saves them
+    is_field: bool = False  # a vector at each voxel, as in a deformation
+    series: Array | None = None  # all of the volumes, along the last axis, in the file's order
 
     @classmethod
     def of_file(
@@ -37,7 +39,9 @@ class Volume:
         shape = (*stored.shape, 1, 1)[:3]
         series = stored.reshape((*shape, -1), order="F")
         grid = Grid.of_file(shape, affine, oriented, form_code)
-        return cls(grid.from_stored(series[..., 0]), grid, volumes=series.shape[3], **rest)
+        is_field = stored.shape[3:] == (1, 3) and stored.dtype.kind == "f"
+        first = grid.from_stored(series[..., 0])
+        return cls(first, grid, volumes=series.shape[3], is_field=is_field, series=series, **rest)
 
     @cached_property
     def digest(self) -> str:

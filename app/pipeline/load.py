@@ -12,6 +12,7 @@ from ..core.kinds import KINDS, MaskKind
 from ..core.words import EXPERT, Alignment, Status
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask, version_of
+from ..imaging.plausibility import why_too_large, why_wrong_unit
 from ..imaging.read import ImageLike, name_of, naming, read_volume
 from ..imaging.resample import resample_mask, resample_scan, resample_to_show
 from ..imaging.scene import Scene, case_grid
@@ -113,6 +114,11 @@ def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
         method: _load(source, locate, method, scan_grid, expert_grid)
         for method, source in case.masks.items()
     }
+    if scan:
+        expert = _checked_against(scan, expert, case.expert) if expert and case.expert else None
+        masks = {key: _checked_against(scan, own, case.masks[key]) for key, own in masks.items()}
+        if expert and not expert.reading:
+            traced = expert_grid = None
     originals = [expert, *(own for own in masks.values() if not KINDS[own.kind].follows_review)]
 
     def basis() -> Basis:
@@ -173,7 +179,18 @@ def _read_scan(source: Source | None, locate: Locate) -> tuple[Volume | None, st
         scan = read_volume(locate(source.paths[0]))
     except InputError as error:
         return None, str(error)
+    if unit_doubt := why_wrong_unit(scan.grid):
+        return None, f"{name_of(source.paths[0])} {unit_doubt}"
     return (replace(scan, raw=-1.0 * scan.raw, slope=-scan.slope) if scan.slope < 0 else scan), None
+
+
+def _checked_against(scan: Volume, loaded: LoadedMask, source: Source) -> LoadedMask:
+    is_confirmed = source.threshold is not None or source.labels
+    if loaded.reading and not is_confirmed and (doubt := why_too_large(loaded.reading.mask, scan)):
+        advice = "If it really is the lesion, set `threshold = 0.5` for it in lesionqc.toml"
+        problem = f"{name_of(source.paths[0])} {doubt} {advice}"
+        return LoadedMask("unreadable", problem, kind=source.kind)
+    return loaded
 
 
 def _notes_on(scan: Volume | None) -> list[str]:
@@ -211,6 +228,7 @@ def _read(source: Source, locate: Locate, method: str | None) -> Reading:
             source.threshold,
             source.labels,
             is_expert=is_expert,
+            ignore_label=source.ignore_label,
             setting=f"{section} of lesionqc.toml",
         )
         for path in source.paths
@@ -231,7 +249,8 @@ def _moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> M
     if source.transform:
         native = scan or expert
         assert native is not None
-        return to_native(mask, Path(str(locate(source.transform))), native, source.moving)
+        template = read_volume(locate(source.reference)).grid if source.reference else None
+        return to_native(mask, Path(str(locate(source.transform))), native, source.moving, template)
     reference = expert or scan
     assert reference is not None
     with naming(source.paths[0]):

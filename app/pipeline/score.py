@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..core.case import CaseFiles
 from ..core.measurement import Assessment, CaseResult, MaskResult, Score
 from ..core.words import EXPERT
+from ..imaging.resample import resample_mask
 from ..metrics.score import score
 from ..metrics.shape import Shape
 from ..metrics.triage import Triage
@@ -40,7 +41,14 @@ def score_case(case: CaseFiles, loaded: LoadedCase) -> CaseResult:
         loaded.scene.in_template,
         notes,
         problems,
+        loaded.basis() if _lacks_a_scan(case, loaded) else None,
     )
+
+
+def _lacks_a_scan(case: CaseFiles, loaded: LoadedCase) -> bool:
+    """Whether a correction still holds, but would be lost with the masks that it is tied to."""
+    held = (source.basis for key, source in case.masks.items() if loaded.masks[key].reading)
+    return any(basis and not basis.scan for basis in held) and loaded.basis().scan is not None
 
 
 def _measure(method: str, case: LoadedCase, triage: Triage) -> MaskResult:
@@ -79,12 +87,15 @@ def _score(method: str, case: LoadedCase, triage: Triage) -> Score:
     loaded = case.masks[method]
     assert loaded.reading is not None
     own = loaded.reading.mask
-    if case.reference_for(method) is None:
+    if (reference := case.reference_for(method)) is None:
         return score(triage.shapes[method] if loaded.on_own_voxels else Shape(own), None)
     expert = triage.shapes[EXPERT]
     if not (expert.mask.count or loaded.on_own_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid
-    scored = score(triage.shapes[method], expert)
+    shape = triage.shapes[method]
+    if ignored := reference.ignored:
+        shape = Shape(shape.mask - resample_mask(ignored, shape.mask.grid))
+    scored = score(shape, expert)
     # A speck can fall between the centres of coarser voxels, but the method did mark something.
     vanished = own.count and scored.suggestion == "empty"
     return replace(scored, suggestion="misclassified") if vanished else scored

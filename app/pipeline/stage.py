@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ..core.case import CaseFiles, Roots
 from ..core.errors import UnavailableError
-from ..core.measurement import CaseResult
+from ..core.measurement import Addition, CaseResult
 
 if TYPE_CHECKING:
     from .load import LoadedCase
@@ -27,6 +27,7 @@ class Output:
 
     result: CaseResult | None = None
     files: dict[str, bytes] = field(default_factory=dict)
+    additions: dict[str, Addition] = field(default_factory=dict)  # by method
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Stage:
     run: Callable[["Inputs"], Output]
     after: tuple["Stage", ...] = ()  # the stages whose files it reads
     slow: bool = False  # it runs apart, and no reviewer waits for it
+    gives: tuple[str, ...] = ()  # the metrics and hints that it adds to those of the score
 
     def declared_part(self, case: CaseFiles) -> CaseFiles:
         return replace(CaseFiles(case.id), **{name: getattr(case, name) for name in self.inputs})

@@ -34,7 +34,7 @@ def _describe(value: object, roots: Roots) -> object:
         return {name: _describe(value[name], roots) for name in sorted(value)}
     if not isinstance(value, Source):
         return value
-    paths = [*value.paths, *filter(None, [value.transform])]
+    paths = [*value.paths, *filter(None, [value.transform, value.reference])]
     paths += [other for path in paths for other in companions(path)]
     return repr((tuple(vars(value).values()), [_stat(roots.as_text(path)) for path in paths]))
 

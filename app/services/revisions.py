@@ -13,12 +13,13 @@ from ..core.errors import ConflictError
 from ..store import revisions
 from ..store.records import Revision
 from .access.user import User
+from .access.visibility import Visibility
 
 Fields = Mapping[str, object]
 
 
 @dataclass(frozen=True)
-class Shared:
+class Revisable:
     """Something that two people, or two tabs, can change."""
 
     case: str  # blank if it belongs to the whole study
@@ -26,42 +27,43 @@ class Shared:
     title: str  # for messages
 
     @classmethod
-    def review(cls, case: str, method: str, user_id: int, *, decision: bool) -> "Shared":
+    def review(cls, case: str, method: str, user_id: int, *, decision: bool) -> "Revisable":
         if decision:
             return cls(case, f"decision {method}", f"the decision on a mask of case {case}")
         return cls(case, f"review {user_id} {method}", f"your review of a mask of case {case}")
 
     @classmethod
-    def exclusion(cls, case: str) -> "Shared":
+    def exclusion(cls, case: str) -> "Revisable":
         return cls(case, "exclusion", f"the exclusion of case {case}")
 
     @classmethod
-    def later(cls, case: str, user_id: int) -> "Shared":
+    def later(cls, case: str, user_id: int) -> "Revisable":
         return cls(case, f"later {user_id}", f"your mark on case {case}")
 
     @classmethod
-    def final(cls, case: str) -> "Shared":
+    def final(cls, case: str) -> "Revisable":
         return cls(case, "final", f"the final mask of case {case}")
 
     @classmethod
-    def file(cls, case: str, slot: str) -> "Shared":
+    def file(cls, case: str, slot: str) -> "Revisable":
         return cls(case, f"file {slot}", f"the file “{slot}” of case {case}")
 
     @classmethod
-    def draft(cls, case: str, user_id: int) -> "Shared":
+    def draft(cls, case: str, user_id: int) -> "Revisable":
         return cls(case, f"draft {user_id}", f"your unsaved correction of case {case}")
 
     @classmethod
-    def person(cls, user_id: int) -> "Shared":
+    def person(cls, user_id: int) -> "Revisable":
         return cls("", f"person {user_id}", "this person's access")
 
     @classmethod
-    def space(cls, method: str) -> "Shared":
+    def space(cls, method: str) -> "Revisable":
         return cls("", f"space {method}", f"the space of {method}")
 
 
-RULES = Shared("", "rules", "the team's rules")
-ASSIGNMENTS = Shared("", "assignments", "the assignments")
+RULES = Revisable("", "rules", "the team's rules")
+ROLES = Revisable("", "roles", "the roles of the series")
+ASSIGNMENTS = Revisable("", "assignments", "the assignments")
 
 
 class Revisions:
@@ -71,16 +73,16 @@ class Revisions:
         self._session = session
         self._numbers = revisions.latest_numbers(session, cases)
 
-    def of(self, record: Shared) -> int:
+    def of(self, record: Revisable) -> int:
         return self._numbers.get((record.case, record.name), 0)
 
-    def has_taken(self, user: User, record: Shared) -> bool:
+    def has_taken(self, user: User, record: Revisable) -> bool:
         """Whether this very request was carried out before, and only its answer was lost."""
         past = self._history(record) if user.request else ()
         return any((change.user_id, change.request) == (user.id, user.request) for change in past)
 
     def require_seen(
-        self, user: User, record: Shared, seen: int | None, only: Fields | None = None
+        self, user: User, record: Revisable, seen: int | None, only: Fields | None = None
     ) -> None:
         """Refuse if someone changed the record after `seen`; with `only`, those fields of it."""
         if seen is None or seen == self.of(record):
@@ -96,10 +98,11 @@ class Revisions:
             and (only is None or (name in only and _in_words(only[name]) != change.changed[name]))
         }
         if unseen:
-            told = "; ".join(_tell(user, name, change) for name, change in unseen.items())
+            is_blinded = bool(Visibility.of(self._session, user).hidden)
+            told = "; ".join(_tell(user, *change, is_blinded) for change in unseen.items())
             raise ConflictError(f"{record.title} changed after you saw it: {told}")
 
-    def add(self, user: User, record: Shared, changed: Fields) -> None:
+    def add(self, user: User, record: Revisable, changed: Fields) -> None:
         number = self._numbers[record.case, record.name] = self.of(record) + 1
         revision = Revision(
             case=record.case,
@@ -112,11 +115,13 @@ class Revisions:
         )
         self._session.add(revision)
 
-    def _history(self, record: Shared) -> Sequence[Revision]:
+    def _history(self, record: Revisable) -> Sequence[Revision]:
         return revisions.of_record(self._session, record.case, record.name)
 
 
-def revise(session: Session, user: User, record: Shared, seen: int | None, changed: Fields) -> bool:
+def revise(
+    session: Session, user: User, record: Revisable, seen: int | None, changed: Fields
+) -> bool:
     """Record a change, or refuse it. Return False if this request was carried out before."""
     known = Revisions(session, [record.case])
     if known.has_taken(user, record):
@@ -132,7 +137,8 @@ def _in_words(value: object) -> str:
     return (", ".join(value) if isinstance(value, list | tuple) else str(value or "")) or "none"
 
 
-def _tell(user: User, field: str, change: Revision) -> str:
-    who = "you, in another tab," if change.user_id == user.id else change.author.name
+def _tell(user: User, field: str, change: Revision, is_blinded: bool) -> str:
+    other = "someone" if is_blinded else change.author.name
+    who = "you, in another tab," if change.user_id == user.id else other
     what = field.replace("_", " ")
     return f"{who} set {what} to “{change.changed[field]}” at {change.created_at[11:16]} UTC"

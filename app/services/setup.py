@@ -41,6 +41,7 @@ FOUND = Value("found", Found, Found())
 RULES = Value("review", ReviewSettings, ReviewSettings())  # as a lead chose them in a page
 CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
 FOLDER_ERROR = Value[str | None]("error", str, None)  # why the last look at the folder failed
+QUESTIONS = Value("questions", int, 0)  # about the folder, which a lead has to answer
 PROBLEMS = Value[list[str]]("problems", list[str], [])
 DAMAGE = Value[list[str]]("damage", list[str], [])  # found by the last check of the state folder
 

@@ -18,10 +18,11 @@ from .preparation.preparer import Preparer
 from .preparation.queue import CaseQueue
 from .preparation.recording import Recorder
 from .preparation.watcher import Watcher
-from .preparation.workers import Helper, PoolMaker
+from .preparation.workers import FigureProcess, PoolMaker
 from .reviewing.imports import Imports
 from .reviewing.verdicts import Verdicts
 from .workspace.opening import Workspace
+from .workspace.places import Places
 
 if TYPE_CHECKING:  # these need the numerical libraries, which most commands do without
     from .cases.pictures import Pictures
@@ -41,15 +42,16 @@ class Study:
         settings: Path | None = None,
         database: str | None = None,
         stages: Sequence[Stage] = STAGES,
+        places: Places | None = None,
     ) -> None:
-        self.workspace = Workspace.open(folder, state, settings, database)
+        self.workspace = Workspace.open(folder, state, settings, database, places)
         self.db, self.roots, self.name = (
             self.workspace.db,
             self.workspace.roots,
             self.workspace.name,
         )
         self._cache = FileCache(self.roots.state / "cache" / "pictures")
-        self._helper = Helper()
+        self._figures = FigureProcess()
         self._queue = CaseQueue(self.db, stages)
         self.watcher = Watcher(self.db, self.roots, self._queue)
         self.jobs = Jobs(self.db, self.watcher, self._queue)
@@ -62,7 +64,7 @@ class Study:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._helper.close()
+        self._figures.close()
         self.db.close()
 
     def preparer(self, make_pool: PoolMaker) -> Preparer:
@@ -103,7 +105,7 @@ class Study:
     def results(self) -> "Results":
         from .reporting.results import Results
 
-        return Results(self.db, self.roots, self._helper)
+        return Results(self.db, self.roots, self._figures)
 
     @cached_property
     def reports(self) -> "Reports":

@@ -1,8 +1,11 @@
 """A finished chart, and the look that all charts share."""
 
 import io
+import re
 from dataclasses import dataclass
+from html import escape, unescape
 from typing import Any, Literal
+from urllib.parse import parse_qs
 
 from matplotlib.figure import Figure
 
@@ -21,6 +24,7 @@ STYLE: Any = {
     "svg.hashsalt": "lesionqc",  # the same data give the same bytes
     "text.parse_math": False,  # a method's name may hold dollar signs
 }
+_LINK_TO_A_CASE = re.compile(rb'<a xlink:href="[^"?]*\?(case=[^"]+)"[^>]*>')
 _METADATA = {"svg": ("Date", "Creator", "Type", "Format"), "pdf": ("CreationDate",)}
 
 
@@ -35,7 +39,14 @@ class Chart:
 def encode(figure: Figure, encoding: Encoding) -> bytes:
     out = io.BytesIO()
     figure.savefig(out, format=encoding, dpi=300, metadata=dict.fromkeys(_METADATA[encoding]))
-    return out.getvalue().replace(b'target="_blank"', b'target="_top"')
+    content = out.getvalue().replace(b'target="_blank"', b'target="_top"')
+    return _LINK_TO_A_CASE.sub(_with_tooltip, content) if encoding == "svg" else content
+
+
+def _with_tooltip(link: re.Match[bytes]) -> bytes:
+    """Matplotlib cannot give a point a title, so it is taken from the point's link."""
+    query = parse_qs(unescape(link[1].decode()))
+    return link[0] + f"<title>{escape(query['case'][0])}</title>".encode()
 
 
 def letter_panels(figure: Figure) -> None:

@@ -16,6 +16,7 @@ Array = NDArray[Any]
 DISTANCES = tuple(name for name, metric in METRICS.items() if metric.is_distance)
 TESTED = tuple(name for name, metric in METRICS.items() if metric.better)
 RANKED = ("dice", "hd_mm", "assd_mm")  # the paper's overall rank is their mean
+OF_THE_MASK_ALONE = ("lesions", "volume_mm3")
 SIZES = ("small", "medium", "large")
 WORDS = ("status", "suggestion", "verdict")
 
@@ -34,6 +35,7 @@ class Cohort:
     detection: Array | None = None  # case, method, found or all, size class
     agreement: Array | None = None  # case, method, method
     takes_every_row: bool = False  # a table from elsewhere has no states to wait for
+    infinite: dict[str, Array] = field(default_factory=dict)  # by metric
     _paired: dict[Policy, Array] = field(default_factory=dict)
 
     @classmethod
@@ -72,13 +74,20 @@ class Cohort:
         if "agreement" in columns:
             dice = [[(own or {}).get(m) for m in methods] for own in columns["agreement"]]
             rest["agreement"] = matrix(dice, np.nan, float, len(methods))
+        values = {
+            name: matrix(columns[name], np.nan, float) for name in columns if name in _NUMBERS
+        }
+        # Some tools give an empty mask a distance of infinity.
+        rest["infinite"] = {name: np.isinf(own) for name, own in values.items()}
+        for own in values.values():
+            own[np.isinf(own)] = np.nan
         names = dict.fromkeys(name for known in facts.values() for name in known)
         return cls(
             list(case_at),
             list(methods),
             [method_at[method] for method, compared in methods.items() if compared],
             words,
-            {name: matrix(columns[name], np.nan, float) for name in columns if name in _NUMBERS},
+            values,
             [subject or case for case, subject in zip(case_at, by_case("subject"), strict=True)],
             np.array([bool(reason) for reason in by_case("excluded")], bool),
             {n: np.array([facts.get(c, {}).get(n, "") for c in case_at], object) for n in names},
@@ -136,12 +145,14 @@ class Cohort:
     def expert_volume(self) -> Array:
         return np.asarray(np.fmax.reduce(self.metric("expert_volume_mm3"), axis=1, initial=np.nan))
 
-    def taken(self, policy: Policy) -> Array:
+    def taken(self, policy: Policy, metric: str = "dice") -> Array:
+        """Return the masks that a policy takes. A mask has a size even where there is no expert."""
+        among = self.readable if metric in OF_THE_MASK_ALONE else self.scored
         if policy == "approved":
-            return np.asarray(self.scored & (self.words["verdict"] == "pass"))
+            return np.asarray(among & (self.words["verdict"] == "pass"))
         if policy == "paper":
-            return np.asarray(self.scored & ~(self.any_empty | self.all_misclassified)[:, None])
-        return self.scored
+            return np.asarray(among & ~(self.any_empty | self.all_misclassified)[:, None])
+        return among
 
     def complete(self, policy: Policy) -> Array:
         """The cases in which every compared method is taken."""
@@ -167,6 +178,7 @@ class Cohort:
         values = self.values[metric][:, self.compared]
         if metric in DISTANCES:
             empty = (self.metric("volume_mm3") == 0) | (self.words["suggestion"] == "empty")
+            empty |= self.infinite.get(metric, False)
             lost = empty[:, self.compared] & np.isnan(values) & (self.expert_volume != 0)[:, None]
             values = np.where(lost, self.penalty(metric), values)
         used = self.paired(policy) & ~np.isnan(values).any(axis=1)

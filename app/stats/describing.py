@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.measurement import METRICS
 from ..core.words import LESION_SIZES, VERDICTS, Policy
-from .cohort import TESTED, Array, Cohort
+from .cohort import OF_THE_MASK_ALONE, TESTED, Array, Cohort
 from .findings import Count, Findings
 
 SPREAD = {
@@ -98,9 +98,8 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
         {"metric": "Metric", "method": "Method", "n": "n", "undefined": "Undefined", **SPREAD},
         note="An empty mask has Dice 0, and no precision or distances.",
     )
-    chosen = cohort.taken(policy)
-    for metric in filter(cohort.has, (*TESTED, "lesions", "volume_mm3")):
-        defined = ~np.isnan(cohort.values[metric])
+    for metric in filter(cohort.has, (*TESTED, *OF_THE_MASK_ALONE)):
+        chosen, defined = cohort.taken(policy, metric), ~np.isnan(cohort.values[metric])
         for at, method in enumerate(cohort.methods):
             used, undefined = chosen[:, at] & defined[:, at], chosen[:, at] & ~defined[:, at]
             values = cohort.values[metric][used, at]
@@ -112,7 +111,7 @@ def by_level(cohort: Cohort, policy: Policy, metric: str, fact: str) -> Findings
     columns = {"level": fact.capitalize(), "method": "Method", "n": "n", **SPREAD}
     table = Findings(f"{METRICS[metric].label} by {fact}", columns)
     values = cohort.metric(metric)
-    chosen = (cohort.taken(policy) if cohort.has("dice") else cohort.readable) & ~np.isnan(values)
+    chosen = cohort.taken(policy, metric) & ~np.isnan(values)
     for level in cohort.levels(fact):
         for at, method in enumerate(cohort.methods):
             used = chosen[:, at] & (cohort.facts[fact] == level)

@@ -151,9 +151,7 @@ class _Drawer:
                 ridge = 0.75 * curve / curve.max() - place
                 axes.fill_between(span, -place, ridge, color=_colour(at), alpha=0.22, linewidth=0)
             axes.axhline(-place, color="#cccccc", linewidth=0.5, zorder=0)
-            self._points(
-                axes, distances[:, at], np.full(len(chosen), -place), chosen[:, at], at, 14
-            )
+            self._points(axes, distances[:, at], np.full(len(chosen), -place), chosen[:, at], at)
             data += self._data(chosen[:, at], at, dmin_mm=distances[:, at])
         names = [f"{self.cohort.label(at)}\nn = {chosen[:, at].sum():,}" for at in shown]
         axes.set_yticks(-np.arange(len(shown)), names)
@@ -206,10 +204,11 @@ class _Drawer:
     def _url(self, **query: str) -> str | None:
         return self.link and f"{self.link}?{urlencode(query)}"
 
-    def _points(self, axes: Any, x: Array, y: Array, used: Array, at: int, size: float = 6) -> None:
+    def _points(self, axes: Any, x: Array, y: Array, used: Array, at: int) -> None:
         many = self.cohort.scored.sum() > _MOST_LINKED_POINTS
         look = {"color": _colour(at), "linewidths": 0, "alpha": 0.25 if many else 0.7}
-        dots = axes.scatter(x[used], y[used], size / (3 if many else 1), rasterized=many, **look)
+        size = np.clip(220 / np.sqrt(used.sum() + 1), 2, 26)  # the fewer, the easier to point at
+        dots = axes.scatter(x[used], y[used], size, rasterized=many, **look)
         if self.link and not many:
             dots.set_urls([self._url(case=self.cohort.cases[row]) for row in np.flatnonzero(used)])
 

@@ -12,6 +12,7 @@ ALPHA = 0.05
 SEED = 2019
 SIMULATIONS = 20_000
 
+_EXACT_BELOW = 50  # pairs that differ
 _MOST_TABLES = 200_000  # beyond which Fisher's test is simulated
 _EQUALLY_LIKELY = 1e-7  # R's tolerance
 
@@ -47,9 +48,19 @@ def wilcoxon(a: Array, b: Array) -> Outcome:
         return Outcome(remark="no case tells the two apart")
     ranks = scipy.stats.rankdata(np.abs(differences))
     positive, total = ranks[differences > 0].sum(), ranks.sum()
+    effect = 2 * positive / total - 1
+    if differences.size < _EXACT_BELOW:
+        return Outcome(positive, _exact_p(ranks, min(positive, total - positive)), effect, "exact")
     z = max(abs(positive - total / 2) - 0.5, 0) / math.sqrt(np.square(ranks).sum() / 4)
-    remark = "few cases, so p is rough" if differences.size < 10 else None
-    return Outcome(positive, 2 * scipy.special.ndtr(-z), 2 * positive / total - 1, remark)
+    return Outcome(positive, 2 * scipy.special.ndtr(-z), effect)
+
+
+def _exact_p(ranks: Array, smaller_sum: float) -> float:
+    """Count every way to give the ranks signs. Doubling makes tied ranks whole numbers."""
+    chances = np.ones(1)
+    for rank in np.rint(2 * ranks).astype(int):
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    return min(2 * float(chances[: round(2 * smaller_sum) + 1].sum()), 1.0)
 
 
 def pearson(x: Array, y: Array) -> Outcome:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, delete, func, select, true, update
 from sqlalchemy import case as choose
 from sqlalchemy.orm import Session
 
+from ..core.case import CaseFiles
 from ..core.errors import NotFoundError
 from .database import ForCases, among
 from .derived import Case, CaseFact, CaseMask
@@ -45,6 +46,11 @@ def inventory(session: Session) -> dict[str, Known]:
     """Return every case ever seen."""
     rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts))
     return {case: Known(stamp, present, facts) for case, stamp, present, facts in rows}
+
+
+def all_files(session: Session) -> Sequence[CaseFiles]:
+    """Return the files of every case ever seen."""
+    return session.scalars(select(Case.files).order_by(Case.present.desc(), Case.sort_key)).all()
 
 
 def subjects(session: Session) -> dict[str, str]:

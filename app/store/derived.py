@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from ..core.case import CaseFiles
 from ..core.hints import Hint
 from ..core.kinds import MaskKind
-from ..core.measurement import Assessment, Metrics
+from ..core.measurement import Addition, Assessment, Metrics
 from ..core.review import Judgement, Standing
 from ..core.words import CaseState, ExclusionReason
 from .columns import ORDERED_TEXT, Json, Key, PersonId, Record, Serial, columns_of
@@ -26,6 +26,7 @@ class StageRun:
     key: str
     files: dict[str, str] = field(default_factory=dict)  # their names in the cache
     failure: str | None = None  # a cause that may pass, such as a share that did not answer
+    additions: dict[str, Addition] = field(default_factory=dict)  # by method
 
 
 class Case(Record, kw_only=True):

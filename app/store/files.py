@@ -1,10 +1,13 @@
 """Uploads, corrections, and corrections still in the making."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from ..core.case import Basis
 from .database import ForCases
 from .records import AddedFile, DraftStep
 
@@ -31,6 +34,15 @@ def latest(session: Session, case: str, slot: str) -> AddedFile | None:
     return next((file for file in versions(session, case, slot)[::-1] if not file.held), None)
 
 
+def complete_basis(session: Session, case: str, now: Basis) -> None:
+    """Name the scan in the records that hold for it, and were made when none could be named."""
+    for kind in (AddedFile, DraftStep):
+        records: Sequence[Any] = session.scalars(select(kind).where(kind.case == case)).all()
+        for record in records:
+            if record.basis and not record.basis.scan and record.basis.holds_for(now):
+                record.basis = replace(record.basis, scan=now.scan, contrast=now.contrast)
+
+
 def any_for(session: Session, case: str) -> bool:
     return session.scalar(select(AddedFile.id).where(AddedFile.case == case).limit(1)) is not None
 
@@ -47,3 +59,18 @@ def count_drafts(session: Session) -> int:
 
 def with_drafts(session: Session, user_id: int, ids: Sequence[str]) -> set[str]:
     return {case for case, author in _DRAFTS.rows(session, ids) if author == user_id}
+
+
+def waiting_for_a_lead(session: Session) -> list[AddedFile]:
+    """Return the held versions after which no lead has restored or withdrawn one."""
+    with_held = select(AddedFile.case).where(AddedFile.held)
+    query = select(AddedFile).where(AddedFile.case.in_(with_held)).order_by(AddedFile.id)
+    waiting: list[AddedFile] = []
+    paths: set[str | None] = {None}
+    for file in session.scalars(query):
+        if file.held:
+            waiting.append(file)
+        elif file.path in paths and file.author.role == "lead":
+            waiting = [one for one in waiting if (one.case, one.slot) != (file.case, file.slot)]
+        paths.add(file.path)
+    return waiting

@@ -3,6 +3,7 @@
 A change here or in `derived.py` needs a migration; a test compares the two.
 """
 
+import secrets
 from typing import Any, Literal
 
 from sqlalchemy import Index, Text
@@ -23,6 +24,8 @@ class Person(Record, kw_only=True):
 
     id: Mapped[Serial] = mapped_column(init=False)
     name: Mapped[str] = mapped_column(unique=True)
+    # Tells who this is in a backup, whatever the name was then.
+    key: Mapped[str] = mapped_column(default_factory=lambda: secrets.token_hex(8))
     role: Mapped[Role] = mapped_column(Text)
     active: Mapped[bool] = mapped_column(default=True)
     preferences: Mapped[dict[str, Any]] = mapped_column(Json(Any), default_factory=dict)

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import and_, delete, exists, func, select
+from sqlalchemy import and_, delete, exists, func, select, true
 from sqlalchemy.orm import Session
 
 from ..core.review import GivenVerdict
 from .cases import PRESENT
 from .database import ForCases
 from .derived import MASK_COLUMNS, OPINION_COLUMNS, Case, CaseMask, Opinion
-from .records import Exclusion, FinalChoice, Person, Review
+from .records import DraftStep, Exclusion, FinalChoice, Mark, Person, Review
 
 _IN_ORDER = select(Review).order_by(Review.id)
 _REVIEWS = ForCases(_IN_ORDER, Review.case)
@@ -67,8 +67,24 @@ def after(session: Session, last_id: int, limit: int) -> list[tuple[Review, str 
     return [(review, version) for review, version in rows]
 
 
-def reviewed_cases(session: Session) -> list[str]:
+def reviewed_cases(session: Session, *, due_only: bool = False) -> list[str]:
+    if due_only:
+        is_reviewed = exists().where(Review.case == Case.id)
+        return list(
+            session.scalars(select(Case.id).where(Case.due == true(), PRESENT, is_reviewed))
+        )
     return list(session.scalars(select(Review.case).distinct()))
+
+
+def count_by_mask(session: Session) -> dict[tuple[str, str], int]:
+    query = select(Review.case, Review.method, func.count()).group_by(Review.case, Review.method)
+    return {(case, method): count for case, method, count in session.execute(query)}
+
+
+def any_record(session: Session) -> bool:
+    """Whether anyone has recorded anything about a case."""
+    kinds = (Review, Exclusion, FinalChoice, DraftStep, Mark)
+    return any(session.scalar(select(exists().select_from(kind))) for kind in kinds)
 
 
 def any_of_method(session: Session, method: str) -> bool:

@@ -41,6 +41,7 @@ def signed_in(
     ] = "",
 ) -> User:
     user = credentials.authenticate(study.db, bearer.credentials, "token") if bearer else None
+    in_browser = user is None
     # A proxy may add a bearer token of its own to a browser's request.
     if user is None and (cookie := request.cookies.get(cookie_name(study))):
         user = credentials.authenticate(study.db, cookie, "sign-in")
@@ -49,7 +50,8 @@ def signed_in(
             "open the link that `lesionqc serve` printed or that a lead sent you, or send a token"
         )
     request.state.user_name = user.name
-    return replace(user, tab=request.headers.get(PAGE_HEADER, "")[:64], request=idempotency_key)
+    tab = request.headers.get(PAGE_HEADER, "")[:64]
+    return replace(user, tab=tab, request=idempotency_key, in_browser=in_browser)
 
 
 CurrentUser = Annotated[User, Depends(signed_in)]

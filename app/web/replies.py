@@ -1,6 +1,8 @@
 """Pages, downloads and errors as HTTP replies."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +12,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingRes
 from starlette.exceptions import HTTPException
 
 from ..core import errors
+from ..services.access.user import User
 from ..services.reporting.templating import templates
 
 MEDIA = {
@@ -56,7 +59,12 @@ def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
     return HTMLResponse(templates().get_template(template).render(context), status)
 
 
-def download(name: str, content: bytes | Iterable[bytes], *, inline: bool = False) -> Response:
+def download(
+    name: str, content: bytes | Iterable[bytes], *, inline: bool = False, to: User | None = None
+) -> Response:
+    # Without this mark Excel garbles accents; with it, some scripts misread the first heading.
+    if to and to.in_browser and name.endswith(".csv") and not isinstance(content, bytes):
+        content = chain([BOM_UTF8], content)
     headers = {
         "content-disposition": f"{'inline' if inline else 'attachment'}; "
         f"filename*=UTF-8''{quote(name, safe='')}",

@@ -46,6 +46,8 @@ def _add_columns() -> None:
         column = sa.Column(name, kind, nullable=default is None, server_default=default)
         op.add_column(table, column)
 
+    add("users", "key", sa.Text, "")
+    op.execute("UPDATE users SET key = name")
     add("added_files", "basis", sa.JSON)
     add("added_files", "held", sa.Boolean, sa.false())
     add("draft_steps", "basis", sa.JSON)

@@ -54,6 +54,7 @@ export async function call(method, path, body, { query, headers, signal } = {}) 
     });
     content = reply.status === 204 ? null : await reply.json();
   } catch {
+    if (reply?.status === 500) throw new ApiError("the server met an error, which its log shows", 500);
     // A proxy's error or sign-in page is no answer from lesionqc, whatever its status.
     throw new ApiError("the server cannot be reached", 0);
   }

@@ -18,11 +18,12 @@ import { ApiError } from "./api.js";
 /** @typedef {{reply?: any, error?: ApiError}} Outcome */
 
 const REFUSALS = [400, 403, 404, 409, 413, 422]; // sending these again would not help
+const MOST_CRASHES = 3;
 
 export const randomId = () =>
   [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36).padStart(7, "0")).join("");
 
-/** Fires "answered" with an entry and its outcome, and "change" whenever its state has changed. */
+/** Fires "answered" or "stuck" with an entry and its outcome, and "change" whenever its state has changed. */
 export class Outbox extends EventTarget {
   /** Why the first entry could not be sent. @type {ApiError | null} */
   failure = null;
@@ -33,6 +34,7 @@ export class Outbox extends EventTarget {
   #tab = randomId();
   #sending = false;
   #serial = 0;
+  #crashes = 0;
 
   /**
    * @param {Storage} storage
@@ -46,8 +48,16 @@ export class Outbox extends EventTarget {
     this.deliver = deliver;
     this.retryMs = retryMs;
     /** @type {Entry[]} */
-    this.waiting = Object.keys(storage).filter((key) => key.startsWith(prefix)).sort()
-      .map((key) => ({ ...upgraded(JSON.parse(storage[key])), key }));
+    this.waiting = [];
+    this.#adopt(0);
+  }
+
+  /** Take over what other tabs have left unsent for some time. They may be closed. @param {number} ageMs */
+  #adopt(ageMs) {
+    const known = new Set(this.waiting.map((entry) => entry.key));
+    const isOld = (/** @type {string} */ key) => Date.now() - parseInt(key.slice(this.prefix.length)) >= ageMs || !ageMs;
+    const left = Object.keys(this.storage).filter((key) => key.startsWith(this.prefix) && !known.has(key) && isOld(key));
+    this.waiting.push(...left.sort().map((key) => ({ ...upgraded(JSON.parse(this.storage[key])), key })));
   }
 
   /** Queue a change. The promise gives the reply, or the refusal. @param {Change} change @returns {Promise<Outcome>} */
@@ -68,6 +78,7 @@ export class Outbox extends EventTarget {
     if (this.#sending) return;
     this.#sending = true;
     clearTimeout(this.#retry);
+    this.#adopt(2 * this.retryMs);
     while (this.waiting.length && await this.#sendFirst());
     this.#sending = false;
     if (this.waiting.length) this.#retry = setTimeout(() => this.flush(), this.retryMs);
@@ -79,14 +90,16 @@ export class Outbox extends EventTarget {
     const [entry] = this.waiting;
     /** @type {Outcome} */
     const outcome = await this.deliver(entry).then((reply) => ({ reply }), (error) => ({ error }));
-    if (outcome.error && !REFUSALS.includes(outcome.error.status)) {
+    this.#crashes = outcome.error?.status === 500 ? this.#crashes + 1 : 0;
+    const isStuck = this.#crashes === MOST_CRASHES; // it must not hold up the changes behind it
+    if (outcome.error && !REFUSALS.includes(outcome.error.status) && !isStuck) {
       this.failure = outcome.error instanceof ApiError ? outcome.error : new ApiError(String(outcome.error), 0);
       return false;
     }
-    this.failure = null;
+    [this.failure, this.#crashes] = [null, 0];
     this.waiting.shift();
     this.storage.removeItem(entry.key);
-    this.dispatchEvent(new CustomEvent("answered", { detail: { entry, ...outcome } }));
+    this.dispatchEvent(new CustomEvent(isStuck ? "stuck" : "answered", { detail: { entry, ...outcome } }));
     this.#listeners.get(entry.id)?.(outcome);
     this.#listeners.delete(entry.id);
     return true;

@@ -36,7 +36,7 @@ export class Reviewer {
 
   /** @param {MaskRow} mask @returns {Judgement} */
   own(mask) {
-    const saved = this.decides(mask) ? mask.decided && mask : mask.own;
+    const saved = this.decides(mask) ? (mask.decided ? mask : mask.decision) : mask.own;
     const { verdict, reasons, note } = Object.assign({}, saved, ...this.unsaved(mask));
     return { verdict: verdict ?? null, reasons: reasons ?? [], note: note ?? "" };
   }

@@ -10,6 +10,7 @@ import { Reviewer } from "./reviews.js";
 /** @typedef {import("./types.js").CaseView} CaseView */
 /** @typedef {import("./types.js").MaskRow} MaskRow */
 /** @typedef {import("./types.js").Judgement} Judgement */
+/** @typedef {{case: string, run?: () => unknown, advice?: string}} Undo */
 
 const PATIENCE_MS = 30_000;
 
@@ -25,7 +26,7 @@ export const reviewer = new Reviewer(
 export const changes = new EventTarget();
 /** @type {Map<string, CaseView>} */
 const saved = new Map();
-/** @type {{case: string, run: () => void}[]} */
+/** @type {Undo[]} */
 const undoable = [];
 
 /** @param {string} id */
@@ -55,19 +56,31 @@ export function keep(view) {
 /** Change single fields of some reviews of one case. One undo takes them all back. @param {[MaskRow, Partial<Judgement>][]} given */
 export function review(given) {
   if (!given.length) return;
-  const made = given.map(([mask, fields]) => ({ mask, made: reviewer.change(mask, fields) }));
+  const made = given.map(([mask, fields]) => reviewer.change(mask, fields));
   const id = given[0][0].case;
-  sendReviews(id, made.map(({ made: [change] }) => change));
-  undoable.push({ case: id, run: () => sendReviews(id, made.map(({ mask, made: [change, before] }) => {
-    const now = saved.get(id)?.masks.find((one) => one.method === mask.method) ?? mask;
-    return { ...reviewer.change(now, before, change.decision)[0], version: mask.version };
-  })) });
+  // The undo names the revision that this change was made on, so it overwrites nothing from elsewhere.
+  const run = () => sendReviews(id, made.map(([change, before]) => ({ ...change, ...before })));
+  remember({ case: id, run }, sendReviews(id, made.map(([change]) => change)), made.length);
+}
+
+/** Let `undo` take a change back, unless all of its parts are refused. @param {Undo} step @param {Promise<import("./outbox.js").Outcome>} sent */
+function remember(step, sent, parts = 1) {
+  undoable.push(step);
+  sent.then(({ reply, error }) => {
+    if ((error || reply?.refused?.length === parts) && undoable.includes(step)) undoable.splice(undoable.indexOf(step), 1);
+  });
+}
+
+/** Note something that `undo` cannot take back, so that it does not skip to an earlier thing unasked. @param {string} id @param {string} advice */
+export function cannotUndo(id, advice) {
+  undoable.push({ case: id, advice });
 }
 
 /** @param {string} id @param {import("./reviews.js").ReviewChange[]} reviews */
 function sendReviews(id, reviews) {
-  outbox.send({ method: "PATCH", path: "reviews", body: { reviews }, case: id });
+  const sent = outbox.send({ method: "PATCH", path: "reviews", body: { reviews }, case: id });
   announce(id);
+  return sent;
 }
 
 /** @param {CaseView} view @param {boolean} later */
@@ -75,32 +88,42 @@ export const putOff = (view, later) => changeCase(view.case, "later", [{ later }
 
 /** @param {CaseView} view @param {{reason: string | null, note?: string}} body */
 export const exclude = (view, body) =>
-  changeCase(view.case, "exclusion", [body, { excluded: body.reason }], [{ reason: view.excluded }, { excluded: view.excluded }]);
+  changeCase(view.case, "exclusion", [body, { excluded: body.reason }], [{ reason: view.excluded, note: view.exclusion_note }, { excluded: view.excluded }]);
 
 /** @param {CaseView} view @param {string} method */
-export const makeFinal = (view, method) => changeCase(view.case, "final", [{ method }, { final: method }]);
+export const makeFinal = (view, method) =>
+  changeCase(view.case, "final", [{ method }, { final: method }], [{ method: view.final }, { final: view.final }]);
 
 /**
  * @typedef {[body: object, shows: Record<string, unknown>]} CaseChange
  * @param {string} id
  * @param {"later" | "exclusion" | "final"} record
  * @param {CaseChange} change
- * @param {CaseChange} [reverse]
+ * @param {CaseChange} reverse
  */
-function changeCase(id, record, [body, shows], reverse) {
+function changeCase(id, record, change, reverse) {
   const revision = saved.get(id)?.revisions[record];
-  outbox.send({ method: "PUT", path: casePath(id, record), body: { ...body, revision }, case: id, shows });
-  if (reverse) undoable.push({ case: id, run: () => changeCase(id, record, reverse) });
-  announce(id);
+  const send = (/** @type {CaseChange} */ [body, shows]) => {
+    const sent = outbox.send({ method: "PUT", path: casePath(id, record), body: { ...body, revision }, case: id, shows });
+    announce(id);
+    return sent;
+  };
+  remember({ case: id, run: () => send(reverse) }, send(change));
 }
 
-/** Take back the last thing done on this page, and return its case. */
+/** Take back the last thing done on this page, and return what that was. */
 export function undo() {
   const last = undoable.pop();
-  last?.run();
-  return last?.case;
+  last?.run?.();
+  return last;
 }
 
+outbox.addEventListener("stuck", (event) => {
+  const { entry, error } = /** @type {CustomEvent} */ (event).detail;
+  changes.dispatchEvent(new Event("refused"));
+  if (saved.has(entry.case)) announce(entry.case);
+  toast(`A change${entry.case ? ` to ${entry.case}` : ""} is not saved: ${error.message}.`, { bad: true, action: { label: "Try again", run: () => outbox.send(entry) } });
+});
 outbox.addEventListener("answered", (event) => {
   const { entry, reply, error } = /** @type {CustomEvent} */ (event).detail;
   const causes = error ? [error.message] : (reply?.refused ?? []).map((/** @type {any} */ one) => one.detail);

@@ -30,6 +30,7 @@
  * @property {boolean} decided
  * @property {boolean} stale
  * @property {Judgement | null} own
+ * @property {Judgement | null} decision
  * @property {(Judgement & {reviewer: string})[]} opinions
  * @property {number} revision
  * @property {number} decision_revision
@@ -45,6 +46,7 @@
  * @property {string} case
  * @property {string} state
  * @property {string | null} excluded
+ * @property {string} exclusion_note
  * @property {boolean} prepared
  * @property {string | null} picture
  * @property {boolean} has_scan

@@ -16,16 +16,18 @@ export function offerBulkReview(onDone) {
   const [verdict, confirm, words] = ["[name=verdict]", "[value=confirm]", "#bulk-preview"].map((part) => $(part, dialog));
   const body = () => ({ selection: selection(), verdict: verdict.value });
 
+  let previewed = "";
+
   const preview = attempt(async () => {
     const asked = verdict.value;
     confirm.disabled = true;
     words.textContent = "";
     if (!asked) return;
-    const { reviewed, skipped } = await call("POST", "batches", { ...body(), preview: true });
+    const { reviewed, skipped, digest } = await call("POST", "batches", { ...body(), preview: true });
     if (asked !== verdict.value) return;
     words.textContent = `This gives your verdict to ${count(reviewed, "mask")}`
       + (skipped ? `, and leaves ${skipped.toLocaleString("en")} as they are.` : ".");
-    confirm.disabled = !reviewed;
+    [confirm.disabled, previewed] = [!reviewed, digest];
   });
 
   verdict.addEventListener("change", preview);
@@ -38,7 +40,7 @@ export function offerBulkReview(onDone) {
   dialog.addEventListener("close", attempt(async () => {
     if (dialog.returnValue !== "confirm") return;
     // Not through the outbox: later on, the selection would hold other masks than were confirmed.
-    const batch = await call("POST", "batches", body());
+    const batch = await call("POST", "batches", { ...body(), previewed });
     const run = () => outbox.send({ method: "DELETE", path: `batches/${batch.id}` }).then(onDone);
     toast(`Reviewed ${count(batch.reviewed, "mask")}.`, { action: { label: "Undo", run } });
     await onDone();

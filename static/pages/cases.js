@@ -16,9 +16,19 @@ function followTicks() {
 
 const reload = (/** @type {string[]} */ ...parts) => reloadParts("#summary", ...parts).then(followTicks);
 
+let isBehind = false;
+
 offerBulkReview(() => reload("#listing"));
 document.addEventListener("change", followTicks);
 document.addEventListener("pointerdown", followTicks);
 addEventListener("pageshow", () => setTimeout(followTicks));
 // A ticked case must not leave the list from under its tick.
-watch(config.revision, () => ($(".tick :checked, dialog[open]") ? reload() : reload("#listing")), config.preparing ? 1 : 3);
+watch(config.revision, async () => {
+  isBehind = Boolean($(".tick :checked, dialog[open]"));
+  await (isBehind ? reload() : reload("#listing"));
+}, config.preparing ? 1 : 3);
+for (const type of ["change", "close"]) {
+  document.addEventListener(type, () => {
+    if (isBehind && !$(".tick :checked, dialog[open]")) reload("#listing").then(() => { isBehind = false; });
+  }, true);
+}

@@ -4,7 +4,7 @@
 import { ApiError, address, call, casePath, get } from "../lib/api.js";
 import { $, $$, attempt, fill, h, toast } from "../lib/dom.js";
 import { count, millilitres } from "../lib/format.js";
-import { outbox } from "../lib/state.js";
+import { cannotUndo, outbox } from "../lib/state.js";
 import { current, follow, openViewer, refresh, setHidden } from "./current.js";
 import { difference, paintRuns } from "../viewer/runs.js";
 import { close, events, viewer as untypedViewer } from "../viewer/viewer.js";
@@ -181,6 +181,7 @@ async function save({ replace = false } = {}) {
   $("#save-draft").disabled = true;
   const { error } = await send("POST", ["save"], { query: { replace, empty } });
   if (open !== own) return;
+  if (!error) cannotUndo(own.view.case, "To take a saved correction back, open the history with h. Press u again to undo what came before.");
   if (!error) return finish("The correction is saved.");
   await refresh();
   if (current.view?.revisions.correction === own.view.revisions.correction && error.status !== 409) return;

@@ -65,7 +65,8 @@ document.addEventListener("submit", attempt(async (/** @type {SubmitEvent} */ ev
   } else if (form.dataset.api) {
     event.preventDefault();
     const question = form.dataset.confirm ?? (!$(":checked", form) && form.dataset.confirmNone);
-    if (!form.ariaBusy && (!question || confirm(question))) await submit(form);
+    const canQueue = "onChange" in form.dataset && form.dataset.revision; // a second change, not a second click
+    if ((canQueue || !form.ariaBusy) && (!question || confirm(question))) await submit(form);
   }
 }));
 
@@ -84,7 +85,7 @@ async function submit(form) {
     if (error) return toast("Load the page again to see how things stand.", { action: { label: "Reload", run: () => location.reload() } });
     if (reply?.secret) return showSecret(reply);
     if (reply?.state) await untilLooked(reply);
-    location.reload();
+    if (!outbox.waiting.some((entry) => !entry.quiet)) location.reload();
   } finally {
     form.ariaBusy = null;
     if (busy) busy.remove();

@@ -81,10 +81,10 @@ function writeNote() {
 }
 
 function undoLast() {
-  const id = undo();
-  if (id === undefined) return toast("There is nothing to undo on this page.");
-  toast(`Undone in ${id}.`);
-  return goTo(deck.ids.indexOf(id));
+  const last = undo();
+  if (!last) return toast("There is nothing to undo on this page.");
+  toast(last.advice ?? `Undone in ${last.case}.`);
+  return goTo(deck.ids.indexOf(last.case));
 }
 
 function toggleLater() {

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from lesionqc.demo import CASES
-from tests.support.images import THREE_CASES, write_tree
+from tests.support.images import CUBE, HALF, SCAN, THREE_CASES, write_tree
 from tests.support.servers import Server, run
 
 
@@ -26,7 +26,7 @@ def test_scan_accounts_for_everything_and_writes_nothing(study):
     before = files_of(study)
     printed = run("scan", study).stdout
     assert "3 cases: scan 3, expert 3, alpha 3, beta 3" in printed
-    assert "a/brain_mask.nii.gz: a brain or tissue mask" in printed
+    assert "{case}/brain_mask.nii.gz" in printed
     assert json.loads(run("scan", study, "--format", "json").stdout)[0]["alpha"] == [
         "a/alpha.nii.gz"
     ]
@@ -96,7 +96,7 @@ def test_a_command_that_cannot_do_its_job_says_why(study, arguments, cause):
 
 @pytest.mark.parametrize(
     ("command", "unneeded"),
-    [("scan", {"sqlalchemy", "numpy"}), ("evaluate", {"numpy", "fastapi"})],
+    [("scan", {"sqlalchemy", "scipy.ndimage", "numba"}), ("evaluate", {"numpy", "fastapi"})],
 )
 def test_commands_import_only_what_they_use(study, command, unneeded):
     run(command, study)  # after this, evaluate needs no worker
@@ -115,3 +115,45 @@ def test_the_demo_is_labelled_as_simulated_and_has_the_failures_of_real_tools(tm
     assert {"mirrored", "distant_cluster"} <= {hint for row in rows for hint in row["hints"]}
     volumes = [row["expert_volume_mm3"] for row in rows]
     assert (min(volumes) < 300, max(volumes) > 50_000) == (True, True)
+
+
+def test_scan_fits_a_screen_and_lists_everything_on_request(tmp_path):
+    names = ("t1", "expert", "LINDA", "Prediction1", "Prediction2")
+    write_tree(tmp_path, {f"P{n}/{name}": b"" for n in range(200) for name in names})
+    assert len(run("scan", tmp_path).stdout.splitlines()) <= 24
+    assert run("scan", tmp_path, "--details").stdout.count("intermediate") == 400
+
+
+def test_roles_shows_a_question_and_takes_the_answer(tmp_path):
+    files = {"t1": SCAN, "zeichnung": CUBE, "LINDA": HALF}
+    write_tree(tmp_path, {f"P{n}/{name}": files[name] for n in (1, 2) for name in files})
+
+    def questions(*arguments):
+        rows = list(
+            csv.DictReader(
+                io.StringIO(run("roles", tmp_path, *arguments, "--format", "csv").stdout)
+            )
+        )
+        assert list(rows[0]) == ["series", "files", "role", "name", "why", "question"]
+        return [row["series"] for row in rows if row["question"]]
+
+    assert questions() == ["{case}/zeichnung.nii.gz"]
+    assert questions("--set", "zeichnung=expert", "--preview") == []
+    assert "Questions" in run("scan", tmp_path).stdout
+    assert questions("--set", "{case}/zeichnung.nii.gz=expert") == questions() == []
+    assert "expert 2" in run("scan", tmp_path).stdout
+    assert "the roles are scan" in run("roles", tmp_path, "--set", "x=y", check=False).stderr
+
+
+def test_scans_tracings_and_predictions_may_lie_apart_and_are_remembered(tmp_path):
+    places = {"pacs": SCAN, "share/model_labels": CUBE, "a/out": HALF, "b/out": CUBE}
+    write_tree(tmp_path, {f"{at}/P{n}": places[at] for n in (1, 2) for at in places})
+    (tmp_path / "study").mkdir()
+    options = "--scans pacs --tracings share/model_labels --predictions a/out --predictions b/out"
+    for given in (options.split(), []):
+        printed = run("evaluate", "study", *given, "--format", "json", cwd=tmp_path).stdout
+        assert [(row["case"], row["method"], row["dice"]) for row in json.loads(printed)] == [
+            (case, *row) for case in ("P1", "P2") for row in [("a_out", 0.5), ("b_out", 1)]
+        ]
+    (tmp_path / "pacs").rename(tmp_path / "gone")
+    assert "pacs is not a folder" in run("evaluate", tmp_path / "study", check=False).stderr

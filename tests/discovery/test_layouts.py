@@ -3,6 +3,7 @@
 import pytest
 
 from lesionqc.services.workspace.scanning import scan
+from tests.support.folders import paths_of, read
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, plain, write_tree
 
 WRONG = ELSEWHERE  # in a file that must not be taken
@@ -182,8 +183,7 @@ def test_layout(new_lab, name):
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_image_is_either_used_or_skipped_with_a_reason(tmp_path, name):
     found = scan(write_tree(tmp_path, dict.fromkeys(LAYOUTS[name][0], b"")))
-    sources = [s for c in found.cases.values() for s in (c.scan, c.expert, *c.masks.values()) if s]
-    accounted = [path for source in sources for path in source.paths]
+    accounted = list({path for case in found.cases.values() for path in paths_of(case)})
     accounted += [path for path, why in found.skipped if why]
     assert sorted(accounted) == sorted(
         str(p.relative_to(tmp_path)) for p in tmp_path.rglob("*.nii*")
@@ -256,4 +256,5 @@ def test_a_mask_that_names_no_run_stays_in_its_case_and_is_not_guessed_at(new_la
     lab = new_lab.open({f"{folder}_run-1_T1w": SCAN} | masks)
     assert lab.column("dice") == {("sub-1_run-1", "m"): 0.5}
     lab.change({f"{folder}_run-2_T1w": SCAN})
-    assert "could be of several runs" in lab.column("problem")["sub-1_run-1", "m"]
+    assert lab.column("dice")["sub-1_run-1", "m"] == 0.5  # it was placed before the doubt arose
+    assert "could be of several runs" in read(lab.folder).cases["sub-1_run-1"].masks["m"].problem

@@ -52,7 +52,7 @@ def test_each_method_has_its_own_label_colour_and_reading(new_lab):
         ("[methods.m]\ntreshold = 1", r"methods\.m\.treshold is not a setting.*threshold, labels"),
         ('[expert]\nlesions = "some"', r"expert\.lesions is 'some'.*'all' or 'primary'"),
         ('[methods.m]\ncolour = "blurple"', r"methods\.m\.colour.*#ff8800"),
-        ('[scan]\npattern = "{id}.nii"', r"scan\.pattern.*\{case\} and \{subject\}"),
+        ('[scan]\npattern = "{id}.nii"', r"scan\.pattern.*\{subject\} and \{method\}"),
         ("[methods.m]\nthreshold = 0,5", "line 2.*decimal point"),
         ("[method.m]", "method is not a setting.*methods"),
     ],
@@ -128,7 +128,8 @@ def test_settings_that_break_during_a_review_change_nothing_and_are_shown(lab):
 
 
 def test_too_many_methods_or_cases_are_refused(tmp_path, monkeypatch):
-    write_tree(tmp_path / "many", {f"a/model{'x' * n}": b"" for n in range(limits.MAX_METHODS + 1)})
+    masks = {f"model{'x' * n}": b"" for n in range(limits.MAX_METHODS + 1)}
+    write_tree(tmp_path / "many", plain(P1=masks, P2=masks))
     with pytest.raises(LesionQCError, match="the limit is 50"):
         scan(tmp_path / "many")
     monkeypatch.setattr(survey, "MAX_CASES", 2)

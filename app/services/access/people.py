@@ -13,7 +13,7 @@ from ...store import marks, people
 from ...store.database import Database
 from ...store.records import Credential, Person
 from ...store.values import Value
-from ..revisions import Revisions, Shared, revise
+from ..revisions import Revisable, Revisions, revise
 from ..standing import update_every_standing
 from .user import User
 
@@ -88,7 +88,7 @@ def change_member(
             raise ConflictError("ask another lead to do that, so that the study keeps one")
         if new_name and people.named(session, new_name) not in (None, person):
             raise ConflictError(f"someone here is already named {new_name}")
-        if revise(session, user, Shared.person(person.id), revision, changed):
+        if revise(session, user, Revisable.person(person.id), revision, changed):
             person.name = person.name if new_name is None else checked_name(new_name)
             person.role = role or person.role
             person.active = person.active if active is None else active
@@ -124,7 +124,9 @@ def save_choices(db: Database, user: User, choices: dict[str, Any]) -> None:
 
 
 def _member(person: Person, revisions: Revisions) -> Member:
-    return Member(person.name, person.role, person.active, revisions.of(Shared.person(person.id)))
+    return Member(
+        person.name, person.role, person.active, revisions.of(Revisable.person(person.id))
+    )
 
 
 def _login_name() -> str:

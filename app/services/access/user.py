@@ -13,6 +13,7 @@ class User:
     role: Role
     tab: str = ""  # the browser's tab that the request came from
     request: str = ""  # the sender's name for this request, so that it can be sent again
+    in_browser: bool = False
 
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)

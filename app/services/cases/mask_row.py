@@ -5,7 +5,7 @@ from typing import Self
 
 from ...core.blinding import HasStandIns, Hidden, Public, RevealsSuggestions, RevealsVerdicts
 from ...core.hints import Hint, codes_of
-from ...core.kinds import MaskKind
+from ...core.kinds import KINDS, MaskKind
 from ...core.measurement import METRICS, Assessment, Metrics
 from ...core.review import Judgement, Standing
 from ...core.words import Verdict
@@ -51,13 +51,14 @@ class MaskRow(Metrics, Standing, Assessment, _Place, HasStandIns):
     own: Public[Opinion | None] = None
     revision: Public[int] = 0  # of the reader's own review
     decision_revision: RevealsVerdicts[int] = 0
+    decision: RevealsVerdicts[Judgement | None] = None  # one that has no verdict yet
     opinions: RevealsVerdicts[list[Opinion]] = field(default_factory=list)  # in a case's own rows
 
     def with_stand_ins(self, hidden: Hidden) -> Self:
         """A blinded reviewer's own review takes the place of the standing one."""
         row = replace(self, hints=codes_of(self.hint_details))
         if "methods" in hidden:
-            row = replace(row, kind="method" if row.kind == "consensus" else row.kind)
+            row = replace(row, kind=row.kind if KINDS[row.kind].follows_review else "method")
             if row.status not in ("ok", "pending"):
                 unnamed = "this mask cannot be scored; a lead can see why"
                 row = replace(row, problem=unnamed if row.has_file else "no file")

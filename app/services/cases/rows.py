@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from ...core.blinding import HasStandIns, Hidden, Public, RevealsMethods, RevealsVerdicts, redact
 from ...core.chunks import in_chunks
-from ...core.hints import NO_SHORTCUT_HINTS, codes_of
+from ...core.hints import codes_of
 from ...core.kinds import CORRECTION, KINDS
 from ...core.limits import MAX_METHODS
-from ...core.review import case_state
-from ...core.words import CaseState
+from ...core.review import Judgement, case_state
+from ...core.words import DISPUTED, CaseState, Verdict
+from ...discovery.added import sources_by_slot
 from ...pipeline.stage import PICTURE, PICTURE_BEFORE_REVIEW
 from ...pipeline.stages import DRAW
 from ...render.view import Palette
@@ -25,11 +26,13 @@ from ..access.people import choices_of
 from ..access.user import User
 from ..access.visibility import ShownMethod, Visibility, visibility_of
 from ..preparation.watcher import Watcher
-from ..revisions import Revisions, Shared
+from ..revisions import Revisable, Revisions
+from ..standing import latest_reviews
 from .mask_row import MaskRow, Opinion
-from .selection import CasesBehind, Selection, criteria_of
+from .selection import SHOWS_OF_VERDICTS, CasesBehind, Selection, criteria_of
 
 T = TypeVar("T")
+_LEAST_DICE_TO_PASS = 0.3  # by one key for the whole case; below it, a mask needs its own verdict
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class CaseRevisions:
     later: Public[int]
     correction: Public[int]  # 0 for someone who may not see the correction yet
     final: RevealsVerdicts[int] = 0
+    uploads: dict[str, int] = field(default_factory=dict)  # by method, or scan or expert
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,7 @@ class CaseView(HasStandIns):
     subject: Public[str]
     state: RevealsVerdicts[CaseState] = "unreviewed"
     excluded: Public[str | None]
+    exclusion_note: RevealsVerdicts[str] = ""
     prepared: Public[bool]
     picture: Public[str | None]  # changes whenever the picture does
     has_scan: Public[bool]
@@ -106,6 +111,7 @@ class Cases:
         self, user: User, selection: Selection, limit: int, offset: int = 0
     ) -> Page[MaskRow]:
         visibility, criteria = self._criteria(user, selection)
+        self.wait_for_verdicts(selection)
         with self.db.read() as session:
             back = min(offset, 2 * MAX_METHODS)  # the page may start in the middle of a case
             owners = selections.mask_cases(session, criteria, back + limit, offset - back)
@@ -118,6 +124,7 @@ class Cases:
     def all_masks(self, user: User, selection: Selection) -> Iterator[MaskRow]:
         """Refuse a bad selection at once, and then read its rows as they are wanted."""
         visibility, criteria = self._criteria(user, selection)
+        self.wait_for_verdicts(selection)
         with self.db.read() as session:
             ids = selections.case_ids(session, criteria)
 
@@ -128,6 +135,13 @@ class Cases:
                 yield from rows
 
         return read()
+
+    def wait_for_verdicts(self, selection: Selection) -> None:
+        """A mask has no verdict while it is read again, so a list by verdict would lack it."""
+        if selection.verdict or selection.show in SHOWS_OF_VERDICTS:
+            with self.db.read() as session:
+                due = reviews.reviewed_cases(session, due_only=True)
+            self.watcher.queue.wait_for(due)
 
     def _criteria(self, user: User, selection: Selection) -> tuple[Visibility, Criteria]:
         visibility = visibility_of(self.db, user)
@@ -157,6 +171,9 @@ def case_views(
             subject=case.subject,
             state=state,
             excluded=case.excluded,
+            exclusion_note=reviews.exclusions_of(session, case.id)[-1].note
+            if case.excluded
+            else "",
             prepared=not case.due,
             picture=None if case.due else picture_of(case, with_corrections=in_full),
             has_scan=case.files.scan is not None,
@@ -168,10 +185,15 @@ def case_views(
             notes=case.notes or [],
             facts=_facts(visibility, case),
             revisions=CaseRevisions(
-                revisions.of(Shared.exclusion(case.id)),
-                revisions.of(Shared.later(case.id, user.id)),
-                revisions.of(Shared.file(case.id, CORRECTION.key)) if in_full else 0,
-                revisions.of(Shared.final(case.id)),
+                revisions.of(Revisable.exclusion(case.id)),
+                revisions.of(Revisable.later(case.id, user.id)),
+                revisions.of(Revisable.file(case.id, CORRECTION.key)) if in_full else 0,
+                revisions.of(Revisable.final(case.id)),
+                {
+                    slot: revisions.of(Revisable.file(case.id, slot))
+                    for slot, source in sources_by_slot(case.files).items()
+                    if source.is_added
+                },
             ),
             masks=masks,
         )
@@ -224,9 +246,10 @@ def _mask_rows(
         )
         codes = codes_of(hints)
         own, decision = (
-            revisions.of(Shared.review(case.id, mask.method, user_id, decision=is_decision))
+            revisions.of(Revisable.review(case.id, mask.method, user_id, decision=is_decision))
             for is_decision in (False, True)
         )
+        is_begun = decision and mask.standing.verdict == DISPUTED
         return MaskRow(
             case=case.id,
             method=shown.name,
@@ -243,10 +266,11 @@ def _mask_rows(
             label=shown.label,
             colour=shown.colour,
             tag=shown.tag,
-            shortcut=mask.assessment.suggestion if NO_SHORTCUT_HINTS.isdisjoint(codes) else None,
+            shortcut=_shortcut(mask),
             own=next((_opinion(one) for one in said if one.user_id == user_id), None),
             revision=own,
             decision_revision=decision,
+            decision=_pending_decision(session, mask) if in_full and is_begun else None,
             opinions=[_opinion(one) for one in said if in_full and one.judgement.verdict],
         )
 
@@ -256,6 +280,18 @@ def _mask_rows(
             if mask := stored.get((case.id, key)):
                 rows[case.id].append(row(mask, case, shown))
     return rows
+
+
+def _shortcut(mask: SelectedMask) -> Verdict | None:
+    suggestion, overlap = mask.assessment.suggestion, mask.metrics.dice
+    return None if suggestion == "pass" and (overlap or 0) < _LEAST_DICE_TO_PASS else suggestion
+
+
+def _pending_decision(session: Session, mask: SelectedMask) -> Judgement | None:
+    """Return the note and reasons that a lead has given to a decision that has no verdict yet."""
+    past = reviews.by_mask(session, [mask.case])[mask.case, mask.method]
+    decisions = [r for r in latest_reviews(past, mask.assessment.version) if r.decision]
+    return decisions[-1].judgement if decisions else None
 
 
 def _opinion(stored: derived.Opinion) -> Opinion:

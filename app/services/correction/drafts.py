@@ -18,7 +18,7 @@ from ...store.database import Database
 from ...store.records import DraftStep
 from ..access.user import User
 from ..cases.volumes import OpenCase, Volumes
-from ..revisions import Revisions, Shared, revise
+from ..revisions import Revisable, Revisions, revise
 from .steps import Step, apply_step
 from .versions import Corrections, told_of, visible_correction
 
@@ -47,7 +47,7 @@ class _Stored:
     opened: OpenCase
     steps: Sequence[DraftStep]
     mask: Mask
-    record: Shared
+    record: Revisable
     revision: int
     is_repeat: bool  # this request was carried out before
 
@@ -98,7 +98,7 @@ class Drafts:
                 Revisions(session, [case]).require_seen(user, stored.record, step.revision)
             after, action = self._after(user, stored, step)
             with self.db.write() as session:
-                self._revise(session, user, stored, step.revision, "a step further")
+                self._revise(session, user, stored, step.revision, step.action)
                 last = visible_correction(session, user, case)
                 session.add(
                     DraftStep(
@@ -114,7 +114,7 @@ class Drafts:
         return self.get(user, case)
 
     def undo_step(self, user: User, case: str, revision: int | None = None) -> Draft:
-        self._drop(user, case, revision, slice(-1, None), "a step back")
+        self._drop(user, case, revision, slice(-1, None), "undo")
         return self.get(user, case)
 
     def discard(self, user: User, case: str, revision: int | None = None) -> None:
@@ -165,7 +165,7 @@ class Drafts:
 
     def _read(self, user: User, case: str) -> _Stored:
         user.require("reviewer")
-        opened, record = self.volumes.open(user, case), Shared.draft(case, user.id)
+        opened, record = self.volumes.open(user, case), Revisable.draft(case, user.id)
         with self.db.read() as session:
             steps, revisions = files.draft(session, case, user.id), Revisions(session, [case])
             content = steps[-1].mask if steps else None
@@ -177,6 +177,8 @@ class Drafts:
         return _Stored(opened, steps, mask, record, revisions.of(record), is_repeat)
 
     def _after(self, user: User, stored: _Stored, step: Step) -> tuple[Mask, str]:
+        if not step.starts and not stored.steps and step.revision is not None:
+            raise ConflictError("the correction has been saved or discarded; start it again")
         if not step.starts:
             stored.require_current()
         opened = stored.opened
@@ -190,12 +192,12 @@ class Drafts:
         """The work was done outside the transaction, so the draft must still be as it was read."""
         if Revisions(session, [stored.record.case]).of(stored.record) != stored.revision:
             raise ConflictError(f"{stored.record.title} changed at the same moment; try again")
-        revise(session, user, stored.record, seen, {"it": what})
+        revise(session, user, stored.record, seen, {"its last step": what})
 
     def _drop(self, user: User, case: str, seen: int | None, steps: slice, what: str) -> None:
         user.require("reviewer")
         with self.db.write() as session:
-            if revise(session, user, Shared.draft(case, user.id), seen, {"it": what}):
+            if revise(session, user, Revisable.draft(case, user.id), seen, {"its last step": what}):
                 for step in files.draft(session, case, user.id)[steps]:
                     session.delete(step)
 

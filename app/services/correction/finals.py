@@ -24,7 +24,7 @@ from ..cases.mask_row import MaskRow
 from ..cases.rows import Cases, case_views
 from ..cases.selection import Selection
 from ..preparation.watcher import Watcher
-from ..revisions import Shared, revise
+from ..revisions import Revisable, revise
 from ..standing import update_standing
 from .bids_names import bids_stems
 
@@ -60,7 +60,7 @@ class Finals:
             version = mask.assessment.version if mask and mask.standing.verdict == "pass" else None
             if method is not None and version is None:
                 raise ConflictError(f"{method} cannot be final in case {case}: it is not approved")
-            if not revise(session, user, Shared.final(case), revision, {"the choice": method}):
+            if not revise(session, user, Revisable.final(case), revision, {"the choice": method}):
                 return
             reviews.drop_final_choice(session, case)
             if method and version:

@@ -13,8 +13,10 @@ from ...core.kinds import CORRECTION
 from ...core.words import EXPERT
 from ...discovery.added import with_source
 from ...imaging.mask import Mask
+from ...imaging.plausibility import why_no_lesion, why_too_large
 from ...imaging.spaces import align, why_not_aligned
 from ...imaging.values import read_mask
+from ...imaging.volume import Volume
 from ...imaging.write import mask_file
 from ...store import cases, files
 from ...store.database import Database
@@ -23,7 +25,7 @@ from ..access.user import User
 from ..access.visibility import Visibility
 from ..cases.volumes import OpenCase, Volumes
 from ..preparation.watcher import Watcher, as_source
-from ..revisions import Revisions, Shared, revise
+from ..revisions import Revisable, Revisions, revise
 from ..setup import FOUND
 from ..workspace.stored_files import incoming, keep, with_its_suffix
 
@@ -63,6 +65,7 @@ class Corrections:
                 files.versions(session, case, CORRECTION.key),
                 _revision(session, case),
             )
+            waiting = {file.id for file in files.waiting_for_a_lead(session)}
         now, last = opened.loaded.basis(), next((f for f in stored[::-1] if not f.held), None)
         versions = [
             Version(
@@ -72,7 +75,7 @@ class Corrections:
                 origin=file.origin,
                 withdrawal=file.path is None,
                 current=file is last and file.path is not None,
-                waits_for_lead=file.held and not (last and last.id > file.id),
+                waits_for_lead=file.id in waiting,
                 scan=file.basis.scan if file.basis else None,
                 stale=bool(file.basis and not file.basis.holds_for(now)),
             )
@@ -113,7 +116,7 @@ class Corrections:
     def withdraw(self, user: User, case: str, revision: int | None) -> None:
         user.require("reviewer")
         with self.watcher.looking, self.db.write() as session:
-            if Revisions(session, [case]).has_taken(user, Shared.file(case, CORRECTION.key)):
+            if Revisions(session, [case]).has_taken(user, Revisable.file(case, CORRECTION.key)):
                 return
             last = visible_correction(session, user, case)
             if last is None or last.path is None:
@@ -122,7 +125,10 @@ class Corrections:
 
     def store(self, opened: OpenCase, mask: Mask) -> str:
         """Write a corrected mask to the state folder, and return its path."""
-        loaded = opened.loaded.before_review
+        loaded, scene = opened.loaded.before_review, opened.scene
+        scan = None if scene.scan is None else Volume(scene.scan, scene.grid)
+        if doubt := why_no_lesion(mask) or why_too_large(mask, scan):
+            raise InputError(f"the correction {doubt}")
         same = [key for key in loaded.in_space if loaded.exact(key).digest == mask.digest]
         # A copy would become final, whatever people have said of the mask itself.
         if same and EXPERT not in same:
@@ -149,7 +155,7 @@ class Corrections:
         held = bool(not sees and last and last.path and last.user_id != user.id)
         changed = {"the correction": "a new version" if path else None}
         seen = revision if sees else None
-        if not revise(session, user, Shared.file(case, CORRECTION.key), seen, changed):
+        if not revise(session, user, Revisable.file(case, CORRECTION.key), seen, changed):
             return
         file = AddedFile(
             case=case,
@@ -185,7 +191,7 @@ def told_of(session: Session, user: User, file: AddedFile) -> str:
 
 
 def _revision(session: Session, case: str) -> int:
-    return Revisions(session, [case]).of(Shared.file(case, CORRECTION.key))
+    return Revisions(session, [case]).of(Revisable.file(case, CORRECTION.key))
 
 
 def _numbered(session: Session, user: User, case: str, number: int) -> AddedFile:

@@ -7,7 +7,7 @@ from time import monotonic
 
 from ...core.errors import UnavailableError
 from ...pipeline.stage import Output, run_task
-from .recording import Order, Outcome, Recorder
+from .recording import Dispatch, Outcome, Recorder
 from .workers import Pool, PoolMaker
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class Feeder:
     def __init__(self, recorder: Recorder, make_pool: PoolMaker, *, slow: bool) -> None:
         self._recorder, self._make_pool, self._slow = recorder, make_pool, slow
         self._pool: Pool | None = None
-        self._running: dict[Future[dict[str, Output]], Order] = {}
+        self._running: dict[Future[dict[str, Output]], Dispatch] = {}
         self._finished: list[Outcome] = []  # and not yet stored
         self._deaths: Counter[str] = Counter()
         self._busy_at = self._stored_at = monotonic()
@@ -68,7 +68,7 @@ class Feeder:
             self._stored_at = monotonic()
             self._recorder.queue.jobs_arrived.set()
 
-    def _outcome(self, future: Future[dict[str, Output]], order: Order) -> Outcome | None:
+    def _outcome(self, future: Future[dict[str, Output]], order: Dispatch) -> Outcome | None:
         """Return None if the case is to be tried again."""
         case = order.task.case.id
         try:

@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 
 from ...core.case import CaseFiles, Roots
 from ...core.chunks import in_chunks
-from ...core.hints import codes_of
 from ...core.kinds import MaskKind
 from ...core.measurement import Assessment, MaskResult
 from ...core.text import natural_key
@@ -17,6 +16,7 @@ from ...store.derived import Case, CaseMask
 from ...store.values import Value
 from ..setup import read_setup
 from ..standing import derive_standing
+from .additions import apply_additions, index_hints
 from .queue import CaseQueue
 
 _PENDING = MaskResult(Assessment("pending"))
@@ -87,6 +87,7 @@ def take_files(
             # Even if the files are back as they once were, their rows have been cleared since.
             case.runs = {name: run for name, run in case.runs.items() if name != SCORE.name}
         queue.update(case)
+        apply_additions(case, masks[files.id].values(), queue.stages)
         rows.append(case)
     derive_standing(session, rows, masks)
     return rows
@@ -97,10 +98,6 @@ def set_result(mask: CaseMask, result: MaskResult) -> None:
     mask.detection, mask.agreement = result.detection, result.agreement
     mask.hints, mask.cohort_hints = result.hints or None, None
     index_hints(mask)
-
-
-def index_hints(mask: CaseMask) -> None:
-    mask.hint_codes = " ".join(codes_of(mask.all_hints)) or None
 
 
 def _in_every_case(session: Session) -> dict[str, MaskKind]:

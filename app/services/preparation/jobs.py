@@ -71,10 +71,12 @@ class Jobs:
     def advance(self) -> None:
         """Start the queued jobs, and end those that have nothing left to do."""
         with self.db.read() as session:
-            unfinished, wanted = jobs.unfinished(session), _wants_analysis(session)
-        if wanted and all(job.kind != ANALYSE for job in unfinished):
+            unfinished = jobs.unfinished(session)
+            without_job = _kinds_due(session) - {job.kind for job in unfinished if not job.case}
+        for kind in without_job:  # so that work which nobody asked for can be seen and cancelled
             with self.db.write() as session:
-                jobs.queue(session, ANALYSE)
+                job = jobs.queue(session, kind)
+                job.state, job.total = "running", _left(session, job)
         if queued := [job for job in unfinished if job.state == "queued"]:
             self._start(queued)
         if not unfinished:
@@ -101,7 +103,8 @@ class Jobs:
         if any(job.kind == RECOMPUTE for job in whole):
             try:
                 self.watcher.refresh()
-                self.queue.resume()
+                if any(job.user_id for job in whole):
+                    self.queue.resume()
             except InputError as refusal:
                 error = str(refusal)
         with self.db.write() as session:
@@ -112,8 +115,12 @@ class Jobs:
                     jobs.finish(job, error)
 
 
-def _wants_analysis(session: Session) -> bool:
-    return bool(cases.next_due(session, 1, (), slow=True)) and not PAUSED.get(session)
+def _kinds_due(session: Session) -> set[str]:
+    due = {
+        RECOMPUTE: cases.count_due(session) > 1,
+        ANALYSE: cases.next_due(session, 1, (), slow=True),
+    }
+    return set() if PAUSED.get(session) else {kind for kind, is_due in due.items() if is_due}
 
 
 def _left(session: Session, job: Job) -> int:

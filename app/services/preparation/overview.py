@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...core.errors import ConflictError, NotFoundError
+from ...discovery.added import Hidden
 from ...discovery.settings import read_settings
-from ...store import cases, measurements, reviews
+from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
-from ..revisions import Revisions, Shared, revise
+from ..revisions import Revisable, Revisions, revise
 from ..setup import CONFIRMED_SPACES, read_setup
 from ..workspace.folder import find_settings
-from ..workspace.scanning import layout_title
 from .watcher import LAST_LOOK, Watcher
 
 _MOST_PROBLEMS = 1000
@@ -39,7 +39,7 @@ class Orphan:
 
 @dataclass(frozen=True)
 class Overview:
-    layout: str
+    layout: str  # the series of the scans
     settings: str | None
     methods: list[MethodOverview]
     skipped: list[tuple[str, str]]  # the first few thousand
@@ -49,6 +49,8 @@ class Overview:
     unmatched: list[str]  # rows of the table of facts that fit no case
     orphans: list[Orphan]
     broken: list[tuple[str, str]]  # cases whose scan or expert's mask cannot be read, and why
+    hidden: list[Hidden]  # files of the study for places that uploads fill
+    held: list[str]  # cases with a correction that was saved without sight of a colleague's
 
 
 def overview(db: Database, user: User) -> Overview:
@@ -65,6 +67,7 @@ def overview(db: Database, user: User) -> Overview:
         )
         orphans = [Orphan(*row) for row in reviews.without_a_mask(session)]
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
+        held = sorted({file.case for file in files.waiting_for_a_lead(session)})
         revisions = Revisions(session)
     methods = [
         MethodOverview(
@@ -74,12 +77,12 @@ def overview(db: Database, user: User) -> Overview:
             {status: n for (key, status), n in statuses.items() if key == method.key},
             in_doubt[method.key],
             method.key in confirmed,
-            revisions.of(Shared.space(method.key)),
+            revisions.of(Revisable.space(method.key)),
         )
         for method in setup.methods
     ]
     return Overview(
-        layout_title(last.layout),
+        next((row.series for row in last.series), ""),
         last.settings,
         methods,
         last.skipped,
@@ -89,6 +92,8 @@ def overview(db: Database, user: User) -> Overview:
         last.unmatched,
         orphans,
         [(case.id, problem) for case in broken for problem in case.file_problems or ()],
+        last.hidden,
+        held,
     )
 
 
@@ -103,7 +108,7 @@ def confirm_space(
     with watcher.db.write() as session:
         if read_setup(session).method(method) is None:
             raise NotFoundError(f"there is no method {method}")
-        if revise(session, user, Shared.space(method), revision, {"same space": same}):
+        if revise(session, user, Revisable.space(method), revision, {"same space": same}):
             others = set(CONFIRMED_SPACES.get(session)) - {method}
             CONFIRMED_SPACES.put(session, sorted(others | {method} if same else others))
     watcher.refresh()

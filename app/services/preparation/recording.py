@@ -12,18 +12,19 @@ from ...core.measurement import Assessment, CaseResult, MaskResult
 from ...metrics.cohort import Measured, cohort_hints
 from ...pipeline.stage import Output, Stage, Task
 from ...pipeline.stages import SCORE
-from ...store import cases, measurements, values
+from ...store import cases, files, measurements, values
 from ...store.database import Database, now
 from ...store.derived import Case, CaseMask, StageRun
 from ...store.records import FirstGeometry
 from ..standing import derive_standing
+from .additions import apply_additions, index_hints
 from .cache import FileCache
-from .inventory import index_hints, set_result
+from .inventory import set_result
 from .queue import PAUSED, CaseQueue
 
 
 @dataclass(frozen=True)
-class Order:
+class Dispatch:
     """A task, with the keys that its stages had when it was handed out."""
 
     task: Task
@@ -33,7 +34,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Outcome:
-    order: Order
+    order: Dispatch
     outputs: dict[str, Output] = field(default_factory=dict)
     failure: str | None = None
 
@@ -45,7 +46,7 @@ class Recorder:
     cache: FileCache
     queue: CaseQueue
 
-    def next_orders(self, count: int, busy: Sequence[str], *, slow: bool) -> list[Order]:
+    def next_orders(self, count: int, busy: Sequence[str], *, slow: bool) -> list[Dispatch]:
         with self.db.read() as session:
             if slow and cases.next_due(session, 1, (), slow=False):
                 return []
@@ -74,6 +75,9 @@ class Recorder:
                     _set_case(case, result)
                     for method, own in result.masks.items():
                         _set_mask(session, masks[case.id][method], own, first_seen)
+                    if result.basis:
+                        files.complete_basis(session, case.id, result.basis)
+                apply_additions(case, masks[case.id].values(), self.queue.stages)
             derive_standing(session, list(known.values()), masks)
             values.MEASURED_AT.put(session, now())
             values.COHORT_HINTS_DUE.put(session, True)
@@ -105,34 +109,34 @@ class Recorder:
             values.COHORT_HINTS_DUE.put(session, False)
         return True
 
-    def _order(self, case: Case, slow: bool) -> Order:
+    def _order(self, case: Case, slow: bool) -> Dispatch:
         """A stage whose files another needs runs again too, if they have left the cache."""
         stages = list(self.queue.outdated(case, slow=slow))
         earlier = {}
         for stage in stages:  # the list grows as it is read
             for other in (other for other in stage.after if other not in stages):
-                if (files := self._cached_files(case, other)) is None:
+                if (cached := self._cached_files(case, other)) is None:
                     stages.append(other)
                 else:
-                    earlier[other.name] = files
+                    earlier[other.name] = cached
         in_order = tuple(stage for stage in self.queue.stages if stage in stages)
         keys = {stage.name: case.keys.get(stage.name, "") for stage in stages}
-        return Order(Task(case.files, self.roots, in_order, earlier), keys, case.priority > 0)
+        return Dispatch(Task(case.files, self.roots, in_order, earlier), keys, case.priority > 0)
 
     def _cached_files(self, case: Case, stage: Stage) -> dict[str, bytes] | None:
         run = case.runs.get(stage.name)
         if run is None or run.failure:
             return None
-        files = {name: self.cache.get(key) for name, key in run.files.items()}
-        whole = {name: content for name, content in files.items() if content is not None}
-        return whole if len(whole) == len(files) else None
+        found = {name: self.cache.get(key) for name, key in run.files.items()}
+        whole = {name: content for name, content in found.items() if content is not None}
+        return whole if len(whole) == len(found) else None
 
     def _keep_files(self, outcome: Outcome) -> dict[str, StageRun]:
         runs = {}
         for stage, key in outcome.order.keys.items():
-            files = outcome.outputs.get(stage, Output()).files
-            kept = {name: self.cache.put(content) for name, content in files.items()}
-            runs[stage] = StageRun(key, kept, outcome.failure)
+            output = outcome.outputs.get(stage, Output())
+            kept = {name: self.cache.put(content) for name, content in output.files.items()}
+            runs[stage] = StageRun(key, kept, outcome.failure, output.additions)
         return runs
 
 

@@ -16,10 +16,10 @@ from ...store import cases, files
 from ...store.database import Database
 from ...store.records import AddedFile
 from ..access.user import User
-from ..revisions import Shared, revise
+from ..revisions import Revisable, revise
 from ..setup import read_setup
-from ..workspace.stored_files import keep, with_its_suffix
-from .watcher import Watcher
+from ..workspace import stored_files
+from .watcher import KEPT_UPLOADS, Watcher
 
 _NAME = re.compile(rf"[^./\\\s][^/\\]{{0,{MAX_NAME_CHARS - 1}}}(?<!\s)")
 
@@ -39,12 +39,12 @@ class Uploads:
                     f"{name!r} cannot be a name: it takes up to {MAX_NAME_CHARS} printable "
                     "characters, no slash, and no dot or space at its start"
                 )
-        upload = with_its_suffix(upload)
+        upload = stored_files.with_its_suffix(upload)
         read_volume(upload)
         self._require_case(case, slot)
         with self.watcher.looking, self.db.write() as session:
             _check_place(session, case, slot)
-            _add(session, user, case, slot, keep(self.state, upload), revision)
+            _add(session, user, case, slot, stored_files.keep(self.state, upload), revision)
 
     def withdraw(self, user: User, case: str, slot: str, revision: int | None) -> None:
         """Take an upload out. It and its reviews are kept, and count again if it is added again."""
@@ -54,6 +54,18 @@ class Uploads:
             if last is None or last.path is None:
                 raise NotFoundError(f"nothing was added as {slot} of case {case}")
             _add(session, user, case, slot, None, revision)
+        self.watcher.refresh()
+
+    def keep(self, user: User, case: str, slot: str) -> None:
+        """Go on using an upload, although the study now has a file of its own for that place."""
+        user.require("lead")
+        hidden = [
+            one for one in self.watcher.refresh().hidden if (one.case, one.slot) == (case, slot)
+        ]
+        if not hidden:
+            raise NotFoundError(f"no upload hides a file as {slot} of case {case}")
+        with self.db.write() as session:
+            KEPT_UPLOADS.put(session, list(dict.fromkeys(KEPT_UPLOADS.get(session) + hidden)))
         self.watcher.refresh()
 
     def _require_case(self, case: str, slot: str) -> None:
@@ -70,7 +82,7 @@ def _add(
     session: Session, user: User, case: str, slot: str, path: str | None, revision: int | None
 ) -> None:
     origin = "uploaded" if path else "withdrawn"
-    if revise(session, user, Shared.file(case, slot), revision, {"file": origin}):
+    if revise(session, user, Revisable.file(case, slot), revision, {"file": origin}):
         session.add(AddedFile(case=case, slot=slot, path=path, user_id=user.id, origin=origin))
 
 

@@ -1,7 +1,7 @@
 """Looking at the folder again, and marking what has to be prepared."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -12,14 +12,17 @@ from ...core.chunks import in_chunks
 from ...core.errors import InputError
 from ...core.kinds import HAND_DRAWN, OWN_METHODS
 from ...core.text import natural_key
+from ...discovery.added import Hidden
+from ...discovery.mapping import Mapping
+from ...discovery.pinning import of_release_1
 from ...discovery.settings import UNSET, Settings, read_settings
-from ...discovery.survey import Survey, survey
+from ...discovery.survey import SeriesRow, Survey, survey
 from ...pipeline.stamps import stamp
 from ...store import cases, files, reviews, values
 from ...store.database import Database
 from ...store.records import AddedFile
 from ...store.values import Value
-from ..setup import CONFIRMED_SPACES, FOLDER_ERROR, FOUND, PROBLEMS, Found, read_setup
+from ..setup import CONFIRMED_SPACES, FOLDER_ERROR, FOUND, PROBLEMS, QUESTIONS, Found, read_setup
 from ..standing import update_every_standing
 from ..workspace.folder import find_settings
 from .inventory import store_cases, take_files
@@ -35,7 +38,9 @@ class LastLook:
     """What the Study page tells of the last look at the folder."""
 
     settings: str | None = None
-    layout: str | None = None
+    series: list[SeriesRow] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    hidden: list[Hidden] = field(default_factory=list)  # on which no lead has decided
     skipped: list[tuple[str, str]] = field(default_factory=list)  # the first few thousand
     skipped_count: int = 0
     facts_table: str | None = None
@@ -43,6 +48,8 @@ class LastLook:
 
 
 LAST_LOOK = Value("overview", LastLook, LastLook())
+MAPPING = Value[Mapping | None]("mapping", Mapping, None)
+KEPT_UPLOADS = Value[list[Hidden]]("kept_uploads", list[Hidden], [])
 _HAD_FILES = Value[bool | None]("had_files", bool, None)
 
 
@@ -58,8 +65,8 @@ class Watcher:
         """Look at the whole folder. If it or the settings cannot be read, nothing changes."""
         with self.looking:
             try:
-                settings = read_settings(find_settings(self.roots))
-                found = self._survey(settings)
+                settings = self.settings()
+                found = self.survey(settings)
             except InputError as error:
                 self._put(FOLDER_ERROR, str(error))
                 raise
@@ -91,15 +98,24 @@ class Watcher:
         take_files(session, self.queue, [(case, stamp(case, self.roots, self.queue.stages))], {})
         cases.hurry(session, [case.id])
 
-    def _survey(self, settings: Settings) -> Survey:
+    def settings(self) -> Settings:
+        return read_settings(find_settings(self.roots))
+
+    def survey(
+        self,
+        settings: Settings,
+        *,
+        change: Callable[[Mapping], Mapping] | None = None,
+        afresh: bool = False,
+    ) -> Survey:
+        """Read the folder, and store nothing."""
         with self.db.read() as session:
-            added = {place: as_source(file) for place, file in files.current(session).items()}
-            chosen = _with_choices(session, settings)
             had_files = _HAD_FILES.get(session)
             if had_files is None:
-                had_files = cases.count_present(session) > len({case for case, _ in added})
-        found = survey(self.roots.study, chosen, added, self.roots.state)
-        if had_files and not (found.has_files or found.skipped):
+                uploaded = {case for case, _ in files.current(session)}
+                had_files = cases.count_present(session) > len(uploaded)
+        found = survey_as_pinned(self.db, self.roots, settings, change, afresh=afresh)
+        if had_files and not (found.has_images or found.skipped):
             raise InputError(
                 f"{self.roots.study} holds no scan or mask any more; is its disk or share mounted? "
                 "Its reviews are kept"
@@ -109,20 +125,27 @@ class Watcher:
     def _store(self, found: Survey, settings: Settings) -> None:
         with self.db.read() as session:
             needed = read_setup(session).review.reviews_needed
+            kept = set(KEPT_UPLOADS.get(session))
+        hidden = [one for one in found.hidden if one not in kept]
         settings_file = find_settings(self.roots)
         last_look = LastLook(
             str(settings_file) if settings_file else None,
-            found.layout,
+            found.series,
+            found.counts,
+            hidden[:_MOST_SKIPPED_KEPT],
             found.skipped[:_MOST_SKIPPED_KEPT],
             len(found.skipped),
             found.facts.table,
             found.facts.unmatched,
         )
+        if found.is_new:
+            self._put(MAPPING, found.mapping)
         self._put(FOUND, Found(found.methods, settings.review, _filter_values(found)))
         self._put(LAST_LOOK, last_look)
+        self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in found.series))
         self._put(PROBLEMS, found.problems)
         self._put(FOLDER_ERROR, None)
-        self._put(_HAD_FILES, found.has_files)
+        self._put(_HAD_FILES, found.has_images)
         store_cases(self.queue, self.roots, found.cases, found.facts.by_case)
         with self.db.read() as session:
             if read_setup(session).review.reviews_needed == needed:
@@ -136,6 +159,25 @@ class Watcher:
         with self.db.write() as session:
             place.put(session, value)
             values.note_change(session)
+
+
+def survey_as_pinned(
+    db: Database,
+    roots: Roots,
+    settings: Settings,
+    change: Callable[[Mapping], Mapping] | None = None,
+    *,
+    afresh: bool = False,
+) -> Survey:
+    """Read a folder with the study's mapping, its uploads, and what was chosen in its pages."""
+    with db.read() as session:
+        added = {place: as_source(file) for place, file in files.current(session).items()}
+        settings = _with_choices(session, settings)
+        is_reviewed = bool(added) or reviews.any_record(session)
+        pinned = None if afresh else MAPPING.get(session)
+        if pinned is None and is_reviewed and not afresh:
+            pinned = of_release_1(cases.all_files(session))
+    return survey(roots, settings, added, pinned, is_reviewed=is_reviewed, change=change)
 
 
 def as_source(file: AddedFile) -> Source:

@@ -37,7 +37,7 @@ class Pool:
 PoolMaker = Callable[[bool], Pool]  # is told whether the pool is for slow stages
 
 
-class Helper:
+class FigureProcess:
     """One process for slow work, such as figures, where it holds up no verdict."""
 
     def __init__(self) -> None:

@@ -17,6 +17,7 @@ Format = Literal["csv", "json", "ids", "xlsx"]
 
 def export_masks(cases: Cases, user: User, selection: Selection, kind: Format) -> Iterator[bytes]:
     if kind == "ids":
+        cases.wait_for_verdicts(selection)
         return as_ids(listed_ids(cases, user, selection))
     rows = cases.all_masks(user, selection)
     if kind == "json":

@@ -1,6 +1,9 @@
 """A table of mask rows from elsewhere, made ready for the same statistics as a study."""
 
-from collections.abc import Collection
+import math
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +21,20 @@ from ...tables.read import CASE_COLUMNS, Table, read_table_file
 from ..cases.mask_row import COLUMNS
 
 _SHARES = [name for name, metric in METRICS.items() if metric.is_share]
+_SUMMARY = re.compile(
+    r"(?:(?:mean|average|avg|median|sd|std|std\.? ?dev|standard deviation|sem?|iqr|q[13]"
+    r"|min(?:imum)?|max(?:imum)?|total|sum|overall|count|[257][05]%)[\W_]*)+",
+    re.I,
+)
+Tell = Callable[[str], object]
 _NOT_EXCLUDED = ("", "no", "false", "0")
 
 
 def evaluate_table(
-    path: Path, policy: Policy, not_compared: Collection[str], *, with_intervals: bool
+    path: Path, policy: Policy, not_compared: Collection[str], *, with_intervals: bool, tell: Tell
 ) -> tuple[str, Tables]:
     """The headline, and the tables that a study's results page would show."""
-    cohort = cohort_of_table(path, not_compared)
+    cohort = cohort_of_table(path, not_compared, tell)
     general = whatever_the_policy(cohort)
     if not (cohort.outcome != "").any():
         if policy != "all":
@@ -37,11 +46,18 @@ def evaluate_table(
     return headline(cohort), tables | (bootstrap(cohort, policy) if with_intervals else {})
 
 
-def cohort_of_table(path: Path, not_compared: Collection[str] = ()) -> Cohort:
+def cohort_of_table(
+    path: Path, not_compared: Collection[str] = (), tell: Tell = lambda message: None
+) -> Cohort:
     """Every row that is not marked as excluded is taken, with whichever metrics it has."""
     table = read_table_file(path)
     case, method = table.require(CASE_COLUMNS), table.require(("method",))
     table.require(list(METRICS))
+    summing = [line for line in table.rows if _SUMMARY.fullmatch(table.value(line, case))]
+    if summing:
+        named = ", ".join(dict.fromkeys(table.value(line, case) for line in summing))
+        tell(f"The rows named {named} sum up the others, so they are left out.")
+        table = replace(table, rows={n: row for n, row in table.rows.items() if n not in summing})
     if not table.rows:
         raise InputError(f"{table.name} has a header but no rows")
     columns: dict[str, list[Any]] = _keys(table, case, method)
@@ -87,7 +103,7 @@ def _keys(table: Table, case: str, method: str) -> dict[str, list[str]]:
 
 def _number(table: Table, line: int, name: str) -> float | None:
     if table.value(line, name).lower() in ("inf", "infinity"):  # some tools' distance to nothing
-        return None
+        return math.inf
     value = table.number(line, name)
     if value is not None and not 0 <= value <= (1 if name in _SHARES else 1e12):
         allowed = "between 0 and 1" if name in _SHARES else "0 or more"

@@ -26,7 +26,7 @@ from ...store import cases, measurements, reviews, values
 from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
-from ..preparation.workers import Helper
+from ..preparation.workers import FigureProcess
 
 if TYPE_CHECKING:
     from ...stats.chart import Chart, Encoding
@@ -120,8 +120,8 @@ class Evaluation:
 
 
 class Results:
-    def __init__(self, db: Database, roots: Roots, helper: Helper) -> None:
-        self._db, self._roots, self._helper = db, roots, helper
+    def __init__(self, db: Database, roots: Roots, figures: FigureProcess) -> None:
+        self._db, self._roots, self._figures = db, roots, figures
         self._evaluations, self._slow_results = _once_per_key(1), _once_per_key(16)
 
     def evaluation(self, user: User) -> Evaluation:
@@ -209,7 +209,7 @@ class Results:
     def _slowly(self, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
         """Run a function in the helper process, once for the same key."""
         return self._slow_results(
-            (function.__name__, key), lambda: self._helper.run(function, *arguments)
+            (function.__name__, key), lambda: self._figures.run(function, *arguments)
         )
 
 

@@ -61,8 +61,11 @@ def carry_forward(db: Database, user: User, *, preview: bool = False) -> Batch:
     with db.write(rehearse=preview) as session:
         ids = reviews.cases_with_old_reviews(session)
         history, carried = reviews.by_mask(session, ids), []
+        as_first_seen = cases.first_geometries(session, ids)
         for mask in (m for masks in cases.masks_of(session, ids).values() for m in masks.values()):
             version = mask.assessment.version
+            if mask.digest != "empty" and (mask.case, mask.method, version) not in as_first_seen:
+                continue  # its voxels have another size than when it was reviewed
             same = [r for r in history[mask.case, mask.method] if r.mask_digest == mask.digest]
             judged = [r for r in latest_reviews(same, version) if r.judgement.verdict]
             earlier = {(r.user_id, r.decision): r for r in same if r.version != version}

@@ -5,7 +5,7 @@ from ...store import cases, marks, values
 from ...store.database import Database
 from ...store.records import Exclusion
 from ..access.user import User
-from ..revisions import Shared, revise
+from ..revisions import Revisable, revise
 
 
 def exclude(
@@ -20,7 +20,7 @@ def exclude(
     user.require("reviewer")
     with db.write() as session:
         row = cases.get(session, case)
-        if revise(session, user, Shared.exclusion(case), revision, {"the reason": reason}):
+        if revise(session, user, Revisable.exclusion(case), revision, {"the reason": reason}):
             session.add(Exclusion(case=case, user_id=user.id, reason=reason, note=note))
             row.excluded = reason
             values.note_change(session)
@@ -30,5 +30,5 @@ def put_off(db: Database, user: User, case: str, later: bool, revision: int | No
     user.require("reviewer")
     with db.write() as session:
         cases.get(session, case)
-        if revise(session, user, Shared.later(case, user.id), revision, {"later": later}):
+        if revise(session, user, Revisable.later(case, user.id), revision, {"later": later}):
             (marks.put if later else marks.remove)(session, "later", user.id, [case])

@@ -55,7 +55,7 @@ class Imports:
         ids = list({rating.case for rating in ratings if not rating.skipped})
         self.watcher.bring_up_to_date(ids)
 
-        batch = new_batch_id()
+        batch = user.request or new_batch_id()
         with self.db.write(rehearse=preview) as session:
             masks = cases.masks_of(session, ids)
             disputed = _count_disputed(masks)

@@ -12,7 +12,7 @@ from ...store import jobs, reviews
 from ...store.records import Review
 from ..access.user import User
 from ..preparation.jobs import RECOMPUTE
-from ..revisions import Revisions, Shared
+from ..revisions import Revisable, Revisions
 from ..standing import update_standing
 
 _MOST_JOBS_AT_ONCE = 50  # beyond which one job looks at the whole study
@@ -23,6 +23,7 @@ class Batch:
     id: Public[str]  # for undoing it
     reviewed: Public[int]
     skipped: Public[int]
+    digest: Public[str] = ""  # of a selection's masks and verdicts, to confirm a preview with
 
 
 def new_batch_id() -> str:
@@ -33,12 +34,13 @@ def append(session: Session, user: User, added: Sequence[Review]) -> None:
     """Add reviews, and derive what follows. An approval queues a check of the case's files."""
     ids = list(dict.fromkeys(review.case for review in added))
     revisions = Revisions(session, ids)
-    last = {lineage(review): review.judgement for review in reviews.of_cases(session, ids)}
+    last = {(record_of(r), r.version): r.judgement for r in reviews.of_cases(session, ids)}
     for review in added:
-        before = vars(last.get(lineage(review), Judgement()))
+        place = record_of(review), review.version
+        before = vars(last.get(place, Judgement()))
         changed = {name: new for name, new in vars(review.judgement).items() if new != before[name]}
         revisions.add(user, record_of(review), changed)
-        last[lineage(review)] = review.judgement
+        last[place] = review.judgement
     session.add_all(added)
     update_standing(session, ids)
     approved = {review.case for review in added if review.judgement.verdict == "pass"}
@@ -73,5 +75,5 @@ def lineage(review: Review) -> tuple[int, bool, str, str, str]:
     return review.user_id, review.decision, review.case, review.method, review.version
 
 
-def record_of(review: Review) -> Shared:
-    return Shared.review(review.case, review.method, review.user_id, decision=review.decision)
+def record_of(review: Review) -> Revisable:
+    return Revisable.review(review.case, review.method, review.user_id, decision=review.decision)

@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ...core.blinding import Public, RevealsVerdicts, redact
-from ...store import cases, jobs, marks, people, reviews, selections, values
+from ...store import cases, files, jobs, marks, people, reviews, selections, values
 from ...store.database import Database
 from ...store.selections import Criteria
 from ..access.user import User
 from ..access.visibility import Visibility
 from ..preparation.jobs import RECOMPUTE
 from ..preparation.queue import PAUSED
-from ..setup import DAMAGE, FOLDER_ERROR, PROBLEMS
+from ..setup import DAMAGE, FOLDER_ERROR, PROBLEMS, QUESTIONS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,7 @@ class Progress:
     measured_at: RevealsVerdicts[str | None] = None  # a correction is measured too
     revision: Public[str | None]  # random, and new whenever the results may have changed
     shared: Public[bool]  # among several reviewers
+    questions: int = 0  # that a lead has to answer, on the Study page
     problems: list[str] = field(default_factory=list)
 
 
@@ -64,6 +65,7 @@ def progress(db: Database, user: User) -> Progress:
             measured_at=values.MEASURED_AT.get(session),
             revision=values.GENERATION.get(session),
             shared=len({c.user_id for c in in_browsers if c.author.role != "viewer"}) > 1,
+            questions=QUESTIONS.get(session) + len(files.waiting_for_a_lead(session)),
             problems=[*DAMAGE.get(session), *folder_error, *PROBLEMS.get(session)],
         )
     return redact(found, hidden)
@@ -79,5 +81,5 @@ def workloads(db: Database, user: User) -> list[Workload]:
     return [
         Workload(person.name, assigned.get(person.id, 0), {k: given[person.name, k] for k in keys})
         for person in everyone
-        if person.role != "viewer"
+        if person.role != "viewer" or any(given[person.name, key] for key in keys)
     ]

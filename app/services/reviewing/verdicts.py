@@ -1,5 +1,6 @@
 """Giving and withdrawing verdicts: on one mask, on several, or on a whole selection."""
 
+import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ from ..cases.mask_row import MaskRow
 from ..cases.rows import Cases, CaseView, case_views
 from ..cases.selection import Selection, Text
 from ..preparation.watcher import Watcher
-from ..revisions import Revisions, Shared
+from ..revisions import Revisable, Revisions
 from ..standing import latest_reviews
 from .ledger import Batch, append, new_batch_id
 
@@ -90,13 +91,14 @@ class Verdicts:
 
     def give_one(self, user: User, case: str, method: str, review: WholeReview) -> MaskRow:
         (view,) = self.give(user, [MaskReview(case=case, method=method, **dict(review))])
-        return next(row for row in view.masks if row.method == method)
+        named = (row for row in view.masks if row.method == method)
+        return next(named, None) or next(r for r in view.masks if r.version == review.version)
 
     def give(
         self, user: User, given: Sequence[MaskReview], request: str | None = None
     ) -> list[CaseView]:
         """Save all of the reviews, or none."""
-        self._save(user, given, request, each_alone=False)
+        self._save(user, given, request or user.request or None, each_alone=False)
         return self._views(user, given)
 
     def change(self, user: User, changes: Sequence[ReviewChange]) -> Saved:
@@ -111,6 +113,7 @@ class Verdicts:
         verdict: Verdict | Literal["suggested"],
         *,
         preview: bool = False,
+        previewed: str | None = None,
     ) -> Batch:
         """Review the selected masks that have no verdict. None that looks wrong is passed."""
         user.require("reviewer")
@@ -137,11 +140,15 @@ class Verdicts:
                 )
             elif row.status != "missing":
                 skipped += 1
+        planned = [(one.case, one.method, one.version, one.verdict) for one in changes]
+        digest = hashlib.sha256(repr(planned).encode()).hexdigest()[:16]
+        if previewed not in (None, digest):
+            raise ConflictError("the selection has changed since its preview; look at it again")
         origin = "given to a selection"
         refused = (
             [] if preview else self._save(user, changes, batch, each_alone=True, origin=origin)
         )
-        return Batch(batch, len(changes) - len(refused), skipped + len(refused))
+        return Batch(batch, len(changes) - len(refused), skipped + len(refused), digest)
 
     def _views(self, user: User, changes: Sequence[ReviewChange]) -> list[CaseView]:
         with self.db.read() as session:
@@ -196,10 +203,14 @@ class _Checker:
         visibility = self._visibility
         if visibility.hidden:
             visibility = Visibility.of(self._session, self._user, change.case)
-        mask = self._masks[change.case].get(visibility.key_of(change.case, change.method))
-        if mask is None:
+        shown = visibility.visible_methods(change.case)
+        masks = [mask for key, mask in self._masks[change.case].items() if key in shown]
+        found = [mask for mask in masks if shown[mask.method].name == change.method]
+        if change.version and not found:  # its name changed with the blinding, or a lead renamed it
+            found = [mask for mask in masks if mask.assessment.version == change.version]
+        if len(found) != 1:
             raise NotFoundError(f"case {change.case} has no mask named {change.method}")
-        return mask
+        return found[0]
 
     def review(
         self, mask: CaseMask, change: ReviewChange, origin: str, batch: str | None
@@ -215,14 +226,16 @@ class _Checker:
         latest = latest_reviews(self._history[mask.case, mask.method], version)
         own = [r.judgement for r in latest if r.user_id == self._user.id and not r.decision]
         is_whole = isinstance(change, WholeReview)
-        decision = change.decision or (is_whole and self._decides(mask, change, own))
-        decided = [r.judgement for r in latest if r.decision and r.judgement.verdict]
+        decision = change.decision or self._decides(mask, change, own)
+        if decision != change.decision and change.revision is not None:
+            state = "decided" if mask.standing.decided else "disputed"
+            raise ConflictError(f"{name} has been {state} since you saw it; look at it again")
+        decided = [r.judgement for r in latest if r.decision]
         before = (decided if decision else own) or [Judgement()]
         sent = vars(change.judgement())
         sent = sent if is_whole else {k: v for k, v in sent.items() if k in change.model_fields_set}
-        record = Shared.review(mask.case, mask.method, self._user.id, decision=decision)
-        if decision == change.decision:
-            self._revisions.require_seen(self._user, record, change.revision, sent)
+        record = Revisable.review(mask.case, mask.method, self._user.id, decision=decision)
+        self._revisions.require_seen(self._user, record, change.revision, sent)
         return Review(
             case=mask.case,
             method=mask.method,

@@ -125,10 +125,17 @@ def _replace_rows(old: Session, live: Session) -> None:
     DAMAGE.put(live, [])
     values.note_change(live)
     people.revoke(live)
-    ids = {}
-    for member in members:
-        person = people.named(live, member.name) or people.add(live, member.name, member.role)
+    ids: dict[int, int] = {}
+    by_key = {person.key: person for person in people.everyone(live)}
+    for member in sorted(members, key=lambda member: member.key not in by_key):
+        namesake = people.named(live, member.name)
+        if namesake and namesake.id in ids.values() and member.key not in by_key:
+            namesake.name = f"{namesake.name} ({namesake.id})"  # another person had the name then
+            namesake = None
+        person = by_key.get(member.key) or namesake or people.add(live, member.name, member.role)
+        person.name = person.name if namesake else member.name
         person.role, person.active, ids[member.id] = member.role, member.active, person.id
+        live.flush()
     live.add_all(
         Credential(
             user_id=ids[one.user_id],

@@ -5,9 +5,10 @@ from pathlib import Path
 from ...core.case import Roots
 from ...core.errors import InputError
 from ...discovery.settings import SETTINGS_FILE, read_settings
+from ...discovery.walk import DATABASE_FILE as DATABASE_FILE
+from .places import Places, find_places
 
 STATE_FOLDER = ".lesionqc"
-DATABASE_FILE = "lesionqc.sqlite"
 DATABASE_POINTER = "database-is-elsewhere.txt"
 FILES_FOLDER = "files"  # uploads and corrections
 
@@ -15,10 +16,11 @@ STUDY_POINTER = "study-is-at.txt"
 _SETTINGS_POINTER = "settings-are-elsewhere.txt"
 
 
-def locate(folder: Path, state: Path | None) -> Roots:
+def locate(folder: Path, state: Path | None, places: Places | None = None) -> Roots:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    return Roots(folder.resolve(), (state or folder / STATE_FOLDER).resolve())
+    state = (state or folder / STATE_FOLDER).resolve()
+    return Roots(folder.resolve(), state, find_places(state, places))
 
 
 def private_folder(folder: Path) -> Path:

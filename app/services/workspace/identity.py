@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.case import CaseFiles, Roots, Source
+from ...core.case import PLACE_PREFIX, CaseFiles, Roots, Source
 from ...core.errors import InputError
 from ...store import cases
 from ...store.database import Database
@@ -47,6 +47,8 @@ def _holds_the_same_masks(db: Database, roots: Roots) -> bool:
         if source and digest not in (None, "empty")
         if not (source.is_added or source.transform or source.space == "voxels")
     ]
+    # Folders elsewhere are remembered by the state, so they say little about the study.
+    usable = [one for one in usable if not one[0].paths[0].startswith(PLACE_PREFIX)] or usable
     return not usable or any(_digest(source, roots) == digest for source, digest in usable)
 
 

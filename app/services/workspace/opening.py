@@ -25,6 +25,7 @@ from .folder import (
     remember_settings,
 )
 from .identity import has_been_used, require_own_study
+from .places import Places, remember_places
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,17 @@ class Workspace:
         state: Path | None = None,
         settings: Path | None = None,
         database: str | None = None,
+        places: Places | None = None,
     ) -> Self:
-        roots = locate(folder, state)
+        roots = locate(folder, state, places)
         make_state_folder(roots)
         db = _open_database(roots.state, database)
         try:
             require_own_study(db, roots)
             if settings:
                 remember_settings(roots, settings)
+            if places:
+                remember_places(roots.state, roots.places)
             return cls(roots, db, hashlib.sha256(_secret(db).encode()).hexdigest()[:10])
         except BaseException:
             db.close()

@@ -1,4 +1,4 @@
-"""A look at a folder that needs no state, and settings written from what it finds."""
+"""A look at a folder that stores nothing, and settings written from what it finds."""
 
 import json
 import re
@@ -8,19 +8,29 @@ from pathlib import Path
 from ...core.case import Source
 from ...core.errors import InputError
 from ...core.kinds import HAND_DRAWN
-from ...discovery.layouts import LAYOUTS
 from ...discovery.settings import ReviewSettings, read_settings
 from ...discovery.survey import Survey, survey
-from .folder import find_settings, locate
+from .folder import DATABASE_FILE, DATABASE_POINTER, find_settings, locate
+from .places import Places
 
 
-def scan(folder: Path, state: Path | None = None, settings: Path | None = None) -> Survey:
-    roots = locate(folder, state)
-    return survey(roots.study, read_settings(settings or find_settings(roots)), state=roots.state)
+def scan(
+    folder: Path,
+    state: Path | None = None,
+    settings: Path | None = None,
+    database: str | None = None,
+    places: Places | None = None,
+) -> Survey:
+    """Read a folder as its study would, with the roles that it has pinned. Nothing is stored."""
+    roots = locate(folder, state, places)
+    chosen = read_settings(settings or find_settings(roots))
+    if not (roots.state / (DATABASE_POINTER if database else DATABASE_FILE)).exists():
+        return survey(roots, chosen)
+    from ..preparation.watcher import survey_as_pinned
+    from .opening import Workspace
 
-
-def layout_title(key: str | None) -> str:
-    return LAYOUTS[key].title if key in LAYOUTS else "patterns in the settings"
+    with Workspace.open(folder, state, database=database) as workspace:
+        return survey_as_pinned(workspace.db, roots, chosen)
 
 
 def write_settings(found: Survey, target: Path) -> None:
@@ -46,8 +56,7 @@ def _settings_text(found: Survey) -> str:
     cases = found.cases.values()
     lines = [
         f"# {len(cases):,} cases were found. Lines that start with # change nothing.",
-        "# A pattern fits the end of a path. It may hold *, **/, {case} and {subject}.",
-        f"layout = {_quoted(found.layout)}",
+        "# A pattern fits the end of a path. It may hold *, **/, {case}, {subject} and {method}.",
         "",
         "[scan]",
         pattern([(case.id, case.scan) for case in cases], "*_T1w.nii.gz"),

@@ -10,6 +10,8 @@ from pathlib import Path
 from ...core.case import STATE_PREFIX
 from .folder import FILES_FOLDER, private_folder
 
+_SUFFIXES = {b"NRRD": ".nrrd", b"\x1f\x8b": ".nii.gz", b"ObjectType": ".mha", b"NDims": ".mha"}
+
 
 @contextmanager
 def incoming(state: Path) -> Iterator[Path]:
@@ -21,8 +23,8 @@ def incoming(state: Path) -> Iterator[Path]:
 def with_its_suffix(upload: Path) -> Path:
     """Rename an upload by its format. It has no name to go by, so its first bytes tell."""
     with upload.open("rb") as file:
-        start = file.read(4)
-    suffix = ".nrrd" if start == b"NRRD" else ".nii.gz" if start[:2] == b"\x1f\x8b" else ".nii"
+        start = file.read(16)
+    suffix = next((own for mark, own in _SUFFIXES.items() if start.startswith(mark)), ".nii")
     return upload.rename(upload.with_name(upload.name + suffix))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from ...core.blinding import Public
 from ...core.words import ExclusionReason
 from ...render.view import Palette
 from ...services.cases.look import Look
@@ -43,7 +44,7 @@ def list_cases(
 @router.get("/case-ids")
 def list_case_ids(
     study: CurrentStudy, user: CurrentUser, query: Annotated[Exact, Query()]
-) -> list[str]:
+) -> Public[list[str]]:
     """The IDs of all selected cases, in order."""
     return study.cases.ids(user, query)
 

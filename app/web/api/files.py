@@ -107,6 +107,12 @@ def withdraw_file(
     study.uploads.withdraw(user, case, method, revision)
 
 
+@router.put("/cases/{case}/masks/{method}/kept", status_code=204)
+def keep_upload(study: CurrentStudy, user: CurrentUser, case: Name, method: Name) -> None:
+    """Go on using an upload, although the study has since gained a file for the same place."""
+    study.uploads.keep(user, case, method)
+
+
 @router.get("/final-masks.zip", response_class=Response, responses=documented("zip"))
 def export_final_masks(study: CurrentStudy, user: CurrentUser) -> Response:
     """Every final mask as a BIDS derivative, with the list of cases that have none."""

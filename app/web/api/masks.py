@@ -8,6 +8,7 @@ from pydantic import Field
 from ...core.words import Verdict
 from ...services.cases.mask_row import MaskRow
 from ...services.cases.rows import CaseView, Page
+from ...services.cases.selection import Text
 from ...services.reporting import exports
 from ...services.reporting.exports import Format
 from ...services.reviewing import batches
@@ -43,6 +44,7 @@ class SelectionReview(Body):
     selection: Exact
     verdict: Verdict | Literal["suggested"]
     preview: bool = False
+    previewed: Text | None = Field(default=None, description="Refuse unless this is the `digest`")
 
 
 @router.get("/masks", response_model=Page[MaskRow], responses=documented("csv", "txt", "xlsx"))
@@ -54,7 +56,7 @@ def list_masks(
         return study.cases.mask_page(user, query, query.limit, query.offset)
     stem = f"{study.name}-{query.verdict or 'masks'}"
     name = "selected_subjects.txt" if query.format == "ids" else f"{stem}.{query.format}"
-    return download(name, exports.export_masks(study.cases, user, query, query.format))
+    return download(name, exports.export_masks(study.cases, user, query, query.format), to=user)
 
 
 @router.put("/cases/{case}/masks/{method}/review")
@@ -87,7 +89,7 @@ def list_batches(study: CurrentStudy, user: CurrentUser) -> list[PastBatch]:
 def post_batch(study: CurrentStudy, user: CurrentUser, body: SelectionReview) -> Batch:
     """Review the selected masks that have no verdict. One that looks wrong is never passed."""
     return study.verdicts.give_to_selection(
-        user, body.selection, body.verdict, preview=body.preview
+        user, body.selection, body.verdict, preview=body.preview, previewed=body.previewed
     )
 
 
@@ -106,4 +108,4 @@ def carry_forward(study: CurrentStudy, user: CurrentUser, preview: bool = False)
 @router.get("/history.csv", response_class=Response, responses=documented("csv"))
 def export_history(study: CurrentStudy, user: CurrentUser) -> Response:
     """Every review ever given."""
-    return download(f"{study.name}-history.csv", exports.export_history(study.db, user))
+    return download(f"{study.name}-history.csv", exports.export_history(study.db, user), to=user)

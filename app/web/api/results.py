@@ -89,19 +89,25 @@ def get_figure(
     name: Name,
     kind: Literal["svg", "pdf", "csv"],
     policy: Policy = "all",
+    links: bool = False,
 ) -> Response:
-    """One of violins, dice_histogram, least_distances, volumes and maps, or its data."""
+    """One of violins, dice_histogram, least_distances, volumes and maps, or its data.
+
+    With `links`, an SVG's points lead to their cases. That works only while it is shown from here.
+    """
     now = study.results.evaluation(user)
     if name == "maps":
         chart = study.results.lesion_maps(now, policy, "pdf" if kind == "pdf" else "svg")
     elif kind == "pdf":
         chart = study.results.charts(now, policy, None, kind).get(name)
     else:
-        chart = study.results.charts(now, policy, GALLERY_FROM_A_FIGURE).get(name)
+        chart = study.results.charts(now, policy, GALLERY_FROM_A_FIGURE if links else None).get(
+            name
+        )
     if chart is None:
         raise NotFoundError(f"these results have no figure {name}")
     content = chart_csv(chart.data) if kind == "csv" else chart.content
-    return download(f"{name}-{policy}.{kind}", content, inline=kind == "svg")
+    return download(f"{name}-{policy}.{kind}", content, inline=kind == "svg", to=user)
 
 
 @router.get("/report.html", response_class=Response, responses=documented("html"))

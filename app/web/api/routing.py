@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import wraps
 from inspect import iscoroutinefunction
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...core.blinding import redact
+from ...core.blinding import redact_reply
 from ...services.access.user import User
 from ...services.access.visibility import hidden_from
 from ...services.cases.selection import Selection
@@ -53,20 +53,24 @@ def resource(tag: str, prefix: str = "") -> APIRouter:
 
 
 def _blinded(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    declared = get_type_hints(endpoint, include_extras=True)["return"]
+
     @wraps(endpoint)
     def plain(**arguments: Any) -> Any:
-        return _redacted(endpoint(**arguments), arguments["study"], arguments["user"])
+        return _redacted(endpoint(**arguments), declared, arguments["study"], arguments["user"])
 
     @wraps(endpoint)
     async def awaited(**arguments: Any) -> Any:
         reply = await endpoint(**arguments)
-        return await run_in_threadpool(_redacted, reply, arguments["study"], arguments["user"])
+        return await run_in_threadpool(
+            _redacted, reply, declared, arguments["study"], arguments["user"]
+        )
 
     return awaited if iscoroutinefunction(endpoint) else plain
 
 
-def _redacted(reply: Any, study: Study, user: User) -> Any:
+def _redacted(reply: Any, declared: Any, study: Study, user: User) -> Any:
     """A file is written from rows or layers that its service has redacted already."""
     if reply is None or isinstance(reply, Response):
         return reply
-    return redact(reply, hidden_from(study.db, user))
+    return redact_reply(reply, declared, hidden_from(study.db, user))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...core.blinding import Public
 from ...services.cases.selection import Text
 from ...services.reviewing import assignments, progress, rules
 from ...services.reviewing.assignments import Assignments
@@ -52,7 +53,7 @@ def assign(study: CurrentStudy, user: CurrentUser, body: Assignment) -> int:
 
 
 @router.post("/claims")
-def claim(study: CurrentStudy, user: CurrentUser, body: Claim) -> list[str]:
+def claim(study: CurrentStudy, user: CurrentUser, body: Claim) -> Public[list[str]]:
     """Take the next cases from the queue. They are yours for 30 minutes."""
     return assignments.claim(study.db, user, body.count, body.seen)
 

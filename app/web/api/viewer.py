@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 from pydantic import Field
 
+from ...core.blinding import Public
 from ...services.cases.look import Look
 from ...services.cases.volumes import Space
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
@@ -28,7 +29,7 @@ def get_space(study: CurrentStudy, user: CurrentUser, case: Name) -> Space:
 @router.get("/voxel")
 def get_voxel(
     study: CurrentStudy, user: CurrentUser, case: Name, click: Annotated[Click, Query()]
-) -> list[int] | None:
+) -> Public[list[int] | None]:
     """The voxel under a point of the screenshot, given as shares of its width and height."""
     return study.pictures.voxel_under(user, case, click, click.x, click.y)
 

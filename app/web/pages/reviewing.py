@@ -20,8 +20,9 @@ class Listing(Selection):
 
 
 @router.get("/")
-def home() -> Response:
-    return RedirectResponse("cases", 303)
+def home(frame: CurrentFrame) -> Response:
+    is_asked = frame.progress.questions and frame.user.may("lead")
+    return RedirectResponse("study" if is_asked else "cases", 303)
 
 
 @router.get("/cases")

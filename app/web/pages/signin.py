@@ -19,7 +19,7 @@ def open_link(request: Request, study: CurrentStudy, key: str = "") -> Response:
     link = credentials.describe_link(study.db, key)
     if link.kind == "invitation":
         return page("signin.html", study=study.name, name=link.user)
-    return _signed_in(request, study, key, RedirectResponse("cases", 303))
+    return _signed_in(request, study, key, RedirectResponse("./", 303))
 
 
 @router.post("/signin")

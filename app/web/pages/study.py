@@ -3,9 +3,11 @@
 from fastapi import APIRouter, Response
 
 from ...core.words import ROLES, STATUSES
+from ...discovery.mapping import SERIES_ROLES
 from ...services.access import credentials, people
 from ...services.cases.selection import Selection
 from ...services.preparation.overview import overview
+from ...services.preparation.roles import get_roles
 from ...services.reporting.exports import listed_ids
 from ...services.reviewing import assignments, batches, progress, rules
 from .frame import CurrentFrame
@@ -19,6 +21,8 @@ def study(frame: CurrentFrame) -> Response:
     return frame.show(
         "study",
         overview=overview(db, user),
+        roles=get_roles(frame.study.watcher, user),
+        series_roles=SERIES_ROLES,
         statuses=STATUSES,
         carried=batches.carry_forward(db, user, preview=True).reviewed,
         jobs=[job for job in frame.study.jobs.unfinished(user) if job.cases_left > 1],
