@@ -7,7 +7,7 @@ from .core.errors import LesionQCError
 if TYPE_CHECKING:
     from .services.cases.standalone import compare, overlay
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["LesionQCError", "compare", "overlay"]
 
 

@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks import cohort
 from benchmarks.timing import milliseconds, show
-from lesionqc.services.workspace.scanning import scan
+from lesionqc.services.preparation.scanning import scan
 from tests.support.chromium import LAPTOP, chromium
 from tests.support.servers import Server, eventually, free_port, is_listening
 from tests.support.servers import run as command

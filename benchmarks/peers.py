@@ -18,8 +18,8 @@ from lesionqc.pipeline.stage import PICTURE
 from lesionqc.render.layers import Layers
 from lesionqc.render.sheet import draw_sheet, encode
 from lesionqc.render.view import MaskStyle, View, colour_at
+from lesionqc.services.preparation.scanning import scan
 from lesionqc.services.preparation.workers import local_pool
-from lesionqc.services.workspace.scanning import scan
 
 _STAGES = (
     "Inflating, and finding the masks' voxels",

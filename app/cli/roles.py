@@ -13,7 +13,7 @@ from .output import say, write_rows
 from .scan import summary
 
 if TYPE_CHECKING:
-    from ..services.preparation.roles import ChangedRoles, RoleChange
+    from ..services.reviewing.roles import ChangedRoles, RoleChange
 
 COLUMNS = ("series", "files", "role", "name", "why", "question")
 
@@ -45,7 +45,7 @@ def roles(
     """Show what each series of files is taken for, and change that."""
     from ..services.access.people import owner
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.preparation.roles import change_roles
+    from ..services.reviewing.roles import change_roles
     from ..services.study import Study
 
     changes = [_parsed(text) for text in settings_given or ()]
@@ -67,7 +67,7 @@ def roles(
 
 def _parsed(text: str) -> "RoleChange":
     from ..discovery.mapping import SERIES_ROLES
-    from ..services.preparation.roles import RoleChange
+    from ..services.reviewing.roles import RoleChange
 
     match = re.fullmatch(rf"(.+?)\s*=\s*({'|'.join(SERIES_ROLES)})\s*(?::(.*))?", text, re.I)
     if match is None:

@@ -34,7 +34,7 @@ def scan(
 ) -> None:
     """Say what is in a folder: its cases, its series, and any question or problem."""
     from ..discovery.added import paths_by_slot
-    from ..services.workspace import scanning
+    from ..services.preparation import scanning
 
     found = scanning.scan(study, state, settings, database, places(scans, tracings, predictions))
     columns = ["case", "subject", "scan", "expert", *(method.key for method in found.methods)]
@@ -64,7 +64,7 @@ def init(
 ) -> None:
     """Write a short lesionqc.toml for the methods that `scan` finds, for you to edit."""
     from ..discovery.settings import SETTINGS_FILE
-    from ..services.workspace import scanning
+    from ..services.preparation import scanning
 
     found = scanning.scan(study, state)
     if state and not settings:

@@ -57,7 +57,20 @@ def find_owners(paths: Sequence[str], evidence: Evidence) -> dict[str, Owner]:
     reading = _best_reading(sample, evidence)
     if reading is None:
         return {path: Owner(LONE_CASE, path) for path in paths}
-    return _spread(paths, reading)
+    return _as_whole_folders(_spread(paths, reading))
+
+
+def _as_whole_folders(owners: dict[str, Owner]) -> dict[str, Owner]:
+    """Where every ID stands only in a folder such as `{case}_mri`, that folder's name is the ID."""
+    parts = {part for _, own in owners.values() for part in own.split("/") if CASE in part}
+    if len(parts) > 1 or (part := parts.pop()) == CASE:
+        return owners
+    if any(CASE in template.rpartition("/")[2] for _, template in owners.values()):
+        return owners
+    return {
+        path: Owner(part.replace(CASE, subject), template.replace(part, CASE))
+        for path, (subject, template) in owners.items()
+    }
 
 
 # Looking for known IDs in a path.
@@ -127,7 +140,9 @@ def _unpadded(core: str) -> str:
 
 @lru_cache(4096)
 def _token_runs(path: str) -> list[tuple[int, int, str]]:
-    return [(start, stop, path[start:stop]) for start, stop in _runs(_TOKEN, path, _MOST_TOKENS)]
+    folders = (folder.span() for folder in re.finditer("[^/]+(?=/)", path))
+    spans = dict.fromkeys([*_runs(_TOKEN, path, _MOST_TOKENS), *folders])
+    return [(start, stop, path[start:stop]) for start, stop in spans]
 
 
 @lru_cache(4096)
@@ -225,6 +240,8 @@ def _candidates(paths: Sequence[str], in_folders: bool | None) -> dict[frozenset
             if in_folders is not None and in_folders != is_folder:
                 continue
             spans = [token.span() for token in _TOKEN.finditer(part)]
+            if is_folder and spans and _can_be_an_id(part):  # however long or odd its name is
+                pools["", depth, True].add(part)
             for first, last in combinations(range(len(spans) + 1), 2):
                 start, stop = spans[first][0], spans[last - 1][1]
                 text = part[start:stop]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.case import Roots
 from ..core.errors import LesionQCError
 from . import names
-from .mapping import Mapping
+from .mapping import MAKES_A_CASE, Mapping
 from .pairing import pair
 from .pinning import extend
 from .series import find_series
@@ -63,7 +63,9 @@ def _infer(roots: Roots, images: list[str], layout: str, pinned: Mapping) -> Map
 
 def _without_guesses(pinned: Mapping, roots: Roots, *, is_reviewed: bool) -> Mapping | None:
     """Let go of each series that was judged by name alone, once one of its files can be read."""
-    unread = [series for series in pinned.series if series.is_unread and series.role != "ignored"]
+    unread = [
+        series for series in pinned.series if series.is_unread and series.role in MAKES_A_CASE
+    ]
     if not unread:
         return pinned
     from ..imaging.read import read_volume

@@ -30,6 +30,7 @@ class Series:
     ignore_label: int | None = None
     lesion: int = 0  # which of an expert's lesions it holds; 0 is the primary
     is_unread: bool = False  # none of its files could be read, so its role is only by its name
+    is_set: bool = False  # by a pattern in the settings
     files: dict[str, list[str]] = field(default_factory=dict)  # by case; vanished ones too
     # Cases whose file came after another had taken its place, and so does not take it over.
     came_late: list[str] = field(default_factory=list)

@@ -112,7 +112,11 @@ def with_patterns(mapping: Mapping, settings: Settings, images: Collection[str])
         ):
             is_contrast = series.role == "scan" and not alone
             unfit = replace(
-                series, role="ignored", why="fits no pattern in the settings", question=""
+                series,
+                role="ignored",
+                why="fits no pattern in the settings",
+                question="",
+                is_set=True,
             )
             rest[number] = replace(series, came_late=list(series.files)) if is_contrast else unfit
         elif settings.expert.pattern and series.may_be_expert:
@@ -155,6 +159,7 @@ def _series_for(
         role,
         name,
         "a pattern in the settings names it",
+        is_set=True,
         space=inferred.space if inferred else space,
         threshold=inferred.threshold if inferred else None,
         labels=inferred.labels if inferred else (),

@@ -99,7 +99,7 @@ def survey(
     ]
     assembler.skipped.update({one.path: "an upload is used in its place" for one in hidden})
     skipped = sorted([*listing.skipped, *assembler.skipped.items()])
-    rows = _rows(mapping, kept, present)
+    rows = _rows(mapping, present)
     return Survey(
         kept,
         rows,
@@ -114,14 +114,14 @@ def survey(
     )
 
 
-def _rows(mapping: Mapping, kept: Mapping, present: set[str]) -> list[SeriesRow]:
-    own, rows = {series.pattern: series.role for series in kept.series}, []
+def _rows(mapping: Mapping, present: set[str]) -> list[SeriesRow]:
+    rows = []
     for series in mapping.series:
         files = {
             path: case for case, paths in series.files.items() for path in paths if path in present
         }
         if files:
-            example, is_set = min(files), own.get(series.pattern) != series.role
+            example, is_set = min(files), series.is_set
             described = series.role, series.name, series.why, series.question
             rows.append(
                 SeriesRow(series.pattern, len(files), *described, example, files[example], is_set)

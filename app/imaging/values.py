@@ -143,8 +143,8 @@ def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array,
 
 def _are_numbered_lesions(values: Array, labels: int, top: float) -> bool:
     """Whether each patch has one number. In a smoothed mask, neighbours differ."""
-    if labels == top < 100:
-        return True
+    if labels == top < 100 or labels < top / 2:
+        return labels == top
     here, beside = values[1:], values[:-1]
     touching = (here > 0) & (beside > 0)
     return bool(np.count_nonzero(touching & (here != beside)) <= 0.02 * np.count_nonzero(touching))

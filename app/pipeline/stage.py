@@ -68,7 +68,7 @@ class Inputs:
 
     def load(self) -> "LoadedCase":
         """Read the declared images. Stages that declare the same ones share the work."""
-        from .load import load_case  # so that only workers import the numerical libraries
+        from .load import load_case
 
         key = repr([getattr(self.case, name) for name in IMAGES])
         if key not in self._loaded:

@@ -13,7 +13,7 @@ from ..core.case import CaseFiles
 from ..core.errors import NotFoundError
 from .database import ForCases, among
 from .derived import Case, CaseFact, CaseMask
-from .records import FirstGeometry
+from .records import FinalChoice, FirstGeometry
 
 PRESENT = Case.present == true()  # spelt out, or SQLite would not use the index
 _CASES = ForCases(select(Case), Case.id)
@@ -87,6 +87,13 @@ def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, st
     """Return them by case, method and version."""
     found = session.scalars(select(FirstGeometry).where(among(FirstGeometry.case, ids)))
     return {(first.case, first.method, first.version): first.geometry for first in found}
+
+
+def rename_method(session: Session, old: str, new: str) -> None:
+    """Move the choices of final masks, and the voxel sizes that versions depend on."""
+    for kind in (FinalChoice, FirstGeometry):
+        session.execute(delete(kind).where(kind.method == new))
+        session.execute(update(kind).where(kind.method == old).values(method=new))
 
 
 def with_file_problems(session: Session, limit: int) -> Sequence[Case]:

@@ -47,6 +47,10 @@ def by_mask(session: Session, ids: Sequence[str]) -> ByMask:
     return history
 
 
+def of_method(session: Session, method: str) -> Sequence[Review]:
+    return session.scalars(_IN_ORDER.where(Review.method == method)).all()
+
+
 def of_batch(session: Session, batch: str) -> Sequence[Review]:
     return session.scalars(_IN_ORDER.where(Review.batch == batch)).all()
 

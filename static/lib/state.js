@@ -91,8 +91,10 @@ export const exclude = (view, body) =>
   changeCase(view.case, "exclusion", [body, { excluded: body.reason }], [{ reason: view.excluded, note: view.exclusion_note }, { excluded: view.excluded }]);
 
 /** @param {CaseView} view @param {string} method */
-export const makeFinal = (view, method) =>
-  changeCase(view.case, "final", [{ method }, { final: method }], [{ method: view.final }, { final: view.final }]);
+export function makeFinal(view, method) {
+  const canBeChosen = view.masks.some((mask) => mask.method === view.final && mask.verdict === "pass");
+  changeCase(view.case, "final", [{ method }, { final: method }], [{ method: canBeChosen ? view.final : null }, { final: view.final }]);
+}
 
 /**
  * @typedef {[body: object, shows: Record<string, unknown>]} CaseChange

@@ -4,12 +4,34 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from distributed import Client
 
 from tests.support.images import THREE_CASES, cube, plain, write_tree
 from tests.support.servers import eventually, free_port, is_listening, run
+
+
+@contextmanager
+def cluster(folder, port, workers):
+    with ExitStack() as stack:
+
+        def dask(*arguments):
+            quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+            command = [sys.executable, "-m", "dask", *arguments, *quiet]
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+            return process
+
+        address = f"tcp://127.0.0.1:{port}"
+        dask("scheduler", "--port", str(port))
+        eventually(lambda: is_listening(port))
+        started = [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(workers)]
+        with Client(address) as client:
+            client.wait_for_workers(workers, timeout=90)
+        yield started
 
 
 def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(tmp_path):
@@ -22,25 +44,8 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(tmp_path):
             run("evaluate", study, "--state", tmp_path / state, "--format", "json", *options).stdout
         )
 
-    with ExitStack() as stack:
-
-        def dask(*arguments):
-            quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-            command = [sys.executable, "-m", "dask", *arguments, *quiet]
-            process = stack.enter_context(
-                subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
-            )
-            stack.callback(process.kill)
-            return process
-
-        dask("scheduler", "--port", str(port))
-        eventually(lambda: is_listening(port))
-        workers = [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        client = stack.enter_context(Client(address))
-        client.wait_for_workers(2, timeout=90)
-        running = stack.enter_context(ThreadPoolExecutor()).submit(
-            evaluate, "cluster", "--scheduler", address
-        )
+    with cluster(tmp_path, port, workers=2) as workers, ThreadPoolExecutor() as thread:
+        running = thread.submit(evaluate, "cluster", "--scheduler", address)
         eventually(lambda: len(list(tmp_path.glob("cluster/cache/pictures/*/*"))) > 3)
         workers[0].kill()
         assert not running.done()
@@ -72,3 +77,13 @@ def test_a_study_moves_to_postgres_where_two_servers_share_it(serve, empty_datab
     assert (
         other.prepared().api().get("/masks?method=gamma&status=ok").json()["items"][0]["dice"] == 1
     )
+
+
+def test_a_server_recovers_when_its_scheduler_restarts(serve, tmp_path):
+    port = free_port()
+    with cluster(tmp_path, port, workers=1):
+        server = serve(THREE_CASES, "--scheduler", f"tcp://127.0.0.1:{port}")
+    write_tree(server.study, {"a/gamma": cube()})
+    with cluster(tmp_path, port, workers=1):
+        server.api().post("/recompute")
+        eventually(lambda: server.api().get("/masks?status=ok").json()["total"] == 7, 150)

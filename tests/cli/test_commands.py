@@ -157,3 +157,13 @@ def test_scans_tracings_and_predictions_may_lie_apart_and_are_remembered(tmp_pat
         ]
     (tmp_path / "pacs").rename(tmp_path / "gone")
     assert "pacs is not a folder" in run("evaluate", tmp_path / "study", check=False).stderr
+
+
+def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(study):
+    nowhere = "import numba.core.caching as c; c.CacheImpl._locator_classes = []; "
+    nameless = "import getpass; getpass.getuser = lambda: {}['uid']; "
+    start = f"{nowhere}{nameless}from lesionqc.cli import main; main()"
+    command = (sys.executable, "-c", start)
+    masks = [study / "a/beta.nii.gz"] * 40
+    assert "0.500" in run("compare", study / "a/expert.nii.gz", *masks, command=command).stdout
+    assert run("roles", study, "--set", "beta=ignored", command=command).returncode == 0

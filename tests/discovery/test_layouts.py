@@ -2,7 +2,7 @@
 
 import pytest
 
-from lesionqc.services.workspace.scanning import scan
+from lesionqc.services.preparation.scanning import scan
 from tests.support.folders import paths_of, read
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, plain, write_tree
 

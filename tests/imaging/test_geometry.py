@@ -7,6 +7,7 @@ import SimpleITK
 from nibabel.affines import apply_affine
 
 from lesionqc import LesionQCError, compare
+from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.transforms import to_native
 from lesionqc.imaging.values import read_mask
 from tests.support.images import CUBE, HALF, SHAPE, cube, image, oblique, reoriented, save
@@ -90,9 +91,10 @@ def registered(tmp_path):
     moved = np.array([affine.TransformPoint(point * flip) for point in corners]) * flip
     world = nib.affines.from_matvec((moved[1:] - moved[0]).T, moved[0])
 
-    def differences(path, moving):
-        grid = read_mask(scan).mask.grid
-        ours = grid.to_stored(to_native(read_mask(template).mask, path, grid, moving).dense())
+    def differences(path, moving, crop=np.s_[:], reference=None):
+        grid, mask = read_volume(scan).grid, read_mask(nib.load(template).slicer[crop]).mask
+        reference = reference and read_volume(reference).grid
+        ours = grid.to_stored(to_native(mask, path, grid, moving, reference).dense())
         assert expected.sum() > 1500
         return (ours != expected).sum() / expected.sum()
 
@@ -118,8 +120,22 @@ def test_an_fsl_matrix_gives_what_simpleitk_gives(registered, tmp_path):
             scaled[0] = -scaled[0, 0], 0, 0, (own.shape[0] - 1) * scaled[0, 0]
         return scaled @ np.linalg.inv(own.affine)
 
-    np.savetxt(tmp_path / "scan2mni.mat", to_fsl(template) @ world @ np.linalg.inv(to_fsl(scan)))
-    assert differences(tmp_path / "scan2mni.mat", "scan") < 0.005
+    matrix, file = to_fsl(template) @ world @ np.linalg.inv(to_fsl(scan)), tmp_path / "scan2mni.mat"
+    for written in (repr, float.hex):
+        file.write_text("\n".join(" ".join(map(written, row)) for row in matrix.tolist()))
+        assert differences(file, "scan") < 0.005
+    crop = np.s_[5:14, 7:14, 6:13]
+    with pytest.raises(LesionQCError, match="`reference`"):
+        differences(file, "scan", crop)
+    assert differences(file, "scan", crop, template) < 0.005
+
+
+def test_a_rigid_itk_transform_is_not_read_as_a_matrix(registered, tmp_path):
+    affine, *_, differences = registered
+    rigid = SimpleITK.Euler3DTransform(affine.GetCenter(), 0, 0, 0, affine.GetTranslation())
+    rigid.SetMatrix(affine.GetMatrix())
+    SimpleITK.WriteTransform(rigid, str(tmp_path / "rigid.mat"))
+    assert differences(tmp_path / "rigid.mat", "mask") < 0.005
 
 
 def test_an_spm_deformation_field_gives_what_simpleitk_gives(registered, tmp_path):

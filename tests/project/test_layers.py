@@ -76,6 +76,6 @@ def test_no_service_takes_the_whole_study():
 
 
 def test_scanning_imports_no_database_or_web_framework():
-    code = "import sys, lesionqc.cli, lesionqc.services.workspace.scanning; print(*sys.modules)"
+    code = "import sys, lesionqc.cli, lesionqc.services.preparation.scanning; print(*sys.modules)"
     loaded = set(run("-c", code, command=(sys.executable,)).stdout.split())
     assert loaded & {"numpy", "nibabel", "sqlalchemy", "fastapi", "lesionqc"} == {"lesionqc"}

@@ -178,3 +178,13 @@ def test_maps_count_lesions_misses_and_false_voxels():
 def test_a_table_from_elsewhere_is_checked(tmp_path, text, message):
     with pytest.raises(LesionQCError, match=message):
         cohort_of_table(save(tmp_path / "table.csv", text))
+
+
+def test_infinite_distances_lose_and_rows_that_sum_up_are_left_out(tmp_path):
+    lines = [f"P{n},good,{2 + n}\nP{n},bad,{'inf' if n else 1}" for n in range(9)]
+    text = "\n".join(["case,method,hd_mm", *lines, "Mean,good,6", "SD,good,2.7", "mean ± sd,,"])
+    told = []
+    table = cohort_of_table(save(tmp_path / "rows.csv", text), tell=told.append)
+    ranks = under_policy(table, "all")["ranking"].rows
+    assert [(row["method"], row["overall"]) for row in ranks] == [("good", 1), ("bad", 2)]
+    assert (len(table.cases), "Mean, SD" in told[0]) == (9, True)

@@ -18,18 +18,33 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 @given(generators)
 def test_friedman_and_wilcoxon_with_ties(random):
-    values = random.integers(0, 6, (random.integers(5, 60), random.integers(3, 6))) / 4
+    values = random.integers(0, 6, (random.integers(5, 120), random.integers(3, 6))) / 4
     a, b = values.T[:2]
     assume((a != b).any())
     ours, theirs = significance.friedman(values), stats.friedmanchisquare(*values.T)
     assert (ours.statistic, ours.p) == pytest.approx(tuple(theirs))
     ours = significance.wilcoxon(a, b)
-    assert ours.p == pytest.approx(
-        stats.wilcoxon(a, b, correction=True, method="asymptotic").pvalue
-    )
+    if (a != b).sum() >= 50:
+        theirs = stats.wilcoxon(a, b, correction=True, method="asymptotic")
+        assert ours.p == pytest.approx(theirs.pvalue)
     assert (
         ours.statistic == stats.wilcoxon(a, b, alternative="greater", method="asymptotic").statistic
     )
+
+
+@given(generators)
+def test_wilcoxon_is_exact_under_50_pairs_with_ties_or_without(random):
+    a, b = random.random((2, random.integers(2, 50)))
+    assert significance.wilcoxon(a, b).p == pytest.approx(stats.wilcoxon(a, b, method="exact")[1])
+    tied = random.choice([-2, -1, 1, 1, 2, 3], random.integers(2, 11))
+    ranks = stats.rankdata(abs(tied))
+    sums = np.array(list(itertools.product((-1, 1), repeat=len(tied)))) @ ranks
+    expected = (abs(sums) >= abs(np.sign(tied) @ ranks)).mean()
+    assert significance.wilcoxon(tied, 0 * tied).p == pytest.approx(expected)
+
+
+def test_five_pairs_that_differ_alike_are_not_significant():
+    assert significance.wilcoxon(np.arange(5) + 1, np.arange(5)).p == 0.0625
 
 
 @given(generators)

@@ -10,7 +10,7 @@ from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
 from ..revisions import Revisable, Revisions, revise
-from ..setup import CONFIRMED_SPACES, read_setup
+from ..setup import CONFIRMED_SPACES, FORMER_KEYS, read_setup
 from ..workspace.folder import find_settings
 from .watcher import LAST_LOOK, Watcher
 
@@ -65,7 +65,8 @@ def overview(db: Database, user: User) -> Overview:
             LAST_LOOK.get(session),
             CONFIRMED_SPACES.get(session),
         )
-        orphans = [Orphan(*row) for row in reviews.without_a_mask(session)]
+        former = FORMER_KEYS.get(session)
+        orphans = [Orphan(*r) for r in reviews.without_a_mask(session) if r.method not in former]
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
         held = sorted({file.case for file in files.waiting_for_a_lead(session)})
         revisions = Revisions(session)

@@ -30,8 +30,17 @@ Tell = Callable[[str], object]
 _NOT_EXCLUDED = ("", "no", "false", "0")
 
 
+def _silently(message: str) -> None:
+    pass
+
+
 def evaluate_table(
-    path: Path, policy: Policy, not_compared: Collection[str], *, with_intervals: bool, tell: Tell
+    path: Path,
+    policy: Policy,
+    not_compared: Collection[str],
+    *,
+    with_intervals: bool,
+    tell: Tell = _silently,
 ) -> tuple[str, Tables]:
     """The headline, and the tables that a study's results page would show."""
     cohort = cohort_of_table(path, not_compared, tell)
@@ -47,7 +56,7 @@ def evaluate_table(
 
 
 def cohort_of_table(
-    path: Path, not_compared: Collection[str] = (), tell: Tell = lambda message: None
+    path: Path, not_compared: Collection[str] = (), tell: Tell = _silently
 ) -> Cohort:
     """Every row that is not marked as excluded is taken, with whichever metrics it has."""
     table = read_table_file(path)

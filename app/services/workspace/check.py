@@ -62,8 +62,8 @@ def _tell(file: AddedFile, stored: Path, *, counts: bool) -> str:
     )
     return (
         f"{what}, by {file.author.name}, is {'damaged' if stored.exists() else 'gone'}: {stored}. "
-        f"Copy {stored.parent.name}/{stored.name} out of any later backup (a zip file) to mend it, "
-        "or save or upload the same mask again."
+        f"To mend it, copy {stored.parent.name}/{stored.name} out of a later backup (a zip file), "
+        "run `lesionqc restore` with that backup, or save or upload the same mask again."
     )
 
 

@@ -6,8 +6,8 @@ from fastapi import Response
 from pydantic import Field
 
 from ...services.cases.thumbnails import thumbnail
-from ...services.preparation import roles
-from ...services.preparation.roles import ChangedRoles, RoleChange, Roles
+from ...services.reviewing import roles
+from ...services.reviewing.roles import ChangedRoles, RoleChange, Roles
 from ..dependencies import CurrentStudy, CurrentUser
 from .routing import Revised, resource
 

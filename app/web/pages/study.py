@@ -7,9 +7,9 @@ from ...discovery.mapping import SERIES_ROLES
 from ...services.access import credentials, people
 from ...services.cases.selection import Selection
 from ...services.preparation.overview import overview
-from ...services.preparation.roles import get_roles
 from ...services.reporting.exports import listed_ids
 from ...services.reviewing import assignments, batches, progress, rules
+from ...services.reviewing.roles import get_roles
 from .frame import CurrentFrame
 
 router = APIRouter()

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from lesionqc.core.hints import Hint
+from lesionqc.core.measurement import Addition
 from lesionqc.pipeline.stage import PICTURE, Output, Stage
-from lesionqc.pipeline.stages import DRAW, SCORE
+from lesionqc.pipeline.stages import DRAW, SCORE, STAGES
 from tests.support.images import HALF, SCAN, THREE_CASES, plain, write_tree
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually
@@ -84,3 +86,16 @@ def test_a_cancelled_job_stops_its_work_but_not_the_cases_that_people_open(slow)
 
     lab.change()
     eventually(lambda: ok(lab.api.get("/progress"))["analysing"] == 0)
+
+
+def test_a_later_stage_adds_a_metric_and_a_hint_for_as_long_as_its_inputs_stay(new_lab):
+    def run(inputs):
+        found = Addition({"dmin_mm": 7.0}, [Hint("duplicate", "twice")])
+        return Output(additions={"beta": found} if "beta" in inputs.case.masks else {})
+
+    later = Stage("later", 1, ("masks",), run, slow=True, gives=("dmin_mm", "duplicate"))
+    lab = new_lab.open(plain(a={"beta": HALF}), stages=(*STAGES, later))
+    eventually(lambda: lab.column("hints") == {("a", "beta"): ["duplicate"]})
+    lab.change({"a/t1": SCAN[::-1]})  # the score runs again, and this stage does not
+    row = lab.rows(hint="duplicate")["a", "beta"]
+    assert (row["dice"], row["dmin_mm"]) == (0.5, 7)

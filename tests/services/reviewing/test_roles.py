@@ -79,6 +79,9 @@ def test_reviews_and_choices_follow_a_method_to_its_new_name(new_lab):
     assert settled(lab, "unet", "method", "U-Net 2")["touched"] == []
     assert lab.verdicts() == {("P1", "U-Net 2"): "pass", ("P1", "LINDA"): "pass"}
     assert ok(lab.api.get("/cases/P1"))["final"] == "U-Net 2"
+    lab.review("P1", "U-Net 2", "poor")
+    settled(lab, "U-Net 2", "method", "unet")
+    assert (lab.verdicts()["P1", "unet"], ok(lab.api.get("/study"))["orphans"]) == ("poor", [])
 
 
 @pytest.mark.parametrize(

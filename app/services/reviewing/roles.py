@@ -15,11 +15,12 @@ from ...discovery.added import paths_by_slot
 from ...discovery.mapping import Mapping, SeriesRole
 from ...discovery.settings import Settings
 from ...discovery.survey import SeriesRow, Survey
-from ...store import files, renaming, reviews
+from ...store import files, reviews
 from ..access.user import User
+from ..preparation.watcher import LAST_LOOK, MAPPING, Watcher
 from ..revisions import ROLES, Revisions, revise
-from ..setup import CONFIRMED_SPACES, PROBLEMS, RULES
-from .watcher import LAST_LOOK, MAPPING, Watcher
+from ..setup import PROBLEMS
+from . import renaming
 
 _CASES_SHOWN = 6
 _MOST_TOUCHED_SHOWN = 200
@@ -107,7 +108,7 @@ def change_roles(
                 if revise(session, user, ROLES, revision, told or {"the reading": "afresh"}):
                     MAPPING.put(session, after.mapping)
                     for old, new in renamed.items():
-                        _rename(session, old, new)
+                        renaming.follow_method(session, user, old, new)
             after = watcher.refresh()
     with watcher.db.read() as session:
         number = Revisions(session).of(ROLES)
@@ -139,7 +140,7 @@ def _whole_renamings(
     for old in whole:
         if old.casefold() in map(str.casefold, [*settings.methods, *settings.review.order]):
             raise ConflictError(f"lesionqc.toml names {old}; give it a `label` there instead")
-    return {old: new for old, new in whole.items() if not renaming.is_in_use(session, new)}
+    return {old: new for old, new in whole.items() if renaming.is_free(session, new)}
 
 
 def _touched(
@@ -166,13 +167,3 @@ def _effect(old: CaseFiles, new: CaseFiles, method: str, key: str) -> Effect | N
     if was.get("expert") != now.get("expert"):
         return "other expert"
     return "other scan" if was.get("scan") != now.get("scan") else None
-
-
-def _rename(session: Session, old: str, new: str) -> None:
-    """Let reviews and choices follow a method to its new key."""
-    renaming.rename_method(session, old, new)
-    if old in (confirmed := CONFIRMED_SPACES.get(session)):
-        CONFIRMED_SPACES.put(session, [new if key == old else key for key in confirmed])
-    if old in (rules := RULES.get(session)).order:
-        order = tuple(new if key == old else key for key in rules.order)
-        RULES.put(session, rules.model_copy(update={"order": order}))

@@ -10,8 +10,8 @@ from ...core.errors import InputError
 from ...core.kinds import HAND_DRAWN
 from ...discovery.settings import ReviewSettings, read_settings
 from ...discovery.survey import Survey, survey
-from .folder import DATABASE_FILE, DATABASE_POINTER, find_settings, locate
-from .places import Places
+from ..workspace.folder import DATABASE_FILE, DATABASE_POINTER, find_settings, locate
+from ..workspace.places import Places
 
 
 def scan(
@@ -26,8 +26,8 @@ def scan(
     chosen = read_settings(settings or find_settings(roots))
     if not (roots.state / (DATABASE_POINTER if database else DATABASE_FILE)).exists():
         return survey(roots, chosen)
-    from ..preparation.watcher import survey_as_pinned
-    from .opening import Workspace
+    from ..workspace.opening import Workspace
+    from .watcher import survey_as_pinned
 
     with Workspace.open(folder, state, database=database) as workspace:
         return survey_as_pinned(workspace.db, roots, chosen)
