@@ -3,7 +3,7 @@ import globals from "globals";
 
 export default [
   // The modules that have no types yet are not checked either.
-  { ignores: [".venv", "build", "static/viewer", "static/lib/keys.js", "static/pages/{results,signin}.js"] },
+  { ignores: [".venv", "build", "static/lib/keys.js", "static/pages/{results,signin}.js"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser }, rules: { eqeqeq: ["error", "smart"], "prefer-const": "error" } },
 ];

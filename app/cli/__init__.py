@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..core.errors import LesionQCError
-from . import records, results, roles, scan, serve
+from . import records, repair, results, roles, scan, serve
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",
@@ -23,6 +23,7 @@ _COMMANDS = {
         *(results.evaluate, results.compare, results.export),
         *(results.finals, results.stats, results.report),
     ),
+    "Making masks": (repair.repair, repair.remove),
     "People and records": (
         *(records.token, records.link, records.import_, records.history),
         *(records.backup, records.check, records.restore, records.move),

@@ -19,9 +19,7 @@ State = Annotated[
 Settings = Annotated[
     Path | None, Option(metavar="FILE", help="A lesionqc.toml outside the study. It is remembered.")
 ]
-Scans = Annotated[
-    list[Path] | None, Option(metavar="DIR", help="A folder of scans elsewhere. It is remembered.")
-]
+Scans = Annotated[list[Path] | None, Option(metavar="DIR", help="A folder of scans elsewhere.")]
 Tracings = Annotated[
     list[Path] | None, Option(metavar="DIR", help="A folder of an expert's masks elsewhere.")
 ]
@@ -43,6 +41,12 @@ Scheduler = Annotated[
 Out = Annotated[
     Path | None, Option("--out", "-o", metavar="FILE", help="Write here, not to standard output.")
 ]
+VerdictFilter = Annotated[
+    str,
+    Option(help="flagged, approved, unreviewed, rerun, disputed, or verdicts with commas between."),
+]
+Hint = Annotated[str, Option(help="A hint's code, or any.")]
+Fact = Annotated[list[str] | None, Option(metavar="NAME=VALUE")]
 Format = Annotated[Literal["table", "csv", "json"], Option("--format")]
 
 

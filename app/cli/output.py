@@ -28,7 +28,7 @@ def write(pieces: Iterable[bytes], out: Path | None = None) -> None:
 
 
 @contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[int], object]]:
+def progress_bar(total: int, words: str = "Preparing cases") -> Iterator[Callable[[int], object]]:
     """Gives a function that is told how many cases are left."""
     if not sys.stderr.isatty():
         yield lambda left: None
@@ -37,13 +37,13 @@ def progress_bar(total: int) -> Iterator[Callable[[int], object]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
-        task = bar.add_task("Preparing cases", total=total)
+        task = bar.add_task(words, total=total)
         yield lambda left: bar.update(task, completed=total - left)
 
 
 def as_table(columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> list[bytes]:
     """Aligned text, without the columns that are blank throughout."""
-    from ..core.numbers import figure
+    from ..core.numbers import figure, in_shown_unit
 
     def cell(value: Any, column: str) -> str:
         text = ", ".join(value) if isinstance(value, list) else figure(value, column)
@@ -52,7 +52,7 @@ def as_table(columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> l
     listed = list(rows)
     printed = []
     for key, heading in columns.items():
-        cells = [cell(row.get(key), key) for row in listed]
+        cells = [cell(in_shown_unit(row.get(key), key, row.get("metric")), key) for row in listed]
         if any(cells) or not listed:
             is_number = any(isinstance(row.get(key), int | float) for row in listed)
             align, width = str.rjust if is_number else str.ljust, max(map(len, [heading, *cells]))

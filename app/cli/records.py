@@ -10,7 +10,7 @@ from ..core.text import counted
 from ..core.words import Role, Verdict
 from .options import Database, Folder, Out, Settings, State
 from .output import as_table, say, write
-from .results import prepared
+from .preparing import prepared
 
 
 def token(
@@ -75,8 +75,8 @@ def import_(
     defaults = Defaults(method, reviewer, flag, parse_grades(grades))
     with ratings.open("rb") as file, prepared(study, state, settings, database) as opened:
         content = file.read(MAX_TABLE_BYTES + 1)
-        outcome = opened.imports.add(
-            owner(opened.db), content, ratings.name, defaults, preview=not save
+        outcome = opened.study.imports.add(
+            owner(opened.study.db), content, ratings.name, defaults, preview=not save
         )
     columns = ("case", "method", "verdict", "reviewer", "reasons", "note", "skipped")
     write(as_table({name: name for name in columns}, map(vars, outcome.ratings)))

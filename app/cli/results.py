@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,8 +12,10 @@ from ..core.text import counted
 from ..core.words import NO_MASK, Policy
 from .options import (
     Database,
+    Fact,
     Folder,
     Format,
+    Hint,
     Jobs,
     Out,
     Predictions,
@@ -23,10 +24,11 @@ from .options import (
     Settings,
     State,
     Tracings,
+    VerdictFilter,
     places,
 )
-from .output import as_table, mask_table, progress_bar, say, write
-from .scan import questions, summary
+from .output import as_table, mask_table, say, write
+from .preparing import prepared
 
 if TYPE_CHECKING:
     from ..services.cases.selection import Selection
@@ -38,33 +40,6 @@ RowsFormatOption = Annotated[
     RowsFormat | None, Option("--format", help="By default a table, or by the name of --out.")
 ]
 _BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "ids", ".xlsx": "xlsx"}
-
-
-@contextmanager
-def prepared(
-    folder: Path,
-    state: Path | None,
-    settings: Path | None,
-    database: str | None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    named: dict[str, list[Path]] | None = None,
-) -> Iterator["Study"]:
-    """Open a study, with all that its files now hold measured. Nothing unchanged is read again."""
-    from ..services.preparation.workers import pool_maker
-    from ..services.study import Study
-
-    with Study(folder, state, settings, database, places=named) as study:
-        preparer = study.preparer(pool_maker(jobs, scheduler))
-        with preparer.running():
-            found = study.watcher.refresh()
-            if not found.cases:
-                raise InputError(f"no case was found in {folder}; `lesionqc scan` says why")
-            for line in (summary(found.counts), *questions(found.series), *found.problems):
-                say(line)
-            with progress_bar(len(found.cases)) as report:
-                preparer.finish(report)
-            yield study
 
 
 def evaluate(
@@ -86,21 +61,16 @@ def evaluate(
     kind = _format(kind, out)
     named = places(scans, tracings, predictions)
     with prepared(study, state, settings, database, jobs, scheduler, named) as opened:
-        _print_masks(opened, Selection(), kind, out)
+        _print_masks(opened.study, Selection(), kind, out)
 
 
 def export(
     study: Folder,
-    verdict: Annotated[
-        str,
-        Option(
-            help="flagged, approved, unreviewed, rerun, disputed, or verdicts with commas between."
-        ),
-    ] = "",
+    verdict: VerdictFilter = "",
     method: Annotated[str, Option(help="Methods, with commas between.")] = "",
     status: Annotated[str, Option(help="ok, missing, unreadable or other_space.")] = "",
-    hint: Annotated[str, Option(help="A hint's code, or any.")] = "",
-    fact: Annotated[list[str] | None, Option(metavar="NAME=VALUE")] = None,
+    hint: Hint = "",
+    fact: Fact = None,
     sort: Annotated[str, Option(help="case, worst, or a metric; -dice descends.")] = "case",
     kind: RowsFormatOption = None,
     out: Out = None,
@@ -116,7 +86,7 @@ def export(
         verdict=verdict, method=method, status=status, hint=hint, fact=fact or [], sort=sort
     )
     with prepared(study, state, settings, database) as opened:
-        _print_masks(opened, selection, kind, out)
+        _print_masks(opened.study, selection, kind, out)
 
 
 def compare(
@@ -154,8 +124,8 @@ def finals(
     from ..services.correction.finals import WITHOUT_FINAL
 
     with prepared(study, state, settings, database) as opened:
-        exported = opened.finals.write(AT_THE_TERMINAL, folder)
-        if warning := opened.finals.unsaved_warning(AT_THE_TERMINAL):
+        exported = opened.study.finals.write(AT_THE_TERMINAL, folder)
+        if warning := opened.study.finals.unsaved_warning(AT_THE_TERMINAL):
             say(warning)
     say(f"Wrote {counted(exported.masks, 'final mask')} to {folder}")
     if exported.without:
@@ -222,7 +192,7 @@ def report(
     from ..services.access.user import AT_THE_TERMINAL
 
     with prepared(study, state, settings, database) as opened:
-        html = opened.reports.report(AT_THE_TERMINAL, policy, pictures=pictures)
+        html = opened.study.reports.report(AT_THE_TERMINAL, policy, pictures=pictures)
     write([html.encode()], out or (Path("report.html") if sys.stdout.isatty() else None))
 
 

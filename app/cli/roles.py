@@ -50,6 +50,10 @@ def roles(
 
     changes = [_parsed(text) for text in settings_given or ()]
     named = places(scans, tracings, predictions)
+    if named and preview:
+        raise InputError(
+            "folders that are named here are remembered; to try some, use `lesionqc scan`"
+        )
     with Study(study, state, settings, database, places=named) as opened:
         found = change_roles(opened.watcher, AT_THE_TERMINAL, changes, afresh=afresh, preview=True)
         _tell_touched(found)

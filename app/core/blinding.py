@@ -78,6 +78,8 @@ def _declared_by(kind: Any) -> Hidden:
 
 
 def _redact(value: Any, hidden: Hidden) -> Any:
+    if isinstance(value, list) and value and type(value[0]) in (int, float):
+        return value  # a mask's runs are many
     if isinstance(value, list | tuple):
         shown = (item for item in value if not isinstance(item, Event) or _shows(item, hidden))
         return type(value)(_redact(item, hidden) for item in shown)

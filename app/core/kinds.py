@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MaskKind = Literal["method", "consensus", "expert", "correction"]
+MaskKind = Literal["method", "consensus", "expert", "repair", "correction"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ KINDS: dict[MaskKind, Treatment] = {
     "method": Treatment(3, automatic=True),
     "consensus": Treatment(2),
     "expert": Treatment(1, scored=False),
+    "repair": Treatment(2, in_every_case=False, follows_review=True),  # made by a recipe
     "correction": Treatment(0, in_every_case=False, follows_review=True, needs_approval=False),
 }
 AUTOMATIC = tuple(kind for kind, treatment in KINDS.items() if treatment.automatic)

@@ -44,6 +44,14 @@ class Metrics:
 METRICS: dict[str, Metric] = {own.name: get_args(own.type)[-1] for own in fields(Metrics)}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Measures:
+    """The two numbers that a person watches while a mask is changed."""
+
+    volume_mm3: Number = None
+    dice: Number = None
+
+
 @dataclass(frozen=True)
 class Assessment:
     """What reading a mask's file showed."""

@@ -3,8 +3,23 @@
 from typing import Any
 
 from .measurement import METRICS
+from .words import POLICIES
 
 _SHARES = ("pass_rate", "rate", "first", "agreement")
+_OF_THE_METRIC = (
+    *("mean", "sd", "median", "q1", "q3", "min", "max", "lower", "upper", "difference"),
+    *POLICIES,
+)
+
+
+def label_of(metric: str) -> str:
+    """People read volumes in millilitres. Files hold them in mm³, as their columns' names say."""
+    return METRICS[metric].label.replace("mm³", "mL")
+
+
+def in_shown_unit(value: Any, column: str, metric: str | None) -> Any:
+    is_volume = bool(metric and metric.endswith("_mm3") and column in _OF_THE_METRIC)
+    return value / 1000 if is_volume and value is not None else value
 
 
 def figure(value: Any, column: str = "") -> str:
@@ -12,7 +27,7 @@ def figure(value: Any, column: str = "") -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return METRICS[value].label if column == "metric" and value in METRICS else value
+        return label_of(value) if column == "metric" and value in METRICS else value
     if isinstance(value, int):
         return f"{value:,}"
     if column in _SHARES:

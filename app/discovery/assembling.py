@@ -145,7 +145,7 @@ class Assembler:
     def _source(self, found: _Found, section: str) -> Source:
         series, paths = found[0]
         for _, others in found[1:]:
-            self._pass_over(others, paths[0])
+            self._pass_over(others, series)
         self._used.update(paths)
         problem = None
         if len(paths) > 1:
@@ -173,14 +173,14 @@ class Assembler:
             if series.space == found[0][0].space:
                 parts.setdefault(series.lesion, []).append((series, paths))
             else:
-                self._pass_over(paths, found[0][1][0])
+                self._pass_over(paths, found[0][0])
         first, *further = (parts[number] for number in sorted(parts))
         source, rest = (
             self._source(first, "[expert]"),
             [path for own in further for path in own[0][1]],
         )
         self._pass_over(
-            (path for own in further for _, paths in own[1:] for path in paths), source.paths[0]
+            (path for own in further for _, paths in own[1:] for path in paths), first[0][0]
         )
         if self.settings.expert.lesions == "primary":
             self.skipped.update(dict.fromkeys(rest, "not the primary lesion"))
@@ -189,7 +189,5 @@ class Assembler:
             source = replace(source, paths=(*source.paths, *rest))
         return self.expert(source)
 
-    def _pass_over(self, paths: Iterable[str], chosen: str) -> None:
-        self.skipped.update(
-            dict.fromkeys(paths, f"{chosen.rpartition('/')[2]} is used in its place")
-        )
+    def _pass_over(self, paths: Iterable[str], chosen: Series) -> None:
+        self.skipped.update(dict.fromkeys(paths, f"{chosen.pattern} is used in its place"))

@@ -20,6 +20,11 @@ LONE_CASE = "case"  # not the folder's name, which changes when a study is moved
 _TOKEN = re.compile(r"[^\W_]+")
 _ATOM = re.compile(r"[^\W\d_]+|\d+")
 _DIGITS = re.compile(r"\d+")
+_DATE = re.compile(rf"(?<!\d){names.DATE}(?!\d)")
+# Words that tell the cases of one ID apart: its sessions, or sites that use the same IDs.
+_OF_A_VISIT = re.compile(
+    rf"{names.PLAIN_SESSION.pattern}|(?:site|cent(?:er|re))[_ -]?\d+(?=/)", re.I
+)
 _MOST_TOKENS = 6  # in an ID
 _SAMPLE_FILES = 160
 _NOT_AN_ID = f"{names.KNOWN_WORD}|{names.MODEL}"
@@ -108,7 +113,8 @@ class _Index:
                 found.setdefault((stop, subject), _Span(start, stop, subject, 2 if alike else 3))
         # What looks just like an ID is one, even an unknown one. No loose match stands in for it.
         if any(span.doubt > 1 for span in found.values()) and any(
-            _digits_blanked(text) in self._forms for _, _, text in _token_runs(path)
+            text in self.ids or _digits_blanked(text) in self._forms
+            for _, _, text in _token_runs(path)
         ):
             return [span for span in found.values() if span.doubt <= 1]
         return list(found.values())
@@ -128,9 +134,12 @@ def _only(subjects: Sequence[str] | None) -> Sequence[str]:
     return subjects if subjects and len(subjects) == 1 else ()
 
 
+@lru_cache(200_000)
 def _core(subject: str) -> str:
     """Return an ID from its first digit on: what stays when a prefix or a separator changes."""
-    digit = _DIGITS.search(subject)
+    digit = (
+        _DIGITS.search(subject) if _DIGITS.search(names.PLAIN_SESSION.sub("", subject)) else None
+    )
     return "_".join(_ATOM.findall(subject[digit.start() :].casefold())) if digit else ""
 
 
@@ -342,7 +351,7 @@ def _cost(
 ) -> float:
     owners = [owner for owner, _ in matched.values()]
     visits = [
-        (names.PLAIN_SESSION.sub("#", template), (subject, *names.PLAIN_SESSION.findall(template)))
+        (_OF_A_VISIT.sub("#", template), (subject, *_OF_A_VISIT.findall(template)))
         for subject, template in owners
     ]
     by_ending = Counter((_ending(template), visit) for template, visit in visits)
@@ -355,6 +364,7 @@ def _cost(
     subjects = {owner.subject for owner in owners}
     cost = _SERIES * series.total() + _NUMBERED_SERIES * numbered.total()
     cost += _UNPLACED * (len(paths) - len(matched)) + sum(map(_id_cost, subjects))
+    cost += _MIXED * _leaves_an_id_in_a_template([template for _, template in owners])
     cost += _ID_WITH_SHARED_WORD * _count_with_shared_word(subjects)
     # Between readings that group the files alike: the fullest spelling that most files share.
     cost += 0.6 * sum(doubt for _, doubt in matched.values()) / len(matched)
@@ -364,11 +374,18 @@ def _cost(
     return cost + _SERIES * splits
 
 
+def _leaves_an_id_in_a_template(templates: Sequence[str]) -> bool:
+    """Whether one series has `Patient_{case}` where another has just `Patient_01`."""
+    folders = {part for template in templates for part in template.split("/")[:-1]}
+    with_an_id = {shape(f.replace(CASE, "0")) for f in folders if CASE in f and f != CASE}
+    return any(shape(folder) in with_an_id for folder in folders if CASE not in folder)
+
+
 def _id_cost(subject: str) -> float:
     if subject.startswith("sub-") and subject[4:].isalnum():
         return 0.5 * _ID
     has_meaning = names.says(names.ROLE_WORD, subject) or bool(names.SESSION.fullmatch(subject))
-    has_session = bool(names.PLAIN_SESSION.search(subject))
+    has_session = bool(names.PLAIN_SESSION.search(subject)) + 3 * bool(_DATE.search(subject))
     return (_ID if _DIGITS.search(subject) else _WORD_ID) + 2 * has_meaning + has_session
 
 

@@ -10,17 +10,20 @@ from .mapping import MAKES_A_CASE, Mapping
 from .pairing import pair
 from .pinning import extend
 from .series import find_series
-from .sidecars import Sidecars
+from .sidecars import Sidecars, read_json
+from .walk import Listing
 
 # Whether a layout of the settings has its IDs in the names of folders, or of files.
 _IN_FOLDERS = {"per-case": True, "bids": True, "atlas1": True, "flat": False, "nnunet": False}
 
 
 def read_mapping(
-    roots: Roots, images: list[str], layout: str, pinned: Mapping | None, *, is_reviewed: bool
+    roots: Roots, listing: Listing, layout: str, pinned: Mapping | None, *, is_reviewed: bool
 ) -> Mapping:
     """Return the pinned mapping with any new files added, or else a new one."""
-    seen = hashlib.blake2b("\0".join(images).encode(), digest_size=12).hexdigest()
+    images = listing.images
+    told = [read_json(roots.locate(p)) for p in listing.sidecars if p.endswith("dataset.json")]
+    seen = hashlib.blake2b(("\0".join(images) + repr(told)).encode(), digest_size=12).hexdigest()
     if (
         pinned
         and layout not in (pinned.layout, "auto", "patterns")

@@ -1,5 +1,6 @@
 """A study's mapping: its series, what each is, and whose each file is."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
@@ -14,7 +15,7 @@ SERIES_ROLES: tuple[SeriesRole, ...] = get_args(SeriesRole)
 MAKES_A_CASE = ("scan", "expert", "method")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Series:
     """The files that play the same part in every case."""
 
@@ -86,12 +87,13 @@ class Mapping:
             others = [replace(s, name=new.name) if s in follows else s for s in others]
         experts = {series.name for series in others if series.role == "expert"}
         if role == "expert" or (old.role == "expert" and old.question and len(experts) == 1):
-            others = [
-                replace(s, question="", may_be_expert=False) if s.may_be_expert else s
-                for s in others
-            ]
+            others = [_settled_by(new, s) if s.may_be_expert else s for s in others]
         elif (old.role, old.name) == ("expert", self.reference) and old.name not in experts:
             others = [_asked_again(s) if s.role == "expert" else s for s in others]
+        # A new name alone changes no preference, and neither does naming a further expert.
+        if name and (role == old.role == "scan" or (role == "expert" and self.reference)):
+            others.insert(self.series.index(old) if role == old.role else len(others), new)
+            return replace(self, series=others)
         return replace(self, series=[new, *others])
 
 
@@ -104,6 +106,14 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     used = {other.casefold() for other in taken}
     names = (f"{name} {number}" if number > 1 else name for number in range(1, len(used) + 2))
     return next(one for one in names if one.casefold() not in used)
+
+
+def _settled_by(expert: Series, other: Series) -> Series:
+    """Masks that are named like the expert's, but for a number or initials, are a colleague's."""
+    kin = {re.sub(r"\d+|(?<=[_ -])[A-Z]{2,3}(?![^\W_])", "", s.pattern) for s in (expert, other)}
+    if len(kin) == 1 and expert.role == "expert":
+        other = replace(other, role="expert", why="it is named like the expert's")
+    return replace(other, question="", may_be_expert=False)
 
 
 def _asked_again(series: Series) -> Series:

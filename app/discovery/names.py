@@ -189,6 +189,10 @@ def is_tissue(name: str) -> bool:
     return says(_TISSUE, name) or bool(re.fullmatch(r"(s?m?w|r)?c[1-6](_?t1.*)?", name, re.I))
 
 
+def is_uncertainty(name: str) -> bool:
+    return says("uncs?|uncertaint(?:y|ies)|entropy|variance", name)
+
+
 def is_field(name: str) -> bool:
     return bool(re.fullmatch(_FIELD, name, re.I))
 

@@ -1,5 +1,6 @@
 """Series -> cases: a case per subject and session, and per run or acquisition that has a mask."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,7 +31,7 @@ def pair(found: Sequence[tuple[Group, Series]], unowned: Sequence[str]) -> Mappi
 
     mapping = Mapping(
         [
-            replace(series, pattern=series.pattern + suffix_of(min(group.files)), files={})
+            replace(series, pattern=_with_suffix(series.pattern, min(group.files)), files={})
             for group, series in found
         ]
     )
@@ -40,6 +41,11 @@ def pair(found: Sequence[tuple[Group, Series]], unowned: Sequence[str]) -> Mappi
         by_subject.items(), key=lambda item: any(f.visit.session for f in item[1])
     ):
         placed = set()
+        if original := _version_of(subject, files, by_subject):
+            mapping.unplaced[files[0].path] = (
+                f"it seems to be another version of a file of {original}"
+            )
+            continue
         for parts, own in _cases_of(subject, files, mapping.doubts):
             spellings = (mark.join(parts) for mark in ("_", "-", "__", "+"))
             case = next(one for one in spellings if one not in mapping.subjects)
@@ -57,6 +63,20 @@ def pair(found: Sequence[tuple[Group, Series]], unowned: Sequence[str]) -> Mappi
                 )
                 mapping.unplaced[file.path] = why
     return mapping
+
+
+def _with_suffix(pattern: str, example: str) -> str:
+    return pattern.removesuffix(suffix_of(example)) + suffix_of(example)
+
+
+def _version_of(subject: str, files: list[_File], others: dict[str, list[_File]]) -> str | None:
+    """Return P03 for a lone mask of `P03_old`, if P03 has a scan and the same series."""
+    start = re.sub(r"[_ .-]+(?:[^\W\d_]{3,}\d*|v\d+)$", "", subject) if len(files) == 1 else subject
+    kin = others.get(start, ()) if start != subject and files[0].role != "scan" else ()
+    is_version = any(f.role == "scan" for f in kin) and any(
+        f.series == files[0].series for f in kin
+    )
+    return start if is_version else None
 
 
 def subject_in(case: str) -> str:

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from ..core.case import CaseFiles, Source
 from ..core.kinds import KINDS
+from ..core.limits import MAX_METHODS
 from . import names
 from .ids import CASE
 from .mapping import Mapping, Series, SeriesRole, unused_name
 from .walk import stem_of
 
 _NEW_EXPERT = "These masks came after reviewing began. Are they the expert's, to score against?"
+_FURTHER_EXPERT = "These masks came later. Should they be scored against, in place of the expert's?"
 
 
 def extend(
@@ -37,6 +39,14 @@ def extend(
     homes = {path: old for old in series for own in old.files.values() for path in own}
     cases = _same_cases(pinned, fresh)
     joined = {new.pattern: _same_series(new, homes, series) for new in fresh.series}
+    _follow_moves(fresh, joined, series, present)
+    for new in fresh.series:  # what nnU-Net's dataset.json says of a series may come later
+        if (
+            (old := joined[new.pattern])
+            and (new.labels or new.ignore_label)
+            and old.role == new.role
+        ):
+            old.labels, old.ignore_label = new.labels, new.ignore_label
     keys = {(new.role, new.name): old for new in fresh.series if (old := joined[new.pattern])}
     had_scan = {
         c
@@ -75,7 +85,7 @@ def extend(
                     if home.role == "scan"
                     else (home.role, home.name, case) in filled
                 )
-                if is_taken and not home.lesion and case not in home.came_late:
+                if is_taken and not home.lesion:
                     home.came_late.append(case)
     mapping.unplaced.update(
         {path: why for path, why in fresh.unplaced.items() if path not in homes}
@@ -168,6 +178,30 @@ def _same_series(new: Series, homes: dict[str, Series], series: list[Series]) ->
     return by_pattern.get(votes.most_common(1)[0][0] if votes else stem_of(new.pattern))
 
 
+def _follow_moves(
+    fresh: Mapping, joined: dict[str, Series | None], series: list[Series], present: Collection[str]
+) -> None:
+    """Let a new series take the place of a like one whose files are all gone."""
+    gone = [
+        old
+        for old in series
+        if not any(_any(own, present) for own in old.files.values())
+        and not any(old is home for home in joined.values())
+    ]
+    for new in (new for new in fresh.series if not joined[new.pattern]):
+        for old in gone:
+            is_same_file = stem_of(old.pattern.rpartition("/")[2]) == stem_of(
+                new.pattern.rpartition("/")[2]
+            )
+            is_alike = old.role == new.role and (new.role == "expert" or old.name == new.name)
+            if is_alike or (
+                is_same_file and old.pattern.split("/")[-2:] == new.pattern.split("/")[-2:]
+            ):
+                joined[new.pattern], old.pattern = old, new.pattern
+                gone.remove(old)
+                break
+
+
 def _start(
     new: Series, mapping: Mapping, keys: dict[tuple[SeriesRole, str], Series], *, is_reviewed: bool
 ) -> Series:
@@ -190,7 +224,16 @@ def _start(
     elif new.role in ("expert", "method"):
         taken = (one.name for one in mapping.series if one.role in ("expert", "method"))
         started = replace(started, name=unused_name(new.name, taken))
-        if mapping.reference and new.may_be_expert:
+        if len({one.name for one in mapping.series if one.role == "method"}) >= MAX_METHODS:
+            started = replace(
+                started,
+                role="ignored",
+                why=f"the study has {MAX_METHODS} methods already",
+                question="",
+            )
+        elif mapping.reference and new.role == "expert":
+            started = replace(started, question=_FURTHER_EXPERT, may_be_expert=True)
+        elif mapping.reference and new.may_be_expert:
             started = replace(started, question="", may_be_expert=False)
         elif new.role == "expert" and not mapping.reference:
             is_open = any(one.may_be_expert for one in mapping.series)

@@ -12,6 +12,7 @@ from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, nonzero_box, slices
 from ..imaging.read import read_volume
 from ..imaging.volume import Volume
+from ..imaging.window import ct_window
 
 Kind = Literal[
     "scan",  # a graded head
@@ -32,6 +33,8 @@ class Content:
     millilitres: float = 0  # of the head, or of the mask
     grid: Grid | None = None
     mask: Mask | None = None
+    is_ct: bool = False
+    highest: float = 0  # of a mask's values, unless it has only one
 
 
 class Prober:
@@ -68,7 +71,8 @@ def describe(volume: Volume) -> Content:
     if len(levels) > 1 and (filled.mean() > _HEAD_SHARE or filled.mean() * whole_ml > _HEAD_ML):
         head_ml = float((values > low + 0.1 * (np.percentile(values, 99) - low)).mean()) * whole_ml
         if not (low >= -0.1 and 0.05 < high <= 2):
-            return Content("tissues" if _is_flat(values, filled) else "scan", head_ml, grid)
+            kind: Kind = "tissues" if _is_flat(values, filled) else "scan"
+            return Content(kind, head_ml, grid, is_ct=ct_window(volume, "") is not None)
         likely = float((values > 0.25 * high).mean())
         if likely > _TISSUE_SHARE or likely * whole_ml > _TISSUE_ML:
             return Content("tissues", head_ml, grid)
@@ -78,7 +82,10 @@ def describe(volume: Volume) -> Content:
     top = float(box.max(initial=0))
     graded = box.dtype.kind == "f" and top <= 2 and bool(((box > 0.01) & (box < 0.99 * top)).any())
     mask = Mask.of(box > (0.5 if graded else 0.001), grid, start)
-    return Content("probability" if graded else "mask", mask.volume_mm3 / 1000, grid, mask)
+    highest = top if ((box > 0.5) & (box < top - 0.5)).any() else 0
+    return Content(
+        "probability" if graded else "mask", mask.volume_mm3 / 1000, grid, mask, highest=highest
+    )
 
 
 def _is_flat(values: Array, filled: Array) -> bool:

@@ -17,6 +17,7 @@ from .series import Group
 from .sidecars import Sidecars
 
 _FILES_PROBED = 3
+_FILES_COMPARED = 16  # before a series is taken for a copy of another
 _MOST_SERIES_PROBED = 150
 _BRAIN_ML = 950  # the largest infarct that we have seen has 860
 _SMALL_HEAD_ML = 600  # an animal's, or a simulated one
@@ -85,9 +86,14 @@ def assign_roles(
     for expert in experts:
         lesion, ignored = sidecars.labels(expert.group.paths[0])
         expert.series = replace(expert.series, labels=lesion, ignore_label=ignored)
+    _drop_forms_of(experts, candidates)
     methods = [mask for mask in masks if mask.series.role == "method"]
+    for method in methods if experts else ():  # a model that was trained on all of those labels
+        if any(own.highest > 1 for own in method.contents.values()) and not method.tool:
+            method.series = replace(method.series, labels=experts[0].series.labels)
     _tell_apart(methods)
     _order(scans, experts, methods, sidecars)
+    _name_apart(scans)
     _follow_methods(candidates)
     return [(one.group, one.series) for one in sorted(candidates, key=lambda one: one.rank)]
 
@@ -113,7 +119,7 @@ def _probed(group: Group, prober: Prober, worth_it: bool) -> _Candidate:
 def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
     """Settle what can be no lesion mask. Return the scans, and the masks that are left."""
     heads = [one for one in candidates if one.kind == "scan"]
-    head_ml = min(
+    head_ml = max(
         (one.millilitres for one in heads or candidates if one.kind in ("scan", "tissues")),
         default=0,
     )
@@ -127,6 +133,8 @@ def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate]
             one.become("ignored", "in a folder of intermediate or preprocessing files")
         elif names.is_not_structural(name):
             one.become("ignored", "not a structural scan or a lesion mask")
+        elif names.is_uncertainty(name):
+            one.become("ignored", "a map of a model's uncertainty")
         elif one.kind == "field" or (one.kind != "mask" and names.is_field(name)):
             one.become("transform", "a deformation field")
         elif one.tool and one.tool.role == "ignored":
@@ -142,7 +150,11 @@ def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate]
             scans.append(one)
             one.become("scan", "its name is that of a scan")
         elif one.kind == "tissues":
-            one.become("ignored", "a map of tissues, or of the whole head", _own_name(one, set()))
+            one.become(
+                "ignored",
+                "a map of the whole head; if one label in it is the lesion, set `labels` for it",
+                _own_name(one, set()),
+            )
         elif is_full or (names.is_brain_mask(name) and not names.says(names.EXPERT, name)):
             size = (
                 f"it covers {one.millilitres:,.0f} mL, about the whole brain"
@@ -367,6 +379,11 @@ def _repeats(
     pairs = _pairs(one, other, prober)
     if not pairs or any(own.digest != their.digest for own, their in pairs):
         return False
+    theirs = {visit: path for path, visit in other.group.files.items()}
+    for path in one.group.paths[:: -(len(one.group.paths) // _FILES_COMPARED + 1)]:
+        own, their = (prober.content(p).mask for p in (path, theirs[one.group.files[path]]))
+        if own and their and own.digest != their.digest:
+            return False
     varied = len({own.digest for own, _ in pairs}) > 1
     if kinds[one] == "unknown":
         return varied and kinds[other] in ("expert", "bare")
@@ -421,6 +438,18 @@ def _choose_experts(masks: list[_Candidate], shared: set[str]) -> list[_Candidat
     return experts
 
 
+def _drop_forms_of(experts: Sequence[_Candidate], candidates: Sequence[_Candidate]) -> None:
+    """Leave out what was made from an expert's masks: smoothed, or with one of SPM's prefixes."""
+    for expert in experts:
+        for one in (one for one in candidates if one.series.role in ("method", "probability")):
+            is_prefixed = expert.name and re.fullmatch(
+                f"[bswr]{{1,5}}{re.escape(expert.name)}", one.name
+            )
+            if one.source is expert or (is_prefixed and _is_beside(one, expert)):
+                one.become("ignored", f"made from {expert.group.pattern}")
+                one.ask("", may_be_expert=False)
+
+
 def _has_initials(one: _Candidate) -> bool:
     return not one.name.isdigit() and bool(re.fullmatch(r"[A-Z]{2,3}", one.series.name))
 
@@ -446,7 +475,10 @@ def _by_person(experts: Sequence[_Candidate], shared: set[str]) -> dict[str, lis
             name,
         ]
         people["_".join(filter(None, words)).replace("*", "").strip("_") or "expert"].append(one)
-    return dict(people) if len(people) > 1 else dict(zip(["expert"], people.values(), strict=False))
+    visits = [{v for one in own for v in one.group.files.values()} for own in people.values()]
+    if sum(map(len, visits)) > len(set().union(*visits)):
+        return dict(people)
+    return {"expert": list(experts)} if experts else {}  # people who shared the cases out
 
 
 def _tell_apart(methods: list[_Candidate]) -> None:
@@ -517,6 +549,27 @@ def _order(
         )
 
 
+def _name_apart(scans: list[_Candidate]) -> None:
+    """Tell scans of one contrast apart by their other words, as with CT_CBF and CT_MTT."""
+    first: dict[tuple[str, str], _Candidate] = {}
+    for scan in sorted(scans, key=lambda scan: scan.rank):
+        usual = first.setdefault((scan.series.name, scan.series.space), scan)
+        words = [
+            w
+            for w in names.plain(scan.name).split("_")
+            if w not in names.plain(usual.name).split("_")
+        ]
+        is_both = not set(scan.group.files.values()).isdisjoint(usual.group.files.values())
+        if words and is_both and not scan.tool and _is_near(scan, usual):
+            scan.become("scan", scan.series.why, " ".join([scan.series.name, *words]))
+
+
+def _is_near(one: _Candidate, other: _Candidate) -> bool:
+    return one.group.pattern.split("/")[0] == other.group.pattern.split("/")[0] or _is_beside(
+        one, other
+    )
+
+
 def _drawn_on(one: _Candidate) -> str:
     return (
         "dwi" if one.name == "msk" else names.contrast_in(one.group.name)
@@ -535,6 +588,7 @@ def _contrast_of(scan: _Candidate, sidecars: Sidecars) -> str:
         or names.contrast_in(scan.name)
         or told
         or by_folder
+        or ("ct" if any(own.is_ct for own in scan.contents.values()) else "")
     )
     return known or (f"channel {rest}" if rest.isdigit() else rest) or "scan"
 

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..core.text import natural_key
 from . import names
 from .ids import CASE, Evidence, find_owners, shape
-from .walk import readable_stem
+from .walk import readable, readable_stem, suffix_of
 
 _ENTITY = re.compile(r"(?:^|[/_. -])(ses-[^\W_]+)(?![^\W_])")
 _VARIANT = re.compile(r"_((?:acq|run)-[^\W_]+)(?=[/_]|$)")
@@ -57,8 +58,10 @@ def find_series(
 ) -> tuple[list[Group], list[str]]:
     """Return the series, and the paths that belong to no case."""
     bare: dict[str, list[tuple[str, tuple[str, ...], frozenset[str]]]] = defaultdict(list)
+    drawn = _suffix_of_drawings(paths, is_scan)
     for path in paths:
-        stem, session, variant = _without_entities(readable_stem(path))
+        stem = readable(path) if drawn and path.endswith(drawn) else readable_stem(path)
+        stem, session, variant = _without_entities(stem)
         bare[stem].append((path, session, variant))
     known = {stem: pinned[own[0][0]] for stem, own in bare.items() if own[0][0] in pinned}
     owners = find_owners(
@@ -73,6 +76,15 @@ def find_series(
     groups = _merge_numbers(_take_sessions(by_template, is_scan))
     unowned = [path for stem, own in bare.items() if stem not in owners for path, _, _ in own]
     return sorted(_merge_words(groups, is_scan), key=lambda g: natural_key(g.pattern)), unowned
+
+
+def _suffix_of_drawings(paths: Sequence[str], is_scan: IsScan) -> str | None:
+    """Return the suffix that alone tells masks from their scans, as in `T1.nii` and `T1.voi`."""
+    for one, other in pairwise(paths):
+        if one[-6:] != other[-6:] and readable_stem(one) == readable_stem(other):
+            kinds = {is_scan(path): path for path in (one, other)}
+            return suffix_of(kinds[False]) if kinds.keys() == {True, False} else None
+    return None
 
 
 def _without_entities(stem: str) -> tuple[str, tuple[str, ...], frozenset[str]]:

@@ -32,6 +32,7 @@ class SeriesRow:
     question: str  # blank once it is settled
     example: str
     case: str  # of the example
+    is_reference: bool  # the expert that masks are scored against
     is_set: bool  # by a pattern in lesionqc.toml, so that only that file can change it
 
 
@@ -45,7 +46,7 @@ class Survey:
     skipped: Skipped
     hidden: list[Hidden]
     problems: list[str]
-    has_images: bool  # of its own, apart from uploads
+    filled: list[str]  # the places that hold images; the study's own folder is the blank one
     is_new: bool  # whether the mapping differs from the pinned one
 
     @property
@@ -68,7 +69,7 @@ def survey(
     """Read a study. Images are opened only if some are new to the pinned mapping."""
     listing, added = walk_study(roots), added or {}
     present = set(listing.images)
-    kept = read_mapping(roots, listing.images, settings.layout, pinned, is_reviewed=is_reviewed)
+    kept = read_mapping(roots, listing, settings.layout, pinned, is_reviewed=is_reviewed)
     kept = change(kept) if change else kept
     mapping = with_patterns(kept, settings, listing.images)
     settings, problems = _match_methods(settings, mapping, added)
@@ -109,13 +110,13 @@ def survey(
         skipped,
         hidden,
         problems,
-        bool(present),
+        listing.filled,
         kept is not pinned,
     )
 
 
 def _rows(mapping: Mapping, present: set[str]) -> list[SeriesRow]:
-    rows = []
+    rows, reference = [], mapping.reference
     for series in mapping.series:
         files = {
             path: case for case, paths in series.files.items() for path in paths if path in present
@@ -124,7 +125,15 @@ def _rows(mapping: Mapping, present: set[str]) -> list[SeriesRow]:
             example, is_set = min(files), series.is_set
             described = series.role, series.name, series.why, series.question
             rows.append(
-                SeriesRow(series.pattern, len(files), *described, example, files[example], is_set)
+                SeriesRow(
+                    series.pattern,
+                    len(files),
+                    *described,
+                    example,
+                    files[example],
+                    (series.role, series.name) == ("expert", reference) and not series.question,
+                    is_set,
+                )
             )
     return sorted(rows, key=lambda row: SERIES_ROLES.index(row.role))
 

@@ -25,6 +25,7 @@ class Listing:
     images: list[str] = field(default_factory=list)
     transforms: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
+    filled: list[str] = field(default_factory=list)  # the places that hold any image
     sidecars: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path, and why
 
@@ -42,6 +43,11 @@ def companions(path: str) -> Iterator[str]:
         yield f"{match[1]}.mat"
     elif path.endswith(".mhd"):
         yield from (path.removesuffix("mhd") + suffix for suffix in ("raw", "zraw"))
+
+
+def b_values_of(path: str) -> str:
+    """Return the path of the file that lists a diffusion scan's b values, if it has one."""
+    return f"{path.removesuffix('.gz').rpartition('.')[0]}.bval"
 
 
 def suffix_of(path: str) -> str:
@@ -66,7 +72,9 @@ def walk_study(roots: Roots) -> Listing:
     for folder, start in starts.items():
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder; is its disk or share mounted?")
+        before = len(listing.images)
         _walk(listing, start, str(folder.resolve()), apart)
+        listing.filled += [start.removeprefix(PLACE_PREFIX)] * (len(listing.images) > before)
     listing.images.sort()
     return listing
 

@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from .grid import Array, Grid
+from .mask import Mask
+from .window import Window
 
 _STEP_MM = 4
+_LARGEST_BRAIN_ML = 2300
 _TALLEST_MM = 170  # from the vertex to below the brainstem; any neck under that is left out
 
 
@@ -16,11 +19,12 @@ class Head:
     tissue: Array  # boolean, on every `step`-th voxel
     step: Array
     grid: Grid
-    black: float
-    white: float
+    window: Window
+    is_stripped: bool  # of its skull, as far as a blank background and its size can tell
 
     @classmethod
-    def find(cls, scan: Array, grid: Grid) -> "Head | None":
+    def find(cls, scan: Array, grid: Grid, window: Window | None = None) -> "Head | None":
+        """Find the head, and a window that suits it unless one is given."""
         step = np.clip(_STEP_MM // grid.spacing, 1, np.maximum(np.array(grid.shape) // 16, 1))
         step = step.astype(int)
         coarse = scan[:: step[0], :: step[1], :: step[2]].astype(np.float32)
@@ -33,10 +37,14 @@ class Head:
         air = black + 0.1 * (above[len(above) * 9 // 10] - black)
         bright = above[np.searchsorted(above, air) :]
         # Ordinary tissue stays mid-grey even where nothing is brighter, so outlines show on it.
-        white = max(
-            bright[len(bright) * 995 // 1000], black + 1.7 * (bright[len(bright) // 2] - black)
+        usual, high, top = bright[np.array([500, 850, 995]) * len(bright) // 1000] - black
+        white = black + max(top, 1.7 * usual, 1.45 * high)
+        window = window or Window(float(black), float(white))
+        tissue = np.ascontiguousarray(coarse > (air if window.air is None else window.air))
+        filled_ml = (
+            np.count_nonzero(coarse != coarse[0, 0, 0]) * step.prod() * grid.voxel_mm3 / 1000
         )
-        return cls(np.ascontiguousarray(coarse > air), step, grid, float(black), float(white))
+        return cls(tissue, step, grid, window, filled_ml < _LARGEST_BRAIN_ML)
 
     @property
     def volume_mm3(self) -> float:
@@ -71,6 +79,15 @@ class Head:
             error = np.abs(rows @ plane - middle)
             kept = error <= np.sort(error)[len(error) * 7 // 10]
         return plane
+
+    def as_mask(self) -> Mask:
+        """Return all that lies between tissue to its left and its right."""
+        first, last = self._row_ends(0)
+        x = np.arange(len(self.tissue))[:, None, None]
+        voxels = (first <= x) & (x <= last)
+        for axis, step in enumerate(self.step):
+            voxels = voxels.repeat(step, axis)
+        return Mask.of(voxels, self.grid, -(self.step // 2))
 
     def outside(self, points: Array) -> Array:
         """Which voxels lie clear of the head. Dark lesions and ventricles count as inside."""

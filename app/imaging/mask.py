@@ -102,6 +102,9 @@ class Mask:
         box = np.minimum(self.start, other.start), np.maximum(self.stop, other.stop)
         return Mask(self.window(*box) | other.window(*box), box[0], self.grid)
 
+    def __and__(self, other: "Mask") -> "Mask":
+        return Mask.of(self.voxels & other.window(self.start, self.stop), self.grid, self.start)
+
     def __sub__(self, other: "Mask") -> "Mask":
         return Mask.of(self.voxels & ~other.window(self.start, self.stop), self.grid, self.start)
 

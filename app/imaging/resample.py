@@ -44,19 +44,24 @@ def resample_to_show(mask: Mask, grid: Grid) -> Mask:
     return moved | Mask.of_points(landed, grid)
 
 
-def resample_scan(scan: Volume, grid: Grid) -> Array:
-    offset = scan.grid.offset_in(grid)
-    if offset is not None and scan.grid.is_crop_of(grid):
-        if scan.grid.shape == grid.shape:
-            return scan.raw
-        padded = np.zeros(grid.shape, scan.raw.dtype, order="F")
-        padded[slices(offset, offset + scan.grid.shape)] = scan.raw
+def resample_scan(scan: Volume, grid: Grid, outside: float = 0) -> Array:
+    """Return a scan's raw values on a grid, interpolated linearly unless the voxels coincide."""
+    offset = grid.offset_in(scan.grid)
+    if offset is not None:
+        low, high = np.maximum(offset, 0), np.minimum(offset + grid.shape, scan.grid.shape)
+        shared = scan.raw[slices(low, np.maximum(high, low))]
+        if shared.shape == grid.shape:
+            return shared
+        padded = np.full(grid.shape, outside, np.result_type(scan.raw, np.int16), order="F")
+        if shared.size:
+            padded[slices(low - offset, high - offset)] = shared
         return padded
     from scipy import ndimage
 
-    values = np.nan_to_num(scan.raw.astype(np.float32), copy=False)
     pull = grid.into(scan.grid)
-    return np.asarray(ndimage.affine_transform(values, pull, output_shape=grid.shape, order=1))
+    options = {"output_shape": grid.shape, "output": np.float32, "order": 1, "cval": outside}
+    values: Array = ndimage.affine_transform(scan.raw, pull, **options)
+    return np.nan_to_num(values, copy=False)
 
 
 def box_around(points: Array) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from .grid import Array, Grid, transform
 from .head import Head
 from .mask import Mask
 from .resample import box_around
+from .window import Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +19,11 @@ class Scene:
     scan: Array | None
     masks: dict[str, Mask]  # the expert's first, if there is one
     in_template: bool = False
+    window: Window | None = None  # where the scan's kind fixes it
 
     @cached_property
     def head(self) -> Head | None:
-        return None if self.scan is None else Head.find(self.scan, self.grid)
+        return None if self.scan is None else Head.find(self.scan, self.grid, self.window)
 
     @cached_property
     def midline(self) -> Array | None:
@@ -46,11 +48,7 @@ class Scene:
 
     def grey(self, values: Array) -> Array:
         """Part of the scan as 8-bit greys."""
-        if self.head is None:
-            return np.zeros(values.shape, np.uint8)
-        grey = np.subtract(values, self.head.black, dtype=np.float32)
-        grey *= 240 / (self.head.white - self.head.black)
-        return np.asarray(np.fmin(np.fmax(grey, 0, out=grey), 255, out=grey).astype(np.uint8))
+        return self.head.window.grey(values) if self.head else np.zeros(values.shape, np.uint8)
 
 
 def case_grid(reference: Grid, scan: Grid | None, others: Iterable[Grid]) -> Grid:

@@ -14,6 +14,7 @@ from .read import ImageLike, naming, read_volume
 from .volume import Volume
 
 _SNAP = 0.001
+_AT_A_HALF = "above 0.5"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Reading:
     rule: str  # which rule decided, in words
     hints: tuple[Hint, ...] = ()
     ignored: Mask | None = None  # voxels that count in no score
+    is_graded: bool = False  # the file holds probabilities, so it can be cut elsewhere too
 
 
 def read_mask(
@@ -31,6 +33,7 @@ def read_mask(
     *,
     is_expert: bool = False,
     ignore_label: int | None = None,
+    is_checked: bool = False,
     setting: str = "the settings",
 ) -> Reading:
     """Return the mask in an image, or refuse a reading that is not plausible for a lesion.
@@ -39,10 +42,10 @@ def read_mask(
     """
     volume = read_volume(image, labels)
     with naming(image):
-        volume, channel = _lesion_channel(volume)
+        volume, channel = lesion_channel(volume)
         if not volume.has_segments and any(isinstance(label, str) for label in labels):
             raise UnreadableError(f"has no named segments; give `labels` as numbers in {setting}")
-        start, values = _nonzero_values(volume)
+        start, values = nonzero_values(volume)
         hints: list[Hint] = []
         try:
             if threshold is not None:
@@ -56,13 +59,14 @@ def read_mask(
         mask = Mask.of(voxels, volume.grid, start)
         if why := why_no_lesion(mask):
             raise UnreadableError(why)
-        if threshold is None and not labels and (why := why_too_large(mask)):
+        if threshold is None and not (labels or is_checked) and (why := why_too_large(mask)):
             raise UnreadableError(f"{why} If it is the lesion, set `threshold = 0.5` in {setting}")
     ignored = Mask.of(_snapped(values) == ignore_label, mask.grid, start) if ignore_label else None
-    return Reading(mask, channel + rule, (*volume.hints, *hints), ignored)
+    is_graded = rule == _AT_A_HALF or (threshold is not None and values.dtype.kind == "f")
+    return Reading(mask, channel + rule, (*volume.hints, *hints), ignored, is_graded)
 
 
-def _lesion_channel(volume: Volume) -> tuple[Volume, str]:
+def lesion_channel(volume: Volume) -> tuple[Volume, str]:
     """Of a model's two channels, which add up to 1, take the one that is not the background."""
     if volume.volumes == 1:
         return volume, ""
@@ -79,7 +83,7 @@ def _lesion_channel(volume: Volume) -> tuple[Volume, str]:
     )
 
 
-def _nonzero_values(volume: Volume) -> tuple[Array, Array]:
+def nonzero_values(volume: Volume) -> tuple[Array, Array]:
     if volume.intercept:  # then a stored 0 is not a 0
         return np.zeros(3, int), volume.scaled(volume.raw)
     start, stop = nonzero_box(volume.raw)
@@ -120,11 +124,11 @@ def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array,
     whole = all((_snapped(part) % 1 == 0).all() for part in (found[:1000], found))
     if top <= 2 and not whole:
         if top > 0.5:
-            return values > 0.5, "above 0.5", []
+            return values > 0.5, _AT_A_HALF, []
         doubt = f"holds probabilities, none above 0.5 (the highest is {top:.2g})"
         if is_expert:
             raise UnreadableError(doubt)
-        return values > 0.5, "above 0.5", [Hint("below_threshold", doubt)]
+        return values > 0.5, _AT_A_HALF, [Hint("below_threshold", doubt)]
 
     filled_mm3 = (found.size + np.count_nonzero(values < -_SNAP)) * voxel_mm3
     if filled_mm3 > LARGEST_LESION_MM3:
@@ -143,8 +147,12 @@ def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array,
 
 def _are_numbered_lesions(values: Array, labels: int, top: float) -> bool:
     """Whether each patch has one number. In a smoothed mask, neighbours differ."""
-    if labels == top < 100 or labels < top / 2:
-        return labels == top
-    here, beside = values[1:], values[:-1]
-    touching = (here > 0) & (beside > 0)
-    return bool(np.count_nonzero(touching & (here != beside)) <= 0.02 * np.count_nonzero(touching))
+    if labels == top < 100:
+        return True
+    touching = differing = 0
+    for axis in range(3):
+        here, beside = np.moveaxis(values, axis, 0)[1:], np.moveaxis(values, axis, 0)[:-1]
+        both = (here > 0) & (beside > 0)
+        touching += int(both.sum())
+        differing += int((both & (here != beside)).sum())
+    return bool(differing <= 0.02 * touching)

@@ -15,14 +15,18 @@ LOW_DICE = 0.1
 _DISTANT_FROM_EXPERT_MM = 20
 _DISTANT_FROM_MAIN_MM = 30
 _SPECK_MM3 = 20
+_MAIN_SHARE = 0.6  # of a mask's volume
 
 
-def score(shape: Shape, expert: Shape | None) -> Score:
-    """Score a mask against the expert's on the same grid. Whatever is undefined stays None."""
+def score(shape: Shape, expert: Shape | None, supported: Array | None = None) -> Score:
+    """Score a mask against the expert's on the same grid. Whatever is undefined stays None.
+
+    Without an expert, `supported` says which of its lesions the scan or another method bears out.
+    """
     mask = shape.mask
     if expert is None:
         metrics = Metrics(volume_mm3=mask.volume_mm3, lesions=len(shape.sizes))
-        return Score(metrics, None if mask.count else "empty", _strays_from_main(shape))
+        return Score(metrics, None if mask.count else "empty", _strays_from_main(shape, supported))
 
     in_each = shape.shared_with(expert)
     shared, hitting, found = int(in_each.sum()), in_each > 0, expert.shared_with(shape) > 0
@@ -67,14 +71,16 @@ def _detection(expert: Shape, found: Array) -> list[list[int]]:
     ]
 
 
-def _strays_from_main(shape: Shape) -> list[Hint]:
-    if len(shape.sizes) < 2:
+def _strays_from_main(shape: Shape, supported: Array | None) -> list[Hint]:
+    """Scattered infarcts have no main lesion, so none of them is a stray."""
+    if len(shape.sizes) < 2 or shape.sizes.max() < _MAIN_SHARE * shape.mask.count:
         return []
     others = np.arange(len(shape.sizes)) != shape.sizes.argmax()
     apart = others[shape.surface_lesions]
     away = np.zeros(len(apart))
     away[apart] = nearest_mm(shape.surface[apart], shape.surface[~apart], shape.mask.grid)
-    return _strays(shape, away, others, _DISTANT_FROM_MAIN_MM, "main lesion")
+    suspects = others if supported is None else others & ~supported
+    return _strays(shape, away, suspects, _DISTANT_FROM_MAIN_MM, "main lesion")
 
 
 def _strays(shape: Shape, away: Array, suspects: Array, far_mm: float, what: str) -> list[Hint]:

@@ -1,6 +1,7 @@
 """The parts of a mask that metrics, hints and pictures share, each worked out once."""
 
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import cc3d
 import numpy as np
@@ -27,6 +28,7 @@ class Shape:
         # With a border of zeros, a step to any neighbour is a fixed step in the flat array.
         self._padded = mask.window(mask.start - 1, mask.stop + 1)
         self._flat = self._padded.ravel("F")
+        self._shared = WeakKeyDictionary["Shape", Array]()
 
     @cached_property
     def surface(self) -> Array:
@@ -70,6 +72,15 @@ class Shape:
 
     def shared_with(self, other: "Shape") -> Array:
         """For each lesion, how many of its voxels the other mask holds."""
+        if other not in self._shared:
+            self._shared[other] = self._count_shared(other)
+        return self._shared[other]
+
+    def levels_of(self, chosen: Array) -> Array:
+        """Return the axial slice of each run of the chosen lesions."""
+        return np.asarray(self._run_starts[chosen[self._run_lesions], 2])
+
+    def _count_shared(self, other: "Shape") -> Array:
         if not (self.mask.count and other.mask.count):
             return np.zeros_like(self.sizes)
         low = np.minimum(self.mask.start, other.mask.start)

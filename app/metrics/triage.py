@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.hints import Hint
 from ..core.words import EXPERT
+from ..imaging.grid import Array
 from ..imaging.scene import Scene
 from .shape import Shape, dice
 
@@ -27,6 +28,7 @@ class Triage:
     compared: frozenset[str]
     hemisphere: str | None = None  # from the table of facts
     lesions_are_dark: bool | None = None  # on this kind of scan, if known
+    is_diffusion: bool = False
 
     @cached_property
     def agreement(self) -> dict[str, dict[str, float]]:
@@ -43,6 +45,24 @@ class Triage:
             return None
         right = (self.scene.right_of_midline(shape.sample) > 0).mean()
         return "right" if right >= _ONE_SIDED else "left" if right <= 1 - _ONE_SIDED else "both"
+
+    def supported(self, method: str) -> Array:
+        """Return which of a mask's lesions another method marks too, or a DWI shows as bright."""
+        shape, scene = self.shapes[method], self.scene
+        found = np.zeros(len(shape.sizes), bool)
+        for other in self._others(method):
+            found |= shape.shared_with(self.shapes[other]) > 0
+        if self.is_diffusion and scene.scan is not None and len(found) > 1:
+            last = np.array(scene.grid.shape) - 1
+            here, twin = (
+                scene.grey(scene.scan[tuple(np.clip(points, 0, last).T)]).astype(float)
+                for points in (
+                    shape.centres,
+                    scene.mirror(shape.sample) if scene.midline is not None else shape.centres,
+                )
+            )
+            found |= here > (1 + _MIRROR_CONTRAST) * np.median(twin)
+        return found
 
     def hints(self, method: str) -> list[Hint]:
         shape = self.shapes[method]

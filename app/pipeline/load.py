@@ -1,15 +1,20 @@
 """A case's files -> its masks and scan on one grid. A bad file marks only its own mask."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from pathlib import Path
+from typing import Any
 
 from ..core.case import NATIVE, Basis, CaseFiles, Source
 from ..core.errors import InputError, MissingFileError, UnreadableError
 from ..core.hints import Hint
 from ..core.kinds import KINDS, MaskKind
 from ..core.words import EXPERT, Alignment, Status
+from ..discovery.walk import b_values_of
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask, version_of
 from ..imaging.plausibility import why_too_large, why_wrong_unit
@@ -20,6 +25,7 @@ from ..imaging.spaces import align, why_not_aligned, with_header_of
 from ..imaging.transforms import to_native
 from ..imaging.values import Reading, read_mask
 from ..imaging.volume import Volume
+from ..imaging.window import ct_window, one_to_show
 from ..metrics.shape import Shape
 
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
@@ -53,6 +59,7 @@ class LoadedCase:
     basis: Callable[[], Basis]  # what a correction that is made now would be made on
     notes: list[str]  # about the scan
     scan_problem: str | None
+    scan_grid: Grid | None = None
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -103,16 +110,24 @@ class _Reference:
     is_expert: bool
 
 
-def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
-    scan, scan_problem = _read_scan(case.scan, locate)
-    scan_grid, notes = scan.grid if scan else None, _notes_on(scan)
-    expert = _load(case.expert, locate, None, scan_grid, scan_grid) if case.expert else None
+def load_case(case: CaseFiles, locate: Locate, *, at_once: bool = False) -> LoadedCase:
+    """Read a case. For a person who waits, `at_once` reads its files on several cores."""
+    sources = [(None, case.expert), *case.masks.items()]
+    jobs: list[Callable[[], Any]] = [partial(read_scan, case.scan, case.contrast, locate)]
+    jobs += [partial(_read_or_refuse, source, locate, key) for key, source in sources]
+    with ThreadPoolExecutor(4) if at_once else nullcontext() as threads:
+        read = threads.map(call, jobs) if threads else map(call, jobs)
+        (scan, scan_problem, notes), traced_reading, *readings = read
+    scan_grid = scan.grid if scan else None
+    expert = None
+    if case.expert:
+        expert = _in_place(traced_reading, case.expert, locate, scan_grid, scan_grid)
     traced = expert.reading.mask if expert and expert.reading else None
     # An empty mask may have been saved on any grid, so it defines none.
     expert_grid = traced.grid if traced and traced.count else None
     masks = {
-        method: _load(source, locate, method, scan_grid, expert_grid)
-        for method, source in case.masks.items()
+        method: _in_place(own, source, locate, scan_grid, expert_grid)
+        for (method, source), own in zip(case.masks.items(), readings, strict=True)
     }
     if scan:
         expert = _checked_against(scan, expert, case.expert) if expert and case.expert else None
@@ -144,13 +159,15 @@ def load_case(case: CaseFiles, locate: Locate) -> LoadedCase:
     shown |= {method: loaded.placed for method, loaded in masks.items() if loaded.placed}
     if scan_grid and not (scan_grid.offset_in(grid) is not None or scan_grid.is_rescaled(grid)):
         notes.append("The scan is on another grid than the masks, and is placed by its header.")
+    window = ct_window(scan, case.contrast) if scan else None
     scene = Scene(
         grid,
-        resample_scan(scan, grid) if scan else None,
+        resample_scan(scan, grid, (window and window.air) or 0) if scan else None,
         {name: resample_mask(mask, grid) for name, mask in shown.items()},
         in_template=reference.grid.looks_like_template,
+        window=window,
     )
-    return LoadedCase(scene, expert, masks, basis, notes, scan_problem)
+    return LoadedCase(scene, expert, masks, basis, notes, scan_problem, scan_grid)
 
 
 def load_for_export(case: CaseFiles, method: str, locate: Locate) -> tuple[Mask | None, str | None]:
@@ -171,21 +188,31 @@ def masks_in_space(case: CaseFiles, locate: Locate) -> dict[str, Mask]:
     return {name: loaded.exact(name) for name in loaded.in_space}
 
 
-def _read_scan(source: Source | None, locate: Locate) -> tuple[Volume | None, str | None]:
-    """Return the scan, or why it cannot be read."""
+def read_scan(
+    source: Source | None, contrast: str, locate: Locate
+) -> tuple[Volume | None, str | None, list[str]]:
+    """Return a scan as it is to be shown, or why it cannot be read; and any notes on it."""
     if source is None or source.problem:
-        return None, source.problem if source else None
+        return None, source.problem if source else None, []
+    image = locate(source.paths[0])
     try:
-        scan = read_volume(locate(source.paths[0]))
+        scan = read_volume(image)
+        with naming(image):
+            if doubt := why_wrong_unit(scan.grid):
+                raise UnreadableError(doubt)
+            beside = Path(b_values_of(str(image))) if isinstance(image, str | Path) else None
+            scan, which = one_to_show(scan, beside, is_dwi=contrast == "dwi")
     except InputError as error:
-        return None, str(error)
-    if unit_doubt := why_wrong_unit(scan.grid):
-        return None, f"{name_of(source.paths[0])} {unit_doubt}"
-    return (replace(scan, raw=-1.0 * scan.raw, slope=-scan.slope) if scan.slope < 0 else scan), None
+        return None, str(error), []
+    notes = [f"The scan's {hint.reason}." for hint in scan.hints]
+    notes += [f"The scan {which}."] if which else []
+    if scan.slope < 0:
+        scan = replace(scan, raw=-1.0 * scan.raw, slope=-scan.slope)
+    return scan, None, notes
 
 
 def _checked_against(scan: Volume, loaded: LoadedMask, source: Source) -> LoadedMask:
-    is_confirmed = source.threshold is not None or source.labels
+    is_confirmed = source.threshold is not None or source.labels or source.basis
     if loaded.reading and not is_confirmed and (doubt := why_too_large(loaded.reading.mask, scan)):
         advice = "If it really is the lesion, set `threshold = 0.5` for it in lesionqc.toml"
         problem = f"{name_of(source.paths[0])} {doubt} {advice}"
@@ -193,28 +220,34 @@ def _checked_against(scan: Volume, loaded: LoadedMask, source: Source) -> Loaded
     return loaded
 
 
-def _notes_on(scan: Volume | None) -> list[str]:
-    notes = [f"The scan's {hint.reason}." for hint in scan.hints] if scan else []
-    if scan and scan.volumes > 1:
-        notes.append(f"The scan holds {scan.volumes} volumes; the first is shown.")
-    return notes
-
-
-def _load(
-    source: Source, locate: Locate, method: str | None, scan: Grid | None, expert: Grid | None
-) -> LoadedMask:
+def _read_or_refuse(source: Source | None, locate: Locate, method: str | None) -> LoadedMask | None:
     """Read a method's mask or, with no method, the expert's."""
+    if source is None:
+        return None
     try:
-        reading = _read(source, locate, method)
-        if source.transform or source.space == "voxels":
-            if not (scan or expert):
-                raise UnreadableError("there is no scan or expert's mask to bring it onto")
-            reading = replace(reading, mask=_moved(reading.mask, source, locate, scan, expert))
-    except MissingFileError as error:
-        return LoadedMask("missing", str(error), kind=source.kind)
+        return LoadedMask("ok", None, _read(source, locate, method), kind=source.kind)
     except InputError as error:
-        return LoadedMask("unreadable", str(error), kind=source.kind)
-    return LoadedMask("ok", None, reading, kind=source.kind)
+        return _refused(error, source)
+
+
+def _in_place(
+    loaded: LoadedMask, source: Source, locate: Locate, scan: Grid | None, expert: Grid | None
+) -> LoadedMask:
+    """Apply the transform, or the pairing by voxels, that the settings name."""
+    if not (loaded.reading and (source.transform or source.space == "voxels")):
+        return loaded
+    try:
+        if not (scan or expert):
+            raise UnreadableError("there is no scan or expert's mask to bring it onto")
+        mask = moved(loaded.reading.mask, source, locate, scan, expert)
+    except InputError as error:
+        return _refused(error, source)
+    return replace(loaded, reading=replace(loaded.reading, mask=mask))
+
+
+def _refused(error: InputError, source: Source) -> LoadedMask:
+    status: Status = "missing" if isinstance(error, MissingFileError) else "unreadable"
+    return LoadedMask(status, str(error), kind=source.kind)
 
 
 def _read(source: Source, locate: Locate, method: str | None) -> Reading:
@@ -229,6 +262,7 @@ def _read(source: Source, locate: Locate, method: str | None) -> Reading:
             source.labels,
             is_expert=is_expert,
             ignore_label=source.ignore_label,
+            is_checked=source.basis is not None,  # when it was saved
             setting=f"{section} of lesionqc.toml",
         )
         for path in source.paths
@@ -244,7 +278,7 @@ def _read(source: Source, locate: Locate, method: str | None) -> Reading:
     return replace(first, mask=mask)
 
 
-def _moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Mask:
+def moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Mask:
     scan, expert = grids
     if source.transform:
         native = scan or expert

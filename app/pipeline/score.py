@@ -12,7 +12,7 @@ from ..metrics.triage import Triage
 from .load import LoadedCase
 
 # Chronic lesions on FLAIR and CT have dark cores with bright rims, so those say nothing.
-_LESIONS_ARE_DARK = {"t1": True, "t2": False, "dwi": False}
+_LESIONS_ARE_DARK = {"t1": True, "t2": False, "dwi": False, "adc": True}
 
 
 def score_case(case: CaseFiles, loaded: LoadedCase) -> CaseResult:
@@ -32,6 +32,7 @@ def score_case(case: CaseFiles, loaded: LoadedCase) -> CaseResult:
         frozenset(name for name, source in case.masks.items() if source.compared),
         case.hemisphere,
         _LESIONS_ARE_DARK.get(case.contrast),
+        case.contrast == "dwi",
     )
     expert = loaded.expert.reading if loaded.expert else None
     return CaseResult(
@@ -88,7 +89,9 @@ def _score(method: str, case: LoadedCase, triage: Triage) -> Score:
     assert loaded.reading is not None
     own = loaded.reading.mask
     if (reference := case.reference_for(method)) is None:
-        return score(triage.shapes[method] if loaded.on_own_voxels else Shape(own), None)
+        if not loaded.on_own_voxels:
+            return score(Shape(own), None)
+        return score(triage.shapes[method], None, triage.supported(method))
     expert = triage.shapes[EXPERT]
     if not (expert.mask.count or loaded.on_own_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid

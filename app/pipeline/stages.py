@@ -16,5 +16,5 @@ def _draw(inputs: Inputs) -> Output:
 
 
 SCORE = Stage("score", 2, (*IMAGES, "hemisphere"), _score)
-DRAW = Stage("draw", 2, IMAGES, _draw)
+DRAW = Stage("draw", 3, IMAGES, _draw)
 STAGES = (SCORE, DRAW)

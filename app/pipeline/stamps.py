@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.case import CaseFiles, Roots, Source
-from ..discovery.walk import companions
+from ..discovery.walk import b_values_of, companions
 from .stage import Stage
 
 
@@ -19,6 +19,8 @@ class Stamps:
 
 def stamp(case: CaseFiles, roots: Roots, stages: Sequence[Stage]) -> Stamps:
     parts = {name: _describe(value, roots) for name, value in vars(case).items()}
+    if case.scan:
+        parts["scan"] = parts["scan"], _stat(roots.as_text(b_values_of(case.scan.paths[0])))
     keys: dict[str, str] = {}
     for stage in stages:
         earlier = [keys[other.name] for other in stage.after]

@@ -13,7 +13,7 @@ from ..core.words import EXPERT
 from ..imaging.grid import Array
 from .view import AGREEMENT_COLOURS, EXPERT_COLOUR, MaskStyle, View
 
-_STRIPE = 5  # pixels
+_STRIPE, _MARGIN = 5, 2  # pixels
 
 
 def as_bits(
@@ -35,7 +35,8 @@ def paint_slice(
         curve = (np.arange(256) * view.contrast - 110 * (view.contrast - 1)).clip(0, 255)
         curve[0] = 0
         grey = curve.astype(np.uint8)[grey]
-    picture = Image.fromarray(grey).resize(size, Image.Resampling.BILINEAR).convert("RGB")
+    how = Image.Resampling.BICUBIC if size[0] > 4 * grey.shape[1] else Image.Resampling.BILINEAR
+    picture = Image.fromarray(grey).resize(size, how).convert("RGB")
     if not bits.any():
         return picture
 
@@ -59,9 +60,11 @@ def paint_slice(
             wash_area(area, AGREEMENT_COLOURS[view.palette][part], view.opacity, 1)
         return picture
 
-    wash_area(expert, EXPERT_COLOUR, 0.55 * view.opacity, 1.55 * view.opacity)
     if view.style == "fill":
+        wash(expert.view(np.uint8), (EXPERT_COLOUR, 0.55 * view.opacity))
         wash(_take_turns(methods), *((style.colour, view.opacity) for style in styles))
+    # Just outside the expert's mask, so that no method's outline covers it.
+    wash(_outline((~expert).view(np.uint8), 1, edge=1), (EXPERT_COLOUR, 1.9 * view.opacity))
     outlines = _outline(methods, 2 if size[1] > 150 else 1)
     wash(_take_turns(outlines), *((style.colour, 2 * view.opacity) for style in styles))
     return picture
@@ -87,13 +90,13 @@ def _enlarge(bits: Array, size: tuple[int, int]) -> tuple[tuple[int, int], Array
         source, bits = bits, bits.take(first[box], axis)
         for step in range(1, -(-source.shape[axis] // length)):
             bits |= source.take(np.minimum(first[box] + step, last[box]), axis)
-    return (corner[1], corner[0]), bits
+    return (corner[1] - _MARGIN, corner[0] - _MARGIN), np.pad(bits, _MARGIN)
 
 
-def _outline(bits: Array, width: int) -> Array:
+def _outline(bits: Array, width: int, edge: int = 0) -> Array:
     inner = bits
     for _ in range(width):
-        core = np.zeros(bits.shape, bits.dtype)
+        core = np.full(bits.shape, edge, bits.dtype)
         core[1:-1, 1:-1] = (
             inner[1:-1, 1:-1] & inner[:-2, 1:-1] & inner[2:, 1:-1] & inner[1:-1, :-2]
         ) & inner[1:-1, 2:]

@@ -1,7 +1,7 @@
 """Layers -> the finished picture, with its labels and legend."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import Literal
@@ -15,7 +15,7 @@ from ..imaging.grid import Array
 from .arrange import HEIGHT, LEGEND_HEIGHT, WIDTH, Place, arrange, pixel_of, runs_backwards, size_mm
 from .layers import Frame, Layers
 from .paint import as_bits, paint_slice
-from .tiles import SAGITTAL
+from .tiles import AXIAL, SAGITTAL
 from .view import AGREEMENT_COLOURS, MaskStyle, View
 
 Encoding = Literal["png", "jpg"]
@@ -26,23 +26,24 @@ _SLICE_PIXELS = 800
 
 
 def draw_sheet(
-    layers: Layers, styles: Sequence[MaskStyle], view: View, title: str = ""
+    scans: Mapping[str, Layers], styles: Sequence[MaskStyle], view: View, title: str = ""
 ) -> Image.Image:
-    sheet = Image.new("RGB", (WIDTH, HEIGHT))
-    places = arrange(layers.frame, [style for style in styles if style.name != EXPERT], view)
-    for only, row in groupby(places, lambda place: place.only):
+    """Draw a case on one scan, or on two side by side. `scans` holds each one's layers by name."""
+    sheet, layers = Image.new("RGB", (WIDTH, HEIGHT)), list(scans.values())
+    frame, methods = layers[0].frame, [style for style in styles if style.name != EXPERT]
+    places = arrange(frame, methods, view, list(scans))
+    for (only, scan), band in groupby(places, lambda place: (place.only, place.scan)):
         shown = [style for style in styles if only in (None, style) or style.name == EXPERT]
-        _draw_tiles(sheet, layers, row, shown, view)
-    _draw_legend(
-        sheet, styles, view, title if layers.frame.oriented else f"sides unknown   {title}"
-    )
+        _draw_tiles(sheet, layers[scan], band, shown, view)
+    notes = ("" if frame.oriented else "sides unknown", " and ".join(scans).upper(), title)
+    _draw_legend(sheet, styles, view, "   ".join(filter(None, notes)))
     return sheet
 
 
 def draw_slice(layers: Layers, styles: Sequence[MaskStyle], view: View) -> Image.Image:
     """The only tile of some layers, filling its picture."""
     (tile,) = layers.frame.tiles
-    size = size_mm(layers.frame, tile.axis)
+    size = size_mm(layers.frame, tile)
     width, height = np.maximum(size * _SLICE_PIXELS / size.max(), 1).astype(int).tolist()
     picture = Image.new("RGB", (width, height))
     _draw_tiles(picture, layers, [Place(tile, 0, 0, width, height)], styles, view)
@@ -70,7 +71,7 @@ def _draw_tiles(
         tile = place.tile
         as_seen = np.s_[::-1, :: -1 if runs_backwards(tile.axis, view) else 1]
         grey, bits = (
-            all_[layers.frame.regions[tile.key]][as_seen] for all_ in (layers.scan, all_bits)
+            all_[layers.frame.region_of(tile)][as_seen] for all_ in (layers.scan, all_bits)
         )
         grey = grey // 2 if tile.row == "projections" else grey
         picture = paint_slice(grey, bits, styles, (place.width, place.height), view)
@@ -79,18 +80,34 @@ def _draw_tiles(
             ImageDraw.Draw(picture).rectangle(box, outline="#2a303a")
         sheet.paste(picture, (place.left, place.top))
         _label_tile(sheet, layers.frame, place, view)
-        if tile.row == "planes" and view.style != "agreement":
+        if tile.row == "clusters" and tile.half_mm:
+            _draw_locator(sheet, layers, place, view)
+        if tile.row == "planes" and view.style != "agreement" and not tile.ring_mm:
             _tag_masks(sheet, place, bits, styles)
+
+
+def _draw_locator(sheet: Image.Image, layers: Layers, place: Place, view: View) -> None:
+    """Show where a close-up lies, on a small slice of the whole head in its corner."""
+    frame = layers.frame
+    whole = next(tile for tile in frame.tiles if (tile.row, tile.axis) == ("projections", AXIAL))
+    size = size_mm(frame, whole)
+    width, height = np.maximum(size * 0.26 * place.height / size.max(), 1).astype(int).tolist()
+    corner = place.left + place.width - width, place.top + place.height - height
+    grey = layers.scan[frame.region_of(whole)][::-1, :: -1 if runs_backwards(AXIAL, view) else 1]
+    sheet.paste(Image.fromarray(grey // 2).resize((width, height)), corner)
+    spot = pixel_of(frame, Place(whole, *corner, width, height), view, place.tile.point)
+    ImageDraw.Draw(sheet).circle(spot, 3, fill=_RING)
 
 
 def _label_tile(sheet: Image.Image, frame: Frame, place: Place, view: View) -> None:
     tile, right, bottom = place.tile, place.left + place.width, place.top + place.height
     if tile.ring_mm:
-        radius = tile.ring_mm * place.width / size_mm(frame, tile.axis)[0]
+        radius = tile.ring_mm * place.width / size_mm(frame, tile)[0]
         ImageDraw.Draw(sheet).circle(pixel_of(frame, place, view), radius, outline=_RING, width=2)
 
     large = tile.row == "planes"
     caption = f"{_PLANE_NAMES[tile.axis]}  {tile.caption}" if large else tile.caption
+    caption += f"  ·  {2 * tile.half_mm:g} mm wide" if large and tile.half_mm else ""
     size = 18 if large else 15
     _write(sheet, caption, place.left + 2, bottom - size * 4 // 3, size, _TEXT)
     if frame.oriented:
@@ -104,16 +121,23 @@ def _label_tile(sheet: Image.Image, frame: Frame, place: Place, view: View) -> N
 
 
 def _tag_masks(sheet: Image.Image, place: Place, bits: Array, styles: Sequence[MaskStyle]) -> None:
-    """Write each method's tag just outside its outline, each in a direction of its own."""
+    """Tell several methods apart by their tags, each clear of every mask and joined by a line."""
+    if sum(bool(style.tag) for style in styles) < 2:
+        return
+    scale = np.array([place.width / bits.shape[1], place.height / bits.shape[0]])
+    pixels = (np.argwhere(bits)[:, ::-1] + 0.5) * scale + (place.left, place.top)
+    held, pen = bits[bits > 0], ImageDraw.Draw(sheet)
     for number, style in enumerate(styles):
-        rows, columns = np.divmod(np.flatnonzero(bits & (1 << number) > 0), bits.shape[1])
-        if style.tag and rows.size:
-            across, down = np.cos(2.4 * number), np.sin(2.4 * number)
-            far = np.argmax(columns * across + rows * down)
-            x = place.left + (columns[far] + 0.5) * place.width / bits.shape[1] + 16 * across
-            y = place.top + (rows[far] + 0.5) * place.height / bits.shape[0] + 16 * down
-            ImageDraw.Draw(sheet).circle((x, y), 11, fill="black")
-            _write(sheet, style.tag, int(x) - 5 * len(style.tag), int(y) - 10, 17, style.colour)
+        if style.tag and (own := pixels[held & (1 << number) > 0]).size:
+            way = np.array([np.cos(2.4 * number), np.sin(2.4 * number)])
+            edge = own[np.argmax(own @ way)]
+            spots = (edge + far * way for far in range(30, 120, 12))
+            clear = (at for at in spots if np.square(pixels - at).sum(axis=1).min() > 24**2)
+            if (spot := next(clear, None)) is not None:
+                pen.line((*(edge + 4 * way), *spot), style.colour)
+                x, y = spot.astype(int).tolist()
+                pen.circle((x, y), 11, fill="black")
+                _write(sheet, style.tag, x - 5 * len(style.tag), y - 10, 17, style.colour)
 
 
 def _draw_legend(sheet: Image.Image, styles: Sequence[MaskStyle], view: View, title: str) -> None:

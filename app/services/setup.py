@@ -40,7 +40,9 @@ class Setup:
 FOUND = Value("found", Found, Found())
 RULES = Value("review", ReviewSettings, ReviewSettings())  # as a lead chose them in a page
 CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
-FORMER_KEYS = Value[list[str]]("former_keys", list[str], [])  # of methods that were renamed
+FORMER_KEYS = Value[list[str]](
+    "former_keys", list[str], []
+)  # of methods that were renamed or removed
 FOLDER_ERROR = Value[str | None]("error", str, None)  # why the last look at the folder failed
 QUESTIONS = Value("questions", int, 0)  # about the folder, which a lead has to answer
 PROBLEMS = Value[list[str]]("problems", list[str], [])

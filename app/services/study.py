@@ -12,6 +12,7 @@ from ..pipeline.stage import Stage
 from ..pipeline.stages import STAGES
 from .cases.rows import Cases
 from .correction.finals import Finals
+from .correction.recipes import Recipes
 from .preparation.cache import FileCache
 from .preparation.jobs import Jobs
 from .preparation.preparer import Preparer
@@ -75,7 +76,7 @@ class Study:
     def pictures(self) -> "Pictures":
         from .cases.pictures import Pictures
 
-        return Pictures(self.db, self._cache, self._queue)
+        return Pictures(self.db, self.roots, self._cache, self._queue)
 
     @cached_property
     def volumes(self) -> "Volumes":
@@ -100,6 +101,10 @@ class Study:
         from .correction.drafts import Drafts
 
         return Drafts(self.db, self.volumes, self.corrections)
+
+    @cached_property
+    def recipes(self) -> Recipes:
+        return Recipes(self.db, self.roots, self.cases, self.jobs)
 
     @cached_property
     def results(self) -> "Results":

@@ -109,7 +109,7 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
 
 def by_level(cohort: Cohort, policy: Policy, metric: str, fact: str) -> Findings:
     columns = {"level": fact.capitalize(), "method": "Method", "n": "n", **SPREAD}
-    table = Findings(f"{METRICS[metric].label} by {fact}", columns)
+    table = Findings(f"{METRICS[metric].label} by {fact}", columns, metric=metric)
     values = cohort.metric(metric)
     chosen = cohort.taken(policy, metric) & ~np.isnan(values)
     for level in cohort.levels(fact):

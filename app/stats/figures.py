@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
 from ..core.measurement import METRICS
+from ..core.numbers import label_of
 from ..core.words import Policy
 from . import describing
 from .chart import STYLE, WIDTH, Chart, Encoding, Rows, encode, letter_panels
@@ -72,8 +73,9 @@ class _Drawer:
         across = 3 if len(shown) < 6 else 2
         for metric, axes in zip(metrics, _panels(figure, len(metrics), across, 2.3), strict=True):
             # The density is estimated on the scale on which it is shown.
-            scale = np.log1p if metric in DISTANCES else np.asarray
-            taken = cohort.taken(self.policy) & ~np.isnan(cohort.values[metric])
+            scale: Any = np.log1p if metric in DISTANCES else np.asarray
+            scale = (lambda mm3: mm3 / 1000) if metric.endswith("_mm3") else scale
+            taken = cohort.taken(self.policy, metric) & ~np.isnan(cohort.values[metric])
             for place, at in enumerate(shown):
                 column, used = cohort.values[metric][:, at], taken[:, at]
                 if len(np.unique(column[used])) > 4:
@@ -90,7 +92,7 @@ class _Drawer:
             names = [f"{cohort.label(at)}\nn = {taken[:, at].sum():,}" for at in shown]
             slanted = sum(len(cohort.label(at)) + 1 for at in shown) > 27
             axes.set_xticks(range(len(shown)), names, rotation=45 * slanted, size=7)
-            axes.set(ylabel=METRICS[metric].label, xlim=(-0.6, max(len(shown), 1) - 0.4))
+            axes.set(ylabel=label_of(metric), xlim=(-0.6, max(len(shown), 1) - 0.4))
             if metric in DISTANCES:
                 limits = axes.get_ylim()
                 axes.set_yticks(scale(_MILLIMETRES), _MILLIMETRES)

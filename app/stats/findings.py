@@ -26,6 +26,7 @@ class Findings:
     columns: dict[str, str]  # key -> heading
     rows: list[dict[str, Any]] = field(default_factory=list)
     note: str = ""  # the method, or what cannot be computed and why
+    metric: str | None = None  # if all of its rows are of one
 
     def add(self, *cells: Any) -> None:
         """Cells that are left out, or are not finite, are undefined."""

@@ -83,6 +83,13 @@ def masks_of(session: Session, ids: Sequence[str]) -> dict[str, dict[str, CaseMa
     return masks
 
 
+def with_a_file(session: Session, method: str) -> set[str]:
+    """Return the cases that count, and have a mask of this method."""
+    own = CaseMask.method == method, CaseMask.stamp.is_not(None)
+    query = select(Case.id).join(CaseMask, CaseMask.case == Case.id)
+    return set(session.scalars(query.where(PRESENT, Case.excluded.is_(None), *own)))
+
+
 def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, str, str], str]:
     """Return them by case, method and version."""
     found = session.scalars(select(FirstGeometry).where(among(FirstGeometry.case, ids)))

@@ -10,6 +10,7 @@ from ..core.case import CaseFiles
 from ..core.hints import Hint
 from ..core.kinds import MaskKind
 from ..core.measurement import Addition, Assessment, Metrics
+from ..core.repairs import Recipe
 from ..core.review import Judgement, Standing
 from ..core.words import CaseState, ExclusionReason
 from .columns import ORDERED_TEXT, Json, Key, PersonId, Record, Serial, columns_of
@@ -125,6 +126,11 @@ class Job(Record, kw_only=True):
     user_id: Mapped[int | None] = mapped_column(default=None)  # none if nobody asked for it
     state: Mapped[JobState] = mapped_column(Text, index=True, default="queued")
     total: Mapped[int] = mapped_column(default=0)  # the cases that it had to do when it started
+    # Of a job that makes masks: how, in which cases, how far it is, and why some got none.
+    recipe: Mapped[Recipe | None] = mapped_column(Json(Recipe), default=None)
+    cases: Mapped[list[str] | None] = mapped_column(Json(Any), default=None, deferred=True)
+    done: Mapped[int] = mapped_column(default=0)
+    left_out: Mapped[dict[str, str] | None] = mapped_column(Json(Any), default=None)
     cancelled: Mapped[bool] = mapped_column(default=False)
     error: Mapped[str | None] = mapped_column(default=None)
     created_at: Mapped[str] = mapped_column(default_factory=now)

@@ -8,10 +8,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ..core.case import Basis
+from . import jobs
 from .database import ForCases
 from .records import AddedFile, DraftStep
 
-_DRAFTS = ForCases(select(DraftStep.case, DraftStep.user_id).distinct(), DraftStep.case)
+_BEGUN = select(DraftStep.case, DraftStep.user_id).where(~DraftStep.tentative)
+_DRAFTS = ForCases(_BEGUN.distinct(), DraftStep.case)
 
 
 def everything(session: Session) -> Sequence[AddedFile]:
@@ -22,6 +24,12 @@ def current(session: Session) -> dict[tuple[str, str], AddedFile]:
     """Return the file that counts, by case and slot."""
     latest = {(file.case, file.slot): file for file in everything(session) if not file.held}
     return {place: file for place, file in latest.items() if file.path}
+
+
+def slots_in_use(session: Session) -> set[str]:
+    """Return the names that added files have, or that a job is about to give some."""
+    planned = {job.recipe.name for job in jobs.unfinished(session) if job.recipe}
+    return planned | {slot for _, slot in current(session)}
 
 
 def versions(session: Session, case: str, slot: str) -> Sequence[AddedFile]:
@@ -52,9 +60,16 @@ def draft(session: Session, case: str, user_id: int) -> Sequence[DraftStep]:
     return session.scalars(query.order_by(DraftStep.id)).all()
 
 
+def draft_mask(session: Session, step: int) -> bytes | None:
+    return session.scalar(select(DraftStep.mask).where(DraftStep.id == step))
+
+
 def count_drafts(session: Session) -> int:
     """Count the cases in which anyone has one."""
-    return session.scalar(select(func.count(DraftStep.case.distinct()))) or 0
+    return (
+        session.scalar(select(func.count(DraftStep.case.distinct())).where(~DraftStep.tentative))
+        or 0
+    )
 
 
 def with_drafts(session: Session, user_id: int, ids: Sequence[str]) -> set[str]:

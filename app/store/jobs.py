@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from .database import now
 from .derived import Job
@@ -23,6 +23,11 @@ def queue(session: Session, kind: str, case: str | None = None, user_id: int | N
 
 def unfinished(session: Session) -> Sequence[Job]:
     return session.scalars(_UNFINISHED).all()
+
+
+def next_with_recipe(session: Session) -> Job | None:
+    query = _UNFINISHED.where(Job.recipe.is_not(None)).options(undefer(Job.cases))
+    return session.scalar(query.limit(1))
 
 
 def among_unfinished(session: Session, ids: Sequence[int]) -> list[Job]:

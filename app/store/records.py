@@ -10,6 +10,7 @@ from sqlalchemy import Index, Text
 from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
 from ..core.case import Basis
+from ..core.kinds import MaskKind
 from ..core.review import Judgement
 from ..core.words import ExclusionReason, Policy, Role
 from .columns import Json, Key, PersonId, Record, Serial, columns_of
@@ -96,6 +97,7 @@ class AddedFile(Signed, kw_only=True):
     slot: Mapped[str] = mapped_column()  # scan, expert or a method's key
     path: Mapped[str | None] = mapped_column()  # none withdraws the file
     origin: Mapped[str] = mapped_column()  # in words
+    kind: Mapped[MaskKind] = mapped_column(Text, default="method")  # of a mask under review
     basis: Mapped[Basis | None] = mapped_column(Json(Basis), default=None)
     # Its author could not see the version that it would have replaced, so a lead chooses.
     held: Mapped[bool] = mapped_column(default=False)
@@ -109,6 +111,7 @@ class DraftStep(Record, kw_only=True):
     user_id: Mapped[PersonId] = mapped_column()
     action: Mapped[str] = mapped_column()  # in words
     starts: Mapped[bool] = mapped_column()  # it owes nothing to the steps before it
+    tentative: Mapped[bool] = mapped_column()  # a page opened the tools, and nothing is done yet
     mask: Mapped[bytes] = mapped_column(deferred=True)  # as it stands after the step
     replaces: Mapped[int | None] = mapped_column()  # the last AddedFile that its author knew of
     basis: Mapped[Basis | None] = mapped_column(Json(Basis))

@@ -250,7 +250,8 @@ def _show_test(criteria: Criteria) -> Test:
         case "later":
             return _marked("later", criteria.user_id)
         case "drafts":
-            return exists().where(DraftStep.case == Case.id, DraftStep.user_id == criteria.user_id)
+            own = DraftStep.case == Case.id, DraftStep.user_id == criteria.user_id
+            return exists().where(*own, ~DraftStep.tentative)
         case "excluded":
             return ~_INCLUDED
         case "approved":

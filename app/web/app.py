@@ -6,7 +6,19 @@ from pydantic import BaseModel
 from .. import __version__
 from ..services.study import Study
 from . import assets
-from .api import cases, corrections, files, masks, people, results, roles, study, team, viewer
+from .api import (
+    cases,
+    corrections,
+    files,
+    masks,
+    people,
+    recipes,
+    results,
+    roles,
+    study,
+    team,
+    viewer,
+)
 from .dependencies import signed_in
 from .guard import Address, Guard
 from .pages import manual, reviewing, signin
@@ -14,7 +26,19 @@ from .pages import results as results_pages
 from .pages import study as study_pages
 from .replies import HANDLED, explain
 
-_RESOURCES = (cases, masks, viewer, corrections, files, results, study, roles, team, people)
+_RESOURCES = (
+    cases,
+    masks,
+    viewer,
+    corrections,
+    recipes,
+    files,
+    results,
+    study,
+    roles,
+    team,
+    people,
+)
 
 
 class Problem(BaseModel):

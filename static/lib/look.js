@@ -17,6 +17,12 @@ export function changeLook(change) {
   return remember({ look: change });
 }
 
+/** Return the one or two scans to show. A choice that this case lacks falls away. @param {import("./types.js").CaseView} view */
+export function scansOf({ scans }) {
+  const first = scans.includes(look.scan) ? look.scan : scans[0] ?? "";
+  return scans.includes(look.beside) && look.beside !== first ? [first, look.beside] : [first];
+}
+
 /** @param {import("./types.js").CaseView} view @param {string[]} hide */
 export const pictureAddress = (view, hide = [], overrides = {}) =>
   address(casePath(view.case, "overlay.jpg"), { ...look, ...overrides, hide, v: view.picture });

@@ -11,7 +11,7 @@
  * @typedef {object} MaskRow
  * @property {string} case
  * @property {string} method
- * @property {"method" | "consensus" | "expert" | "correction"} kind
+ * @property {"method" | "consensus" | "expert" | "repair" | "correction"} kind
  * @property {string} label
  * @property {string} colour
  * @property {string} tag
@@ -50,6 +50,7 @@
  * @property {boolean} prepared
  * @property {string | null} picture
  * @property {boolean} has_scan
+ * @property {string[]} scans
  * @property {boolean} has_expert
  * @property {string | null} final
  * @property {boolean} resolved
@@ -73,3 +74,41 @@
  */
 
 export {};
+
+/**
+ * The part of a case's grid that the viewer shows.
+ * @typedef {object} Space
+ * @property {number[]} start
+ * @property {number[]} shape
+ * @property {number[]} spacing
+ * @property {number[][]} to_world
+ * @property {number[][]} to_voxel
+ * @property {boolean} oriented
+ * @property {boolean} can_mirror
+ * @property {number[]} focus
+ * @property {string[]} masks
+ * @property {string[]} with_probabilities
+ * @property {number} slab The number of slices that come together.
+ */
+
+/**
+ * @typedef {{voxels: import("../viewer/voxels.js").Voxels, colour: string, fill?: number, line?: number}} Layer
+ * @typedef {{path: number[][], radiusMM?: number, colour: string, isCursor?: boolean}} Stroke Without a radius, a lasso.
+ * @typedef {{kind: "pick" | "ball" | "lasso", radiusMM?: number, colour?: string}} Tool
+ */
+
+/**
+ * What the viewer's planes share.
+ * @typedef {object} ViewerState
+ * @property {Space} space
+ * @property {import("../viewer/slabs.js").Slabs} slabs
+ * @property {number[]} voxel Under the cross.
+ * @property {number[]} centre Of each plane.
+ * @property {number} zoom
+ * @property {{width: number, level: number}} window As shares of the greys.
+ * @property {Tool} tool
+ * @property {number[] | null} cursor
+ * @property {Stroke | null} drawn
+ * @property {() => Layer[]} layers
+ * @property {() => Stroke[]} strokes
+ */

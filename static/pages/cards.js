@@ -43,6 +43,7 @@ function card(mask, view, page) {
   return h(`div.mask.${page.selected === mask.method ? "selected" : ""}`, attributes,
     h("div.mask-name", {}, tag, h("strong", { title: mask.label }, mask.label), states(mask, view)),
     metrics(mask),
+    gain(mask, view),
     mask.problem && h("p.hint", {}, `${sentence(mask.problem)}.`),
     mask.hint_details.map((hint) => h("p", {}, hint.point_mm && page.jump
       ? h("button.plain.hint", { title: "Look there", onclick: () => page.jump?.(hint) }, sentence(hint.reason))
@@ -75,6 +76,14 @@ function metrics({ dice, hd95_mm: hd95, volume_mm3: volume, lesions, alignment }
     figure("", millilitres(volume)),
     (lesions ?? 0) > 1 && h("span", {}, h("b", {}, lesions), " clusters"),
     (alignment === "resampled" || alignment === "transformed") && h("span", {}, alignment));
+}
+
+/** Say what a correction or a repair has changed. @param {MaskRow} mask @param {CaseView} view */
+function gain({ kind, dice }, view) {
+  const [best] = view.masks.filter((one) => one.kind === "method" && one.dice !== null).sort((a, b) => Number(b.dice) - Number(a.dice));
+  if (!["correction", "repair"].includes(kind) || dice === null || !best) return null;
+  const difference = dice - Number(best.dice);
+  return h("p.quiet", {}, `Dice ${difference < 0 ? "−" : "+"}${Math.abs(difference).toFixed(2)} against ${best.label}`);
 }
 
 /** Below the buttons, so that a colleague's verdict that arrives does not move them. @param {MaskRow} mask */

@@ -1,188 +1,179 @@
 // @ts-check
-// Correcting a mask in the viewer. The server holds the draft, and each step goes there in turn.
+// The panel for correcting a mask in the viewer.
 
-import { ApiError, address, call, casePath, get } from "../lib/api.js";
+import { address, call, casePath, get } from "../lib/api.js";
 import { $, $$, attempt, fill, h, toast } from "../lib/dom.js";
-import { count, millilitres } from "../lib/format.js";
-import { cannotUndo, outbox } from "../lib/state.js";
+import { count, millilitres, sentence } from "../lib/format.js";
+import { cannotUndo } from "../lib/state.js";
+import * as viewer from "../viewer/viewer.js";
 import { current, follow, openViewer, refresh, setHidden } from "./current.js";
-import { difference, paintRuns } from "../viewer/runs.js";
-import { close, events, viewer as untypedViewer } from "../viewer/viewer.js";
+import { Draft } from "./draft.js";
+import * as tools from "./tools.js";
 
 /** @typedef {import("../lib/types.js").CaseView} CaseView */
-/** @typedef {{steps: number, volume_mm3: number | null, runs: number[][], revision: number, stale: boolean}} Draft */
-/** @typedef {{action: string} & Record<string, unknown>} Step */
+/** @typedef {import("./draft.js").Step} Step */
+/** @typedef {import("./draft.js").Measures} Measures */
 
-const DRAWING_TOOLS = ["brush", "eraser", "grow"];
-/** @type {any} */
-const viewer = untypedViewer;
+const { COLOURS } = tools;
+const TAKEN_AT_ONCE = ["brush", "eraser", "outline", "region", "candidate"]; // the others are previewed first
 
-/**
- * The correction that is open. `untouched` holds while this tab has only made its first step.
- * @type {{view: CaseView, draft: Draft, untouched: boolean, bitmap: Uint8Array, proposed: Step | null} | null}
- */
+/** @type {Draft | null} */
 let open = null;
+/** @type {import("../viewer/voxels.js").Voxels | null} */
+let candidates = null;
+let isSaving = false, candidatesTurn = 0;
 
 export const isActive = () => open !== null;
-const session = () => /** @type {NonNullable<typeof open>} */ (open);
-const tool = () => $("#tools :checked").value;
-const waiting = () => outbox.waiting.filter((entry) => entry.path.startsWith(casePath(session().view.case, "draft")));
+const draft = () => /** @type {Draft} */ (open);
 
 /** @type {import("../lib/types.js").KeyBinding[]} */
 export const KEYS = [
-  { keys: [..."1234567"], shown: ["1", "7"], words: "Choose a tool", when: isActive, run: (key) => $$("#tools input")[Number(key) - 1].click() },
-  { keys: ["Enter"], words: "Remove what is marked", when: () => Boolean(open?.proposed), run: removeMarked },
-  { keys: ["Escape"], words: "Leave it", when: () => Boolean(open?.proposed), run: () => show() },
+  { keys: [..."1234567890"], shown: ["1", "0"], words: "Choose a tool", when: isActive, run: (key) => $$("#tools input")[(Number(key) + 9) % 10].click() },
+  { keys: ["-", "+", "="], shown: ["−", "+"], words: "Brush size, or a repair's amount", when: isActive, repeats: true, run: nudge },
+  { keys: ["Enter"], words: "Apply what is previewed", when: () => Boolean(open?.proposed || open?.isPreviewing), run: applyProposed },
+  { keys: ["Escape"], words: "Leave it", when: () => Boolean(open?.proposed), run: () => draft().cancel() },
   { keys: ["u"], words: "Undo a step", when: isActive, run: undoStep },
 ];
 
 /** @param {CaseView} view @param {{mask?: string | null, version?: number}} from */
 export async function start(view, { mask, version }) {
   const sources = view.masks.filter((one) => one.status === "ok" && !one.hints.includes("other_grid"));
-  await openViewer(viewer.screen ? { voxel: viewer.voxel } : {});
-  if (!viewer.screen) return;
-  const draft = await get(casePath(view.case, "draft"));
-  if (!viewer.screen || current.view?.case !== view.case) return;
-  open = { view, draft, untouched: false, bitmap: new Uint8Array(), proposed: null };
-  fillPanel(view, sources, version);
-  [$("#correcting").hidden, $("#reviewing").hidden] = [false, true];
+  const [stored] = await Promise.all([get(casePath(view.case, "draft")), openViewer({ voxel: viewer.state?.voxel })]);
+  if (!viewer.state || current.view?.case !== view.case) return;
+  const own = open = new Draft(view, stored);
+  own.addEventListener("change", () => open === own && show());
+  fillPanel(view, sources);
+  tools.offerTools(view, viewer.state.space);
+  [$("#correcting").hidden, $("#reviewing").hidden, candidates] = [false, true, null];
   setHidden(view.masks.map((one) => one.method));
   show();
-  const isNew = !draft.steps && !waiting().length;
-  if (draft.stale) toast("Your unsaved correction was made on other images. Start from a mask again, or discard it.", { bad: true });
-  if (!isNew && !version) return;
+  if (stored.stale && own.holdsWork) toast("Your unsaved correction was made on other images. Start from a mask again, or discard it.", { bad: true });
   const canStart = sources.some((one) => one.method === mask);
-  if (mask && !canStart) toast("That mask cannot be read, or may be in another space, so you start from nothing.");
-  const started = startFrom(version ? `version:${version}` : canStart ? `mask:${mask}` : "nothing");
-  open.untouched = isNew;
-  await started;
+  if (mask && !canStart && !own.holdsWork) toast("That mask cannot be read, or may be in another space, so you start from nothing.");
+  if (!own.holdsWork) await startFrom(canStart ? `mask:${mask}` : "nothing");
+  if (version && open === own) await propose({ action: "version", version });
 }
 
-/** @param {CaseView} view @param {import("../lib/types.js").MaskRow[]} sources @param {number} [version] */
-function fillPanel(view, sources, version) {
+/** @param {CaseView} view @param {import("../lib/types.js").MaskRow[]} sources */
+function fillPanel(view, sources) {
   const option = (/** @type {string} */ value, /** @type {string} */ words) => h("option", { value }, words);
   const link = (/** @type {string} */ words, /** @type {string[]} */ ...path) =>
     h("a", { href: address(casePath(view.case, ...path, "file")), download: "" }, words);
   fill($("#start-from"), option("", "your unsaved correction"),
     sources.map((mask) => option(`mask:${mask.method}`, mask.label)),
-    version && option(`version:${version}`, `version ${version} of the correction`),
-    view.has_expert && option("mask:expert", "the expert's mask"),
-    sources.length > 1 && option("majority", "the methods' majority"), option("nothing", "nothing"));
+    view.has_expert && option("mask:expert", "the expert's mask"), option("nothing", "nothing"));
   fill($("#take-away"), "Download", view.has_scan && link("the scan", "scan"), sources.map((mask) => link(mask.label, "masks", mask.method)));
-  $("#mirror").disabled = !viewer.space.can_mirror;
 }
 
 /** @param {string} choice */
 function startFrom(choice) {
   $("#start-from").value = choice;
   $("#start-from").blur();
-  const [kind, name] = choice.split(/:(.*)/s);
-  if (kind === "version") return take({ action: kind, version: Number(name) });
-  return choice && take(kind === "mask" ? { action: "start", mask: name } : { action: kind });
+  const [kind, mask] = choice.split(/:(.*)/s), tentative = !draft().holdsWork;
+  return choice && draft().take(kind === "mask" ? { action: "start", mask, tentative } : { action: kind, tentative });
 }
 
-/**
- * Queue a change to the draft. The screen is redrawn only when no stroke is still on its way.
- * @param {string} method @param {string[]} path @param {{step?: Step, query?: object, quiet?: boolean}} [options]
- */
-async function send(method, path, { step, query, quiet } = {}) {
-  const own = session(), { revision } = own.draft, id = own.view.case;
-  own.untouched = false;
-  const where = casePath(id, "draft", ...path);
-  const outcome = await outbox.send(step
-    ? { method, path: where, body: { ...step, revision }, quiet }
-    : { method, path: where, query: { ...query, revision }, quiet });
-  if (outcome.reply?.runs) own.draft = outcome.reply;
-  else if (outcome.error) own.draft = await get(casePath(id, "draft"));
-  if (open === own && !waiting().length) show();
-  return outcome;
+function show() {
+  const { voxels, proposed, stored, waiting, isPreviewing } = draft();
+  if (!viewer.state) return;
+  viewer.state.tool = tools.pointerTool();
+  viewer.extras.layers = [
+    ...(candidates && tools.tool() === "candidate" ? [{ voxels: candidates, colour: COLOURS.candidates, line: 1 }] : []),
+    { voxels, colour: COLOURS.draft, fill: 0.12 },
+    ...(proposed ? [{ voxels: proposed.removed, colour: COLOURS.removed, fill: 0.35 }, { voxels: proposed.added, colour: COLOURS.added, fill: 0.35 }] : []),
+  ];
+  viewer.extras.strokes = waiting.filter(({ body }) => body?.path).map(({ body }) =>
+    ({ path: body.path, radiusMM: body.radius_mm, colour: body.action === "brush" ? COLOURS.draft : COLOURS.removed }));
+  viewer.redraw();
+  $("#draft-volume").value = stored.volume_mm3 === null ? "" : millilitres(stored.volume_mm3);
+  $("#draft-change").textContent = stored.steps > 1 ? `Since the start: ${change(stored.at_first, stored)}` : stored.dice === null ? "" : `Dice ${stored.dice.toFixed(2)}`;
+  $("#draft-change").hidden = stored.volume_mm3 === null;
+  $("#preview").hidden = !proposed;
+  $("#preview").ariaBusy = String(isPreviewing);
+  $("#save-draft").disabled = Boolean(proposed) || isSaving; // what is previewed has neither been applied nor left yet
+  if (proposed) describe(proposed);
+  else if (!isPreviewing) $("#repair").value = "";
+  if (!$("#repair").value) tools.fitSlider();
+  tools.showControls();
 }
 
-/** @param {Step} step */
-const take = (step) => send("POST", ["steps"], { step });
+/** @param {Measures} before @param {Measures} after */
+function change(before, after) {
+  const dice = before.dice !== null && after.dice !== null && `Dice ${before.dice.toFixed(2)} → ${after.dice.toFixed(2)}`;
+  return [`${millilitres(before.volume_mm3 ?? 0)} → ${millilitres(after.volume_mm3 ?? 0)}`, dice].filter(Boolean).join(", ");
+}
+
+/** @param {NonNullable<Draft["proposed"]>} proposed */
+function describe({ step, preview, removed, added }) {
+  const [first, last] = (step.action === "island" && step.slices) || preview.slices || [0, -1];
+  const gone = `${preview.volume_mm3 === null ? "This" : millilitres(preview.volume_mm3)} would go, in pink: ${Math.round(100 * preview.share)}% of the mask, on ${count(last - first + 1, "slice")}.`;
+  $("#preview-words").textContent = [
+    step.version && `Version ${step.version}, against this mask.`,
+    !removed.isEmpty && gone,
+    !added.isEmpty && "What is green would be added.",
+    removed.isEmpty && added.isEmpty ? "This would change nothing." : preview.after.volume_mm3 !== null && `${change(draft().stored, preview.after)}.`,
+  ].filter(Boolean).join(" ");
+  $("#preview-slices").hidden = step.action !== "island";
+  for (const [field, value] of [[$("#first-slice"), first], [$("#last-slice"), last]]) {
+    if (field.defaultValue !== String(value)) field.value = field.defaultValue = value;
+  }
+}
+
+/** @param {Step | null} step */
+async function propose(step) {
+  const refusal = step ? await draft().propose(step) : draft().cancel();
+  if (refusal) toast(`${sentence(refusal)}.`);
+}
+
+/** @param {Step | null} step */
+function use(step) {
+  if (step && !isSaving) return TAKEN_AT_ONCE.includes(step.action) ? draft().take(step) : propose(step);
+}
+
+/** The previewed step, over the slices that have been typed since. */
+function proposedStep() {
+  const step = draft().proposed?.step, fields = [$("#first-slice"), $("#last-slice")];
+  const typed = step?.action === "island" && fields.some((field) => field.value !== field.defaultValue);
+  return step ? { ...step, ...(typed && { slices: fields.map((field) => field.valueAsNumber) }) } : null;
+}
+
+async function applyProposed() {
+  const own = draft();
+  while (own.isPreviewing) await new Promise((resolve) => own.addEventListener("change", resolve, { once: true }));
+  const step = open === own && proposedStep();
+  return step && own.take(step);
+}
 
 function undoStep() {
-  const steps = waiting().reduce((sum, entry) => sum + (entry.method === "POST" ? 1 : -1), session().draft.steps);
-  return steps > 1 ? send("DELETE", ["steps", "last"]) : toast("There is no step to undo.");
+  if (!draft().undo()) toast("There is no step to undo.");
 }
 
-/** @param {{runs: number[][]} | null} preview */
-function show(preview = null) {
-  const own = session();
-  if (!viewer.screen) return;
-  if (!preview) own.proposed = null;
-  const size = viewer.space.shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b);
-  own.bitmap = paintRuns(new Uint8Array(size), own.draft.runs, 1, viewer.space);
-  for (const { body } of waiting()) {
-    paintRuns(paintRuns(own.bitmap, body?.add ?? [], 1, viewer.space), body?.erase ?? [], 0, viewer.space);
-  }
-  viewer.screen.showDraft(preview ? paintRuns(own.bitmap.slice(), preview.runs, 2, viewer.space) : own.bitmap);
-  $("#draft-volume").value = own.draft.volume_mm3 === null ? "" : millilitres(own.draft.volume_mm3);
-  $("#preview").hidden = !preview;
-  $("#save-draft").disabled = Boolean(preview); // what is marked has neither gone nor been kept yet
-  takeUpTool();
+/** @param {string} key */
+function nudge(key) {
+  const slider = $$("#correcting label:not([hidden]) [type=range]").at($("#repair").value ? -1 : 0);
+  slider?.stepUp(key === "-" ? -1 : 1);
+  slider?.dispatchEvent(new Event("input"));
 }
 
-function takeUpTool() {
-  for (const input of $$("#tools input")) input.disabled = DRAWING_TOOLS.includes(input.value) && !viewer.screen.canDraw;
-  if ($("#tools :checked").disabled) $("#tools input").checked = true;
-  for (const label of $$("[data-for]")) {
-    label.hidden = !label.dataset.for?.includes(tool());
-    $("b", label).textContent = label.control.value + $("b", label).dataset.unit;
-  }
-  viewer.screen.setPen(tool() === "brush" ? 1 : tool() === "eraser" ? 0 : null, $("#brush-size").valueAsNumber);
-}
-
-/** Show what a step would take away, and wait for a yes. @param {Step} step */
-async function propose(step) {
-  const own = session(), { revision } = own.draft;
-  if (waiting().length) return toast("Your last step is still on its way.");
-  let preview;
-  try {
-    preview = await call("POST", casePath(own.view.case, "draft", "preview"), step);
-  } catch (error) {
-    if (!(error instanceof ApiError && error.status === 422)) throw error;
-    return toast(`Nothing marked: ${error.message}.`);
-  }
-  if (open !== own || waiting().length || own.draft.revision !== revision) return;
-  own.proposed = step;
-  show(preview);
-  const [first, last] = step.slices ?? preview.slices ?? [0, -1];
-  $("#preview-words").textContent =
-    `${preview.volume_mm3 === null ? "This" : millilitres(preview.volume_mm3)} would go, in pink: ${Math.round(100 * preview.share)}% of the mask, on ${count(last - first + 1, "slice")}.`;
-  $("#preview-slices").hidden = step.action !== "island";
-  for (const [field, value] of [[$("#first-slice"), first], [$("#last-slice"), last]]) field.value = field.defaultValue = value;
-}
-
-/** The marked step, over the slices that have been typed since it was marked. */
-function marked() {
-  const { proposed } = session(), fields = [$("#first-slice"), $("#last-slice")];
-  const typed = fields.some((field) => field.value !== field.defaultValue);
-  return proposed && { ...proposed, ...(typed && { slices: fields.map((field) => field.valueAsNumber) }) };
-}
-
-function removeMarked() {
-  const step = marked();
-  session().proposed = null; // at once, so that a second click finds nothing to remove
-  return step && take(step);
-}
-
-function sendStroke() {
-  const drawn = viewer.screen.drawing();
-  const change = difference(session().bitmap, drawn, viewer.space);
-  session().bitmap = drawn.slice();
-  if (change.add.length || change.erase.length) return take({ action: "paint", ...change });
+async function showCandidates() {
+  const mine = ++candidatesTurn;
+  show();
+  if (tools.tool() !== "candidate") return;
+  await new Promise((resolve) => setTimeout(resolve, 60)); // a slider that is still moving asks again
+  const found = mine === candidatesTurn && open && await tools.loadCandidates(open.view);
+  if (found && mine === candidatesTurn && open) candidates = found;
+  if (open) show();
 }
 
 /** @param {{replace?: boolean}} [query] */
 async function save({ replace = false } = {}) {
-  const own = session(), empty = !own.bitmap.includes(1);
+  const own = draft(), empty = own.voxels.isEmpty && !own.waiting.length;
   if (empty && !confirm("This correction is empty. Save it as the final mask, to say that the case has no lesion?")) return;
-  $("#save-draft").disabled = true;
-  const { error } = await send("POST", ["save"], { query: { replace, empty } });
+  isSaving = true;
+  const { error } = await own.send("POST", ["save"], { query: { replace, empty } }).finally(() => { isSaving = false; });
   if (open !== own) return;
-  if (!error) cannotUndo(own.view.case, "To take a saved correction back, open the history with h. Press u again to undo what came before.");
-  if (!error) return finish("The correction is saved.");
+  if (!error) return finishSaved();
+  show();
   await refresh();
   if (current.view?.revisions.correction === own.view.revisions.correction && error.status !== 409) return;
   if (current.view?.masks.some((mask) => mask.kind === "correction")) {
@@ -190,71 +181,66 @@ async function save({ replace = false } = {}) {
   }
 }
 
+function finishSaved() {
+  cannotUndo(draft().view.case, "To take a saved correction back, open the history with h. Press u again to undo what came before.");
+  for (const refusal of $$("#toasts .bad")) refusal.remove();
+  finish("The correction is saved.");
+}
+
 async function discard() {
-  if (!session().untouched && !confirm("Throw this correction away?")) return;
-  const { error } = await send("DELETE", []);
-  if (!error) finish("Discarded.");
+  if (!draft().holdsWork) return finish("Nothing was changed.");
+  if (confirm("Throw this correction away?") && !(await draft().send("DELETE", [])).error) finish("Discarded.");
 }
 
 /** @param {string} words */
 function finish(words) {
-  if (open) open.draft.steps = 0;
-  close();
+  viewer.close();
   toast(words);
 }
 
 /** @param {{target: HTMLInputElement}} event */
 async function bringBack({ target }) {
-  const { view, untouched } = session(), file = target.files?.[0];
+  const { view } = draft(), file = target.files?.[0];
   if (!file) return;
   try {
     await call("PUT", casePath(view.case, "masks", "corrected", "file"), file, { query: { revision: view.revisions.correction } });
   } finally {
     target.value = "";
   }
-  if (untouched) await send("DELETE", [], { quiet: true });
-  finish("The correction is saved.");
+  finishSaved();
 }
 
 async function leave() {
-  const { untouched, draft, view } = session();
-  // The revision makes sure that this does not delete what another tab has done since.
-  const leaving = untouched && send("DELETE", [], { quiet: true });
-  if (!untouched && (draft.steps || waiting().length)) toast("Your steps are kept. Press c in this case to go on with them.");
-  [open, $("#correcting").hidden] = [null, true];
-  $("#tools input").checked = true;
+  const { holdsWork, view } = draft();
+  if (holdsWork) toast("Your steps are kept. Press c in this case to go on with them.");
+  [open, $("#correcting").hidden, viewer.extras.layers, viewer.extras.strokes] = [null, true, [], []];
   follow(view.case);
   setHidden([]);
-  await leaving;
   await refresh().catch(() => {});
-}
-
-/** @param {CustomEvent<number[]>} event */
-function pick({ detail: voxel }) {
-  if (["keep", "drop", "island"].includes(tool())) return propose({ action: tool(), voxel });
-  if (tool() !== "grow") return;
-  viewer.screen.grow($("#tolerance").valueAsNumber / 100, $("#reach").valueAsNumber);
-  return sendStroke();
 }
 
 /** @param {(event: any) => unknown} handler */
 const whileActive = (handler) => attempt((event) => isActive() && !(event.type === "click" && event.detail > 1) && handler(event));
 
-for (const [type, handler] of Object.entries({ stroke: sendStroke, opened: () => show(), pick, closed: leave })) {
-  events.addEventListener(type, whileActive(handler));
-}
+viewer.events.addEventListener("pick", whileActive(({ detail }) => use(tools.stepOfClick(detail.voxel, detail.scan))));
+viewer.events.addEventListener("drawn", whileActive(({ detail }) => viewer.state && use(tools.stepOfPath(detail.path, detail.axis, viewer.state.space))));
+viewer.events.addEventListener("closed", whileActive(leave));
 
 /** @type {Record<string, (event: any) => unknown>} */
 const handlers = {
-  "#tools change": () => show(),
-  "#brush-size input": takeUpTool,
-  "#tolerance input": takeUpTool,
-  "#reach input": takeUpTool,
+  "#tools change": () => { draft().cancel(); return showCandidates(); },
+  "#brush-size input": show,
+  "#tolerance input": show,
+  "#reach input": show,
+  "#lasso-mode change": ({ target }) => { target.blur(); show(); },
+  "#level input": showCandidates,
+  "#bright change": showCandidates,
+  "#repair change": ({ target }) => { target.blur(); tools.fitSlider(); return propose(tools.stepOfRepair()); },
+  "#repair-amount input": () => { tools.showControls(); return propose(tools.stepOfRepair()); },
   "#start-from change": ({ target }) => startFrom(target.value),
-  "#preview-slices change": () => { const step = marked(); return step && propose(step); },
-  "#confirm-step click": removeMarked,
-  "#cancel-step click": () => show(),
-  "#mirror click": () => take({ action: "mirror" }),
+  "#preview-slices change": () => propose(proposedStep()),
+  "#confirm-step click": applyProposed,
+  "#cancel-step click": () => draft().cancel(),
   "#undo-step click": undoStep,
   "#discard click": discard,
   "#save-draft click": () => save(),

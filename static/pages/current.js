@@ -5,6 +5,7 @@ import { config, mayReview } from "../lib/config.js";
 import { $, attempt, fill, h } from "../lib/dom.js";
 import { takesMethod } from "../lib/filters.js";
 import { millilitres, sentence } from "../lib/format.js";
+import { scansOf } from "../lib/look.js";
 import { redraw } from "../lib/redraw.js";
 import { caseOf, changes, loadCase, outbox, reviewer } from "../lib/state.js";
 import * as viewer from "../viewer/viewer.js";
@@ -88,6 +89,7 @@ export async function redrawPicture() {
   const { view, hidden } = current;
   if (!view) return;
   viewer.restyle(hidden);
+  if (viewer.isOpen()) return; // it is drawn when the viewer closes
   const entry = deck.pictureOf(view, hidden);
   const image = entry.value ?? await entry.promise;
   if (current.view?.case === view.case && deck.pictureOf(current.view, current.hidden) === entry) showPicture(image);
@@ -106,14 +108,15 @@ export function select(mask) {
   $("#masks .selected")?.scrollIntoView({ block: "nearest" });
 }
 
-/** @param {{voxel?: number[], mm?: number[] | null}} [where] */
-export const openViewer = (where) => viewer.open(current.view, current.hidden, where);
+/** @param {{voxel?: number[] | null, mm?: number[] | null}} [where] */
+export const openViewer = (where) => current.view && viewer.open(current.view, current.hidden, where);
 
 export function drawPanel() {
   const { view } = current;
   if (!view) return;
   Object.assign($("#reviewing"), { inert: false, hidden: !$("#correcting").hidden });
   drawAbout(view);
+  drawScans(view);
   drawCards($("#masks"), view, {
     ...current,
     select,
@@ -136,6 +139,15 @@ function drawAbout(view) {
     view.excluded && h("p.notice.bad", {}, `Excluded: ${view.excluded}`),
     view.draft && h("p.notice", {}, "You have an unsaved correction here. Press c to go on with it."),
     view.notes.map((note) => h("p.notice", {}, note)));
+}
+
+/** @param {CaseView} view */
+function drawScans(view) {
+  const shown = scansOf(view);
+  redraw($("#scans"), view.scans.length > 1 && [
+    view.scans.map((name) => h("button", { value: name, "data-key": name, "aria-pressed": shown.includes(name), title: "Show it (i)" }, name.toUpperCase())),
+    h("button.plain", { value: "beside", title: "Show another beside it (q)" }, "side by side"),
+  ]);
 }
 
 /** @param {CaseView} view */
@@ -187,5 +199,6 @@ function showTheEnd() {
 
 changes.addEventListener("case", (event) => follow(/** @type {CustomEvent} */ (event).detail));
 outbox.addEventListener("change", () => outbox.failure && drawPanel());
+viewer.events.addEventListener("closed", () => setTimeout(attempt(redrawPicture)));
 // Another tab may have changed this case meanwhile.
 document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(() => {}));

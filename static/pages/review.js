@@ -6,7 +6,7 @@ import { mayReview } from "../lib/config.js";
 import { $, $$, attempt, toast } from "../lib/dom.js";
 import { millilitres } from "../lib/format.js";
 import { bindKeys } from "../lib/keys.js";
-import { changeLook, look } from "../lib/look.js";
+import { changeLook, look, scansOf } from "../lib/look.js";
 import { exclude, putOff, review, reviewer, undo } from "../lib/state.js";
 import * as correction from "./correct.js";
 import * as viewer from "../viewer/viewer.js";
@@ -110,6 +110,7 @@ function toggleExclusion() {
 /** @param {Record<string, unknown>} change */
 async function restyle(change) {
   changeLook(change);
+  drawPanel();
   if (!change.palette) return redrawPicture().then(() => deck.prefetch(current.place));
   deck.forgetAll(); // the cards' colours come with each case
   return goTo(current.place);
@@ -140,6 +141,24 @@ const blink = {
   },
 };
 
+/** Show the next of the case's scans. @param {"scan" | "beside"} which */
+function cycleScans(which) {
+  const { scans } = view(), [first, second = ""] = scansOf(view());
+  if (scans.length < 2) return toast("This case has no other scan.");
+  const choices = which === "scan" ? scans.filter((name) => name !== second) : ["", ...scans.filter((name) => name !== first)];
+  if (choices.length < 2) return restyle({ scan: second, beside: first });
+  return chooseScan(which, choices[(choices.indexOf(which === "scan" ? first : second) + 1) % choices.length]);
+}
+
+/** @param {string} which @param {string} name */
+const chooseScan = (which, name) => restyle({ [which]: which === "scan" && name === view().scans[0] ? "" : name });
+
+/** @param {number} way */
+async function toCluster(way) {
+  if (!viewer.isOpen()) await openViewer();
+  await viewer.toCluster(way);
+}
+
 function openLook() {
   for (const field of $$("#look [name]")) field.value = look[field.name];
   $("#look").showModal();
@@ -151,7 +170,7 @@ function startCorrecting() {
   return correction.start(view(), { mask: flagged ? marked.method : current.selected });
 }
 
-const openHistory = () => showHistory(view(), (version) => correction.start(view(), { version }));
+const openHistory = () => showHistory(view(), (version) => correction.start(view(), { mask: current.selected, version }));
 
 const shown = () => current.view !== null;
 const browsing = () => !correction.isActive();
@@ -186,6 +205,11 @@ const KEYS = {
   ],
   Looking: [
     { keys: ["v"], words: "Open the viewer, or click the picture", when: viewing, run: () => (viewer.isOpen() ? viewer.close() : openViewer()) },
+    { keys: ["z"], words: "Next cluster, in the viewer", when: shown, run: () => toCluster(1) },
+    { keys: ["Backspace"], words: "Previous cluster", when: shown, run: () => toCluster(-1) },
+    { keys: ["i"], words: "Next scan, such as ADC or a CT window", when: shown, run: () => cycleScans("scan") },
+    { keys: ["q"], words: "A second scan beside it", when: shown, run: () => cycleScans("beside") },
+    { keys: ["/"], words: "In the viewer: enlarge the next plane", when: viewer.isOpen, run: viewer.nextPlane },
     { keys: ["t"], words: "Hide or show the selected mask", run: () => toggle(current.selected), when: shown },
     { keys: ["w"], words: "Hide or show the expert's", run: () => toggle("expert"), when: shown },
     { keys: ["s"], words: "Solo the selected mask", run: solo, when: shown },
@@ -223,6 +247,7 @@ const clicks = {
   correct: single(startCorrecting),
   accept: single(() => ($("#accept").dataset.key === "g" ? passCase() : accept())),
   picture: openViewerAt,
+  scans: (/** @type {any} */ { target: { value } }) => value && (value === "beside" ? cycleScans("beside") : chooseScan("scan", value)),
   "open-look": openLook,
   "open-viewer": () => openViewer(),
   "open-history": openHistory,

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.conftest import need
 from tests.support.chromium import LAPTOP, chromium, find_chromium
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")

@@ -59,21 +59,26 @@ def on_axial_slice(page, mm):
     """Go to the slice through a point of the world, and find the point on the screen."""
     return page.evaluate(
         """async (mm) => {
-          const module = new URL("static/viewer/viewer.js", location.href);
-          const { viewer, moveTo } = await import(module);
-          const voxel = viewer.space.to_voxel.slice(0, 3).map((row) =>
+          const viewer = await import(new URL("static/viewer/viewer.js", location.href));
+          const voxel = viewer.state.space.to_voxel.slice(0, 3).map((row) =>
             Math.round(row[3] + mm.reduce((sum, at, n) => sum + at * row[n], 0)));
-          moveTo([0, 0, voxel[2]]);
-          const { start, shape } = viewer.space;
-          const [x, y] = [0, 1].map((n) => (voxel[n] - start[n] + 0.5) / shape[n]);
-          const canvas = document.querySelector(":is(#volume, #slices):not([hidden]) canvas");
-          const box = canvas.getBoundingClientRect();
-          const [left, top, width, height] =
-            canvas.niivue?.screenSlices[0].leftTopWidthHeight ?? [0, 0, box.width, box.height];
-          return [box.left + left + x * width, box.top + top + (1 - y) * height];
+          viewer.moveTo([0, 0, voxel[2]]);
+          const [{ matrix, element }] = viewer.panes, box = element.getBoundingClientRect();
+          const { x, y } = matrix.transformPoint({ x: voxel[0] + 0.5, y: voxel[1] + 0.5 });
+          return [box.left + x, box.top + y];
         }""",
         [float(at) for at in mm],
     )
+
+
+def drag(page, *points_mm):
+    """Draw through points of one axial slice, at a hand's pace."""
+    first, *rest = (on_axial_slice(page, point) for point in points_mm)
+    page.mouse.move(*first)
+    page.mouse.down()
+    for point in rest:
+        page.mouse.move(*point, steps=8)
+    page.mouse.up()
 
 
 def download(page, locator):

@@ -74,9 +74,9 @@ def test_a_single_voxel_is_drawn_in_its_place_at_any_scale(row, column, width, h
 
 def test_a_single_stray_voxel_gets_a_slice_of_its_own():
     layers = layers_of(image(SCAN), image(CUBE), image(HALF | cube((14, 13, 12), 1)))
-    (stray,) = (tile for tile in layers.frame.tiles if tile.row == "strays")
+    (stray,) = (tile for tile in layers.frame.tiles if tile.row == "clusters")
     assert stray.point == (16, 15, 14)
-    assert layers.masks["m"][layers.frame.regions[stray.key]].sum() == 1
+    assert layers.masks["m"][layers.frame.region_of(stray)].sum() == 1
 
 
 def test_the_strip_covers_the_head_even_where_every_mask_is_empty():

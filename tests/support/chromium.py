@@ -8,7 +8,6 @@ from playwright.sync_api import sync_playwright
 LAPTOP = {"width": 1366, "height": 768}
 
 _FLAGS = [
-    "--enable-unsafe-swiftshader",  # WebGL without a graphics card
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",

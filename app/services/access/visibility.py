@@ -71,7 +71,7 @@ class Visibility:
     @property
     def listed_methods(self) -> list[Method]:
         """The methods that a filter or a table's heading may name."""
-        return [*self._originals, CORRECTION] if self.hidden else self.setup.methods
+        return [*self._originals, *self._later] if self.hidden else self.setup.methods
 
     def methods(self, case: str, palette: Palette = "paper") -> dict[str, ShownMethod]:
         """Return the methods by key, in the order in which they are shown."""
@@ -103,18 +103,29 @@ class Visibility:
 
         aliases = dict(zip(_ALIASES, sorted(self._originals, key=shuffled), strict=False))
         unnamed = [Method(method.key, f"Mask {alias}") for alias, method in aliases.items()]
-        return _show(unnamed, palette, {method.key: alias for alias, method in aliases.items()})
+        names = {method.key: alias for alias, method in aliases.items()}
+        *repairs, correction = self._later
+        for number, method in enumerate(repairs, 1):  # their names tell what they were made from
+            unnamed.append(Method(method.key, f"Repair {number}"))
+            names[method.key] = f"repair {number}"
+        return _show([*unnamed, correction], palette, names)
 
     @cached_property
     def _originals(self) -> list[Method]:
         return [method for method in self.setup.methods if not method.treatment.follows_review]
 
     @cached_property
+    def _later(self) -> list[Method]:
+        """The correction always comes last, so that making one renumbers nothing."""
+        later = (method for method in self.setup.methods if method.treatment.follows_review)
+        return [*(method for method in later if method.kind != CORRECTION.kind), CORRECTION]
+
+    @cached_property
     def _plain(self) -> dict[Palette, dict[str, ShownMethod]]:
         uncoloured = [replace(method, colour=None) for method in self._originals]
         return {
-            "paper": _show(self._originals, "paper", {}),
-            "colour-blind": _show(uncoloured, "colour-blind", {}),
+            "paper": _show([*self._originals, *self._later], "paper", {}),
+            "colour-blind": _show([*uncoloured, *self._later], "colour-blind", {}),
         }
 
 
@@ -130,7 +141,6 @@ def hidden_from(db: Database, user: User) -> Hidden:
 def _show(
     methods: Sequence[Method], palette: Palette, aliases: dict[str, str]
 ) -> dict[str, ShownMethod]:
-    """The correction always comes last, so that making one renumbers nothing."""
     return {
         method.key: ShownMethod(
             method.key,
@@ -139,5 +149,5 @@ def _show(
             method.colour or colour_at(place, palette),
             str(place + 1),
         )
-        for place, method in enumerate([*methods, CORRECTION])
+        for place, method in enumerate(methods)
     }

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 
-from ...core.errors import NotFoundError, UnavailableError
+import numpy as np
+
+from ...core.case import CaseFiles, Roots
+from ...core.contrasts import scan_names
+from ...core.errors import InputError, NotFoundError, UnavailableError
 from ...core.words import EXPERT
+from ...imaging.grid import Grid
+from ...imaging.volume import Volume
+from ...imaging.window import Window
+from ...pipeline.images import ShownScan, shown_scan
 from ...pipeline.stages import DRAW
 from ...render.arrange import HEIGHT, WIDTH, arrange, voxel_at
 from ...render.layers import Layers
@@ -22,25 +30,40 @@ from .rows import picture_of
 @dataclass(frozen=True)
 class Pictures:
     db: Database
+    roots: Roots
     cache: FileCache
     queue: CaseQueue
 
     def screenshot(self, user: User, case: str, look: Look, encoding: Encoding) -> bytes:
-        layers, styles = self._layers(user, case, look)
-        return encode(draw_sheet(layers, styles, look.view, case), encoding)
+        layers, styles, files = self._layers(user, case, look)
+        stored = next(iter(scan_names(files)), "")
+        scans = {
+            name: layers if name == stored else layers.with_scan(self._scan(files, name).greys)
+            for name in look.scans_of(files)
+        }
+        return encode(draw_sheet(scans, styles, look.view, case), encoding)
 
     def voxel_under(
         self, user: User, case: str, look: Look, x: float, y: float
     ) -> list[int] | None:
         """Return the voxel at a point. `x` and `y` run from 0 to 1 across and down the picture."""
-        layers, styles = self._layers(user, case, look)
+        layers, styles, files = self._layers(user, case, look)
         frame, methods = layers.frame, [style for style in styles if style.name != EXPERT]
-        for place in arrange(frame, methods, look.view):
+        for place in arrange(frame, methods, look.view, look.scans_of(files)):
             if (voxel := voxel_at(frame, place, x * WIDTH, y * HEIGHT, look.view)) is not None:
                 return [int(index) for index in voxel]
         return None
 
-    def _layers(self, user: User, case: str, look: Look) -> tuple[Layers, list[MaskStyle]]:
+    def _scan(self, files: CaseFiles, name: str) -> ShownScan:
+        """Read another contrast. One that is broken must not cost the reviewer the picture."""
+        try:
+            return shown_scan(files, name, self.roots.locate)
+        except InputError:
+            return ShownScan(Volume(np.zeros((1, 1, 1)), Grid((1, 1, 1), np.eye(4))), Window(0, 1))
+
+    def _layers(
+        self, user: User, case: str, look: Look
+    ) -> tuple[Layers, list[MaskStyle], CaseFiles]:
         for _ in range(3):
             with self.db.read() as session:
                 row, visibility = cases.get(session, case), Visibility.of(session, user, case)
@@ -52,7 +75,7 @@ class Pictures:
                     )
                 if stored := self.cache.get(name):
                     layers = Layers.from_bytes(stored)
-                    return layers, look.styles(visibility, case, layers.masks)
+                    return layers, look.styles(visibility, case, layers.masks), row.files
                 self.queue.run_again(case, DRAW)
             self.queue.wait_for([case])
         raise UnavailableError(f"the picture of case {case} keeps changing; try again")

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from ...core.blinding import HasStandIns, Hidden, Public, RevealsMethods, RevealsVerdicts, redact
 from ...core.chunks import in_chunks
+from ...core.contrasts import scan_names
 from ...core.hints import codes_of
 from ...core.kinds import CORRECTION, KINDS
 from ...core.limits import MAX_METHODS
@@ -60,6 +61,7 @@ class CaseView(HasStandIns):
     prepared: Public[bool]
     picture: Public[str | None]  # changes whenever the picture does
     has_scan: Public[bool]
+    scans: Public[list[str]]  # the first is the one that the masks were drawn on
     has_expert: Public[bool]
     final: RevealsVerdicts[str | None] = None  # the method of its final mask
     resolved: RevealsVerdicts[bool] = False  # flagged, but with a final mask
@@ -177,6 +179,7 @@ def case_views(
             prepared=not case.due,
             picture=None if case.due else picture_of(case, with_corrections=in_full),
             has_scan=case.files.scan is not None,
+            scans=scan_names(case.files),
             has_expert=case.expert_digest is not None,
             final=final,
             resolved=state == "flagged" and final is not None,

@@ -72,7 +72,7 @@ def overlay(
     styles += [
         MaskStyle(m, m, colour_at(n, look.palette), str(n + 1)) for n, m in enumerate(case.masks)
     ]
-    picture = draw_sheet(Layers.of_case(loaded.scene, loaded.shapes), styles, look)
+    picture = draw_sheet({"": Layers.of_case(loaded.scene, loaded.shapes)}, styles, look)
     if out is not None:
         picture.save(out)
     return picture

@@ -1,26 +1,27 @@
 """A case's volumes, for looking closer than its screenshot and for taking to other programs."""
 
 import threading
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 from cachetools import LRUCache, cached
 
-from ...core.blinding import Public
+from ...core.blinding import Public, RevealsMethods
 from ...core.case import CaseFiles, Roots
+from ...core.contrasts import scan_names
 from ...core.errors import ConflictError, NotFoundError
-from ...core.words import EXPERT, SCAN
+from ...core.words import EXPERT
 from ...discovery.walk import companions
-from ...imaging.grid import Array, Grid
-from ...imaging.mask import slices
+from ...imaging.runs import to_runs
 from ...imaging.scene import Scene
-from ...imaging.write import mask_file, nifti_gz
+from ...imaging.write import mask_file
+from ...metrics.clusters import clusters_of
+from ...pipeline.images import CaseImages
 from ...pipeline.load import LoadedCase, load_case
 from ...pipeline.stamps import stamp
 from ...render.layers import Layers
 from ...render.sheet import draw_slice, encode
+from ...render.slabs import SLICES_IN_A_SLAB, encode_slab
 from ...render.tiles import Tile, view_box
 from ...store import cases
 from ...store.database import Database
@@ -28,8 +29,10 @@ from ..access.user import User
 from ..access.visibility import Visibility
 from .look import Look
 
+_MOST_CLUSTERS = 2000
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Space:
     """The part of the case's grid that the viewer shows. Its axes run right, forward and up."""
 
@@ -42,16 +45,39 @@ class Space:
     can_mirror: Public[bool]
     focus: Public[list[int]]
     masks: Public[list[str]]
+    slab: Public[int] = SLICES_IN_A_SLAB
+    with_probabilities: RevealsMethods[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Spot:
+    voxel: Public[list[int]]
+    reach_mm: Public[float]
+
+
+@dataclass(frozen=True)
+class MaskRuns:
+    runs: Public[list[list[int]]]  # x, y, z and length along x
 
 
 @dataclass(frozen=True)
 class OpenCase:
     """A case's images, as far as one person may see them."""
 
-    files: CaseFiles
-    loaded: LoadedCase
-    scene: Scene
+    images: CaseImages
     visibility: Visibility
+
+    @property
+    def files(self) -> CaseFiles:
+        return self.images.files
+
+    @property
+    def loaded(self) -> LoadedCase:
+        return self.images.loaded
+
+    @property
+    def scene(self) -> Scene:
+        return self.images.scene
 
     def key_of(self, name: str) -> str:
         key = EXPERT if name == EXPERT else self.visibility.key_of(self.files.id, name)
@@ -63,22 +89,25 @@ class OpenCase:
 class Volumes:
     def __init__(self, db: Database, roots: Roots) -> None:
         self._db, self._roots = db, roots
+
         # The condition makes requests that come together share one reading.
-        keep = cached(
-            LRUCache[tuple[str, str], LoadedCase](2),
+        @cached(
+            LRUCache[tuple[str, str], CaseImages](2),
             key=lambda files: (files.id, stamp(files, roots, ()).case),
             condition=threading.Condition(),
         )
-        self._load = keep(partial(load_case, locate=roots.locate))
+        def load(files: CaseFiles) -> CaseImages:
+            return CaseImages(files, load_case(files, roots.locate, at_once=True), roots.locate)
+
+        self._load = load
 
     def open(self, user: User, case: str) -> OpenCase:
         with self._db.read() as session:
             files, visibility = cases.get(session, case).files, Visibility.of(session, user, case)
-        loaded = self._load(files)
-        loaded = loaded if visibility.sees_corrections else loaded.before_review
-        if loaded.scene is None:
-            raise NotFoundError(f"none of the files of case {case} can be read")
-        return OpenCase(files, loaded, loaded.scene, visibility)
+        images = self._load(files)
+        return OpenCase(
+            images if visibility.sees_corrections else images.before_review(), visibility
+        )
 
     def space(self, user: User, case: str) -> Space:
         opened = self.open(user, case)
@@ -87,31 +116,40 @@ class Volumes:
         # In this person's order: the study's own would undo the aliases.
         shapes = (opened.loaded.shapes[style.name] for style in styles.values())
         marked = next((shape for shape in shapes if shape.mask.count), None)
+        graded = opened.images.probability_source
         return Space(
-            start.tolist(),
-            (stop - start).tolist(),
-            scene.grid.spacing.tolist(),
-            scene.grid.affine.tolist(),
-            scene.grid.inverse.tolist(),
-            scene.grid.oriented,
-            scene.midline is not None,
-            (marked.centres[marked.sizes.argmax()] if marked else (start + stop) // 2).tolist(),
-            list(styles),
+            start=start.tolist(),
+            shape=(stop - start).tolist(),
+            spacing=scene.grid.spacing.tolist(),
+            to_world=scene.grid.affine.tolist(),
+            to_voxel=scene.grid.inverse.tolist(),
+            oriented=scene.grid.oriented,
+            can_mirror=scene.midline is not None,
+            focus=(
+                marked.centres[marked.sizes.argmax()] if marked else (start + stop) // 2
+            ).tolist(),
+            masks=list(styles),
+            with_probabilities=[name for name, style in styles.items() if graded(style.name)],
         )
 
-    def for_viewer(self, user: User, case: str, name: str) -> bytes:
-        """Return a volume without the grid's tilt, so that the viewer's voxels are the case's."""
+    def clusters(self, user: User, case: str) -> list[Spot]:
+        """Return the masks' clusters in the order of the screenshot, with the main one first."""
+        found = clusters_of(self.open(user, case).loaded.shapes)[:_MOST_CLUSTERS]
+        return [Spot(cluster.centre.tolist(), cluster.reach_mm) for cluster in found]
+
+    def runs(self, user: User, case: str, name: str) -> MaskRuns:
         opened = self.open(user, case)
-        scene = opened.scene
-        start, stop = view_box(scene)
-        values: Array
-        if name != SCAN:
-            values = scene.masks[opened.key_of(name)].window(start, stop)
-        elif scene.scan is None:
-            values = np.zeros(stop - start, np.uint8)
-        else:
-            values = scene.grey(scene.scan[slices(start, stop)])
-        return nifti_gz(values, Grid(values.shape, np.diag([*scene.grid.spacing, 1])))
+        return MaskRuns(to_runs(opened.scene.masks[opened.key_of(name)]))
+
+    def slab(self, user: User, case: str, axis: int, number: int, scan: str) -> bytes:
+        """Return a few slices of a scan, one under the other, as grey pixels for the viewer."""
+        opened = self.open(user, case)
+        start, stop = view_box(opened.scene)
+        start[axis] += number * SLICES_IN_A_SLAB
+        if start[axis] >= stop[axis]:
+            raise NotFoundError(f"there is no slab {number} along this axis")
+        stop[axis] = min(stop[axis], start[axis] + SLICES_IN_A_SLAB)
+        return encode_slab(opened.images.scan(scan).greys(opened.scene.grid.box(start, stop)), axis)
 
     def slice_picture(self, user: User, case: str, axis: int, index: int, look: Look) -> bytes:
         opened = self.open(user, case)
@@ -122,13 +160,16 @@ class Volumes:
         point = (start + stop) // 2
         point[axis] = index
         layers = Layers.cut(scene, [Tile.at(scene.grid, "planes", axis, point)], start, stop, {})
+        if look.scan in scan_names(opened.files):
+            layers = layers.with_scan(opened.images.scan(look.scan).greys)
         styles = look.styles(opened.visibility, case, layers.masks)
         return encode(draw_slice(layers, styles, look.view), "jpg")
 
     def mask_file(self, user: User, case: str, name: str) -> bytes:
         """Return a mask on the case's grid, which is the one on which a correction is taken."""
         opened = self.open(user, case)
-        return mask_file(opened.loaded.exact(opened.key_of(name)))
+        key = opened.key_of(name)
+        return mask_file(opened.loaded.exact(key))
 
     def scan_path(self, user: User, case: str) -> Path:
         user.require("reviewer")  # the file itself, whose header may name the patient

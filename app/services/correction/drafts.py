@@ -2,31 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from ...core.blinding import Public, RevealsMetrics
 from ...core.errors import ConflictError, NotFoundError
-from ...imaging import edit
+from ...core.measurement import Measures
 from ...imaging.mask import Mask
 from ...imaging.nifti import read_nifti
 from ...imaging.resample import resample_mask
+from ...imaging.runs import to_runs
 from ...imaging.write import nifti_gz
+from ...pipeline.repair import measure
 from ...store import files
 from ...store.database import Database
 from ...store.records import DraftStep
 from ..access.user import User
-from ..cases.volumes import OpenCase, Volumes
+from ..cases.volumes import MaskRuns, OpenCase, Volumes
 from ..revisions import Revisable, Revisions, revise
-from .steps import Step, apply_step
+from .steps import Step, Workbench, apply_step, candidates_in
 from .versions import Corrections, told_of, visible_correction
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class Draft(Measures):
     steps: Public[int]  # none if there is no draft
-    volume_mm3: RevealsMetrics[float | None] = None
+    tentative: Public[bool]  # it has only been started, so it holds no work yet
+    at_first: Public[Measures]
     runs: Public[list[list[int]]]
     revision: Public[int]
     stale: Public[bool]  # it was begun on other images than the case has now
@@ -34,12 +38,14 @@ class Draft:
 
 @dataclass(frozen=True, kw_only=True)
 class Preview:
-    """What a step would take away."""
+    """What a step would take away, what it would add, and what the mask would then be."""
 
     volume_mm3: RevealsMetrics[float | None] = None
     share: Public[float]
     slices: Public[tuple[int, int] | None]
     runs: Public[list[list[int]]]
+    added: Public[list[list[int]]]
+    after: Public[Measures]
 
 
 @dataclass(frozen=True)
@@ -72,23 +78,33 @@ class Drafts:
 
     def get(self, user: User, case: str) -> Draft:
         stored = self._read(user, case)
-        runs = edit.to_runs(stored.mask)
         return Draft(
+            **vars(measure(stored.mask, stored.opened.images)),
             steps=len(stored.steps),
-            volume_mm3=stored.mask.volume_mm3,
-            runs=runs,
+            tentative=all(step.tentative for step in stored.steps),
+            at_first=measure(self._mask_of(stored.opened, stored.steps[:1]), stored.opened.images),
+            runs=to_runs(stored.mask),
             revision=stored.revision,
             stale=stored.stale,
         )
 
     def preview(self, user: User, case: str, step: Step) -> Preview:
         stored = self._read(user, case)
-        gone = stored.mask - self._after(user, stored, step)[0]
-        extent = (int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None
-        share = gone.count / max(stored.mask.count, 1)
+        after = self._after(user, stored, step)[0]
+        gone = stored.mask - after
         return Preview(
-            volume_mm3=gone.volume_mm3, share=share, slices=extent, runs=edit.to_runs(gone)
+            volume_mm3=gone.volume_mm3,
+            share=gone.count / max(stored.mask.count, 1),
+            slices=(int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None,
+            runs=to_runs(gone),
+            added=to_runs(after - stored.mask),
+            after=measure(after, stored.opened.images),
         )
+
+    def candidates(self, user: User, case: str, scan: str, grey: float, bright: bool) -> MaskRuns:
+        user.require("reviewer")
+        opened = self.volumes.open(user, case)
+        return MaskRuns(to_runs(candidates_in(opened, scan, grey, bright=bright)))
 
     def take_step(self, user: User, case: str, step: Step) -> Draft:
         """Start a draft, or change it."""
@@ -99,13 +115,22 @@ class Drafts:
             after, action = self._after(user, stored, step)
             with self.db.write() as session:
                 self._revise(session, user, stored, step.revision, step.action)
-                last = visible_correction(session, user, case)
+                last, steps = (
+                    visible_correction(session, user, case),
+                    files.draft(session, case, user.id),
+                )
+                is_tentative = (
+                    step.tentative and step.starts and all(one.tentative for one in steps)
+                )
+                for replaced in steps if is_tentative else ():
+                    session.delete(replaced)
                 session.add(
                     DraftStep(
                         case=case,
                         user_id=user.id,
                         action=action,
                         starts=step.starts,
+                        tentative=is_tentative,
                         mask=_packed(after),
                         replaces=last.id if last else None,
                         basis=stored.opened.loaded.basis(),
@@ -168,23 +193,28 @@ class Drafts:
         opened, record = self.volumes.open(user, case), Revisable.draft(case, user.id)
         with self.db.read() as session:
             steps, revisions = files.draft(session, case, user.id), Revisions(session, [case])
-            content = steps[-1].mask if steps else None
             is_repeat = revisions.has_taken(user, record)
-        mask = Mask.empty(opened.scene.grid)
-        if content is not None:
-            volume = read_nifti(content)
-            mask = resample_mask(Mask.of(volume.raw > 0, volume.grid), opened.scene.grid)
+        mask = self._mask_of(opened, steps)
         return _Stored(opened, steps, mask, record, revisions.of(record), is_repeat)
+
+    def _mask_of(self, opened: OpenCase, steps: Sequence[DraftStep]) -> Mask:
+        """Return the mask as it stands after the last of these steps."""
+        with self.db.read() as session:
+            content = files.draft_mask(session, steps[-1].id) if steps else None
+        if content is None:
+            return Mask.empty(opened.scene.grid)
+        volume = read_nifti(content)
+        return resample_mask(Mask.of(volume.raw > 0, volume.grid), opened.scene.grid)
 
     def _after(self, user: User, stored: _Stored, step: Step) -> tuple[Mask, str]:
         if not step.starts and not stored.steps and step.revision is not None:
             raise ConflictError("the correction has been saved or discarded; start it again")
         if not step.starts:
             stored.require_current()
-        opened = stored.opened
-        return apply_step(
-            step, stored.mask, opened, lambda n: self.corrections.mask_of(user, opened, n)
-        )
+        opened, starts = stored.opened, [one for one in stored.steps if one.starts]
+        first = partial(self._mask_of, opened, starts)
+        version = partial(self.corrections.mask_of, user, opened)
+        return apply_step(step, Workbench(opened, stored.mask, first, version))
 
     def _revise(
         self, session: Session, user: User, stored: _Stored, seen: int | None, what: str

@@ -10,7 +10,7 @@ from pathlib import Path
 from ... import __version__
 from ...core.case import NATIVE, TEMPLATE, CaseFiles, Roots, Source
 from ...core.chunks import in_chunks
-from ...core.errors import ConflictError, InputError
+from ...core.errors import ConflictError, InputError, UnavailableError
 from ...core.kinds import KINDS
 from ...core.text import counted
 from ...discovery.walk import DESCRIPTION_FILE
@@ -26,6 +26,7 @@ from ..cases.selection import Selection
 from ..preparation.watcher import Watcher
 from ..revisions import Revisable, revise
 from ..standing import update_standing
+from ..workspace.stored_files import is_whole
 from .bids_names import bids_stems
 
 WITHOUT_FINAL = "cases_without_a_final_mask.txt"
@@ -101,6 +102,14 @@ class Finals:
     def _derivative(self, user: User) -> Iterator[tuple[str, bytes]]:
         visibility = visibility_of(self.db, user)
         visibility.require("verdicts")
+        with self.db.read() as session:
+            corrections = [file for file in files.current(session).values() if file.basis]
+        for file in corrections:  # or the mask that it corrects would leave in its place
+            if not is_whole(self.roots.locate(file.path or "")):
+                raise UnavailableError(
+                    f"the mask “{file.slot}” of case {file.case} is damaged or gone; "
+                    "`lesionqc check` says how to mend it"
+                )
         ids = self.cases.ids(user, Selection())
         description = {
             "Name": f"Final lesion masks of {self.roots.study.name}",
@@ -161,6 +170,8 @@ class Finals:
             "Reviewers": row.reviewer,
             "ReviewedAt": row.reviewed_at,
         }
+        if source.is_added and not KINDS[row.kind].follows_review:
+            provenance["Origin"] = versions[-1].origin
         if KINDS[row.kind].follows_review:
             provenance["Corrections"] = [
                 {"Author": file.author.name, "At": file.created_at, "Origin": file.origin}

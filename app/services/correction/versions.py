@@ -27,7 +27,7 @@ from ..cases.volumes import OpenCase, Volumes
 from ..preparation.watcher import Watcher, as_source
 from ..revisions import Revisable, Revisions, revise
 from ..setup import FOUND
-from ..workspace.stored_files import incoming, keep, with_its_suffix
+from ..workspace.stored_files import keep_content, with_its_suffix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,19 +125,19 @@ class Corrections:
 
     def store(self, opened: OpenCase, mask: Mask) -> str:
         """Write a corrected mask to the state folder, and return its path."""
-        loaded, scene = opened.loaded.before_review, opened.scene
+        loaded, scene = opened.loaded, opened.scene
         scan = None if scene.scan is None else Volume(scene.scan, scene.grid)
-        if doubt := why_no_lesion(mask) or why_too_large(mask, scan):
+        if doubt := why_no_lesion(mask) or (
+            not _is_vouched_for(opened) and why_too_large(mask, scan)
+        ):
             raise InputError(f"the correction {doubt}")
-        same = [key for key in loaded.in_space if loaded.exact(key).digest == mask.digest]
+        others = (key for key in loaded.in_space if key != CORRECTION.key)
+        same = [key for key in others if loaded.exact(key).digest == mask.digest]
         # A copy would become final, whatever people have said of the mask itself.
         if same and EXPERT not in same:
             label = opened.visibility.methods(opened.files.id)[same[0]].label
             raise InputError(f"nothing is corrected: this is {label} as it is. To use it, pass it")
-        with incoming(self.roots.state) as place:
-            file = place.with_suffix(".nii.gz")
-            file.write_bytes(mask_file(mask))
-            return keep(self.roots.state, file)
+        return keep_content(self.roots.state, mask_file(mask))
 
     def add(
         self,
@@ -160,6 +160,7 @@ class Corrections:
         file = AddedFile(
             case=case,
             slot=CORRECTION.key,
+            kind=CORRECTION.kind,
             path=path,
             origin=origin,
             basis=basis,
@@ -203,8 +204,17 @@ def _numbered(session: Session, user: User, case: str, number: int) -> AddedFile
     return stored[number - 1]
 
 
+def _is_vouched_for(opened: OpenCase) -> bool:
+    """Whether the lab has confirmed that a mask of this case is as large as a brain."""
+    scene = opened.scene
+    scan = None if scene.scan is None else Volume(scene.scan, scene.grid)
+    return any(why_too_large(mask, scan) for mask in scene.masks.values())
+
+
 def _on_grid(file: Path, opened: OpenCase) -> Mask:
-    mask = read_mask(file, setting="the program that saved it").mask
+    mask = read_mask(
+        file, 0.5 if _is_vouched_for(opened) else None, setting="the program that saved it"
+    ).mask
     aligned = align(mask, opened.scene.grid)
     if aligned is None:
         raise InputError(

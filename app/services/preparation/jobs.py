@@ -1,12 +1,13 @@
 """Jobs: work that goes on after its request was answered. Each has a kind, progress and cancel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from sqlalchemy.orm import Session
 
 from ...core.blinding import Public
 from ...core.errors import ConflictError, InputError, NotFoundError
+from ...core.repairs import Recipe
 from ...store import cases, jobs, values
 from ...store.database import Database
 from ...store.derived import Job, JobState
@@ -15,9 +16,9 @@ from ..access.visibility import Visibility
 from .queue import PAUSED, CaseQueue
 from .watcher import Watcher
 
-# Looking at the files and preparing what changed; and running the slow stages.
-JobKind = Literal["recompute", "analyse"]
-RECOMPUTE, ANALYSE = get_args(JobKind)
+# Looking at the files and preparing what changed; running the slow stages; following a recipe.
+JobKind = Literal["recompute", "analyse", "make"]
+RECOMPUTE, ANALYSE, MAKE = get_args(JobKind)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class JobRow:
     finished_at: Public[str | None]
     cases_left: Public[int]
     cases_done: Public[int]
+    method: str | None = None  # under which a job that makes masks keeps them
+    left_out: dict[str, str] = field(default_factory=dict)  # why, by case
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,13 @@ class Jobs:
             row = _row(session, jobs.queue(session, RECOMPUTE, case, user.id))
         self.queue.jobs_arrived.set()
         return row
+
+    def follow_recipe(self, user: User, recipe: Recipe, ids: list[str]) -> JobRow:
+        with self.db.write() as session:
+            job = Job(kind=MAKE, user_id=user.id, recipe=recipe, cases=ids, total=len(ids))
+            session.add(job)
+            session.flush()
+            return _row(session, job)
 
     def get(self, user: User, job_id: int) -> JobRow:
         with self.db.read() as session:
@@ -62,7 +72,7 @@ class Jobs:
             job = _visible_job(session, user, job_id)
             if job.finished_at and not job.cancelled:
                 raise ConflictError(f"job {job_id} has already ended")
-            if job.state == "running" and job.case is None:
+            if job.state == "running" and job.case is None and not job.recipe:
                 PAUSED.put(session, True)
             job.cancelled = True
             jobs.finish(job, f"cancelled by {user.name}")
@@ -71,7 +81,7 @@ class Jobs:
     def advance(self) -> None:
         """Start the queued jobs, and end those that have nothing left to do."""
         with self.db.read() as session:
-            unfinished = jobs.unfinished(session)
+            unfinished = [job for job in jobs.unfinished(session) if not job.recipe]
             without_job = _kinds_due(session) - {job.kind for job in unfinished if not job.case}
         for kind in without_job:  # so that work which nobody asked for can be seen and cancelled
             with self.db.write() as session:
@@ -82,7 +92,9 @@ class Jobs:
         if not unfinished:
             return
         with self.db.read() as session:
-            running = [job for job in jobs.unfinished(session) if job.state == "running"]
+            running = [
+                job for job in jobs.unfinished(session) if job.state == "running" and not job.recipe
+            ]
             due = cases.due_among(session, [job.case for job in running if job.case])
             ended = [
                 j.id for j in running if (j.case not in due if j.case else _is_done(session, j))
@@ -124,6 +136,8 @@ def _kinds_due(session: Session) -> set[str]:
 
 
 def _left(session: Session, job: Job) -> int:
+    if job.recipe:
+        return job.total - job.done
     if job.case:
         return len(cases.due_among(session, [job.case]))
     return cases.count_due(session, slow=job.kind == ANALYSE)
@@ -157,4 +171,6 @@ def _row(session: Session, job: Job) -> JobRow:
         job.finished_at,
         0 if job.finished_at else left,
         max(job.total - left, 0),
+        job.recipe.name if job.recipe else None,
+        job.left_out or {},
     )

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...core.errors import ConflictError, NotFoundError
+from ...core.kinds import OWN_METHODS
 from ...discovery.added import Hidden
 from ...discovery.settings import read_settings
 from ...store import cases, files, measurements, reviews
@@ -26,6 +27,7 @@ class MethodOverview:
     in_doubt: int  # masks that may be in another space
     space_confirmed: bool
     revision: int
+    origin: str | None  # of masks that were uploaded or made here, and can be removed
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def overview(db: Database, user: User) -> Overview:
         former = FORMER_KEYS.get(session)
         orphans = [Orphan(*r) for r in reviews.without_a_mask(session) if r.method not in former]
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
+        origins = {slot: file.origin for (_, slot), file in files.current(session).items()}
         held = sorted({file.case for file in files.waiting_for_a_lead(session)})
         revisions = Revisions(session)
     methods = [
@@ -79,6 +82,7 @@ def overview(db: Database, user: User) -> Overview:
             in_doubt[method.key],
             method.key in confirmed,
             revisions.of(Revisable.space(method.key)),
+            None if method.key in OWN_METHODS else origins.get(method.key),
         )
         for method in setup.methods
     ]

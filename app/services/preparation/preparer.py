@@ -10,8 +10,10 @@ from filelock import FileLock, Timeout
 
 from ...core.errors import InputError, LesionQCError, UnavailableError
 from ...store import cases, values
+from ...store.derived import Job
 from .feeder import Feeder
 from .jobs import Jobs
+from .producer import Producer
 from .queue import CaseQueue
 from .recording import Recorder
 from .watcher import Watcher
@@ -34,6 +36,7 @@ class Preparer:
         self.trouble: str | None = None  # why no progress is being made
         self._watcher, self._jobs, self._queue, self._recorder = watcher, jobs, queue, recorder
         self._quick, self._slow = (Feeder(recorder, pools, slow=slow) for slow in (False, True))
+        self._producer, self._may_produce = Producer(watcher, pools), threading.Event()
         self._with_slow_stages = False
         self._lock = FileLock(watcher.roots.state / "preparing.lock", thread_local=False)
         self._asking = threading.Lock()
@@ -46,7 +49,7 @@ class Preparer:
         """Prepare cases during the block. While `watching`, changed files are picked up."""
         self._with_slow_stages = slow_stages and any(stage.slow for stage in self._queue.stages)
         self._queue.resume()
-        loops = [(self._feed, self._queue.work_arrived)]
+        loops = [(self._feed, self._queue.work_arrived), (self._produce, self._may_produce)]
         loops += [(self._watch, self._queue.jobs_arrived)] if watching else []
         threads = [threading.Thread(target=self._repeat, args=loop, daemon=True) for loop in loops]
         for thread in threads:
@@ -60,6 +63,7 @@ class Preparer:
                 thread.join()
             self._quick.close()
             self._slow.close()
+            self._producer.close()
             self._lock.release(force=True)
 
     def wait_for_first_look(self) -> None:
@@ -90,6 +94,20 @@ class Preparer:
             elif time.monotonic() - troubled_since > 10:
                 raise UnavailableError(self.trouble)
             self._queue.jobs_arrived.wait(_TICK_SECONDS)
+
+    def finish_job(self, job_id: int, report: Callable[[int], object]) -> None:
+        """Return once a job that makes masks has ended, and its masks are scored."""
+        while True:
+            with self._queue.db.read() as session:
+                job = session.get_one(Job, job_id)
+            report(job.total - job.done)
+            if job.finished_at:
+                return self.finish()
+            time.sleep(_TICK_SECONDS)
+
+    def _produce(self) -> None:
+        if self._producer.step():
+            self._may_produce.set()
 
     def _feed(self) -> None:
         self._quick.step()

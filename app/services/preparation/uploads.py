@@ -1,6 +1,7 @@
 """Scans and masks added to the state folder. The study's own files are never touched."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,12 @@ from ...core.kinds import HAND_DRAWN, OWN_METHODS
 from ...core.limits import MAX_CASES, MAX_METHODS, MAX_NAME_CHARS
 from ...core.words import EXPERT, SCAN
 from ...discovery.added import source_in
-from ...imaging.read import read_volume
-from ...store import cases, files
+from ...store import cases, files, jobs
 from ...store.database import Database
 from ...store.records import AddedFile
 from ..access.user import User
 from ..revisions import Revisable, revise
-from ..setup import read_setup
+from ..setup import FORMER_KEYS, read_setup
 from ..workspace import stored_files
 from .watcher import KEPT_UPLOADS, Watcher
 
@@ -34,11 +34,9 @@ class Uploads:
         """Add or replace a case's scan, expert's mask or method's mask."""
         user.require("lead")
         for name in (case, slot):
-            if not (_NAME.fullmatch(name) and name.isprintable()):
-                raise InputError(
-                    f"{name!r} cannot be a name: it takes up to {MAX_NAME_CHARS} printable "
-                    "characters, no slash, and no dot or space at its start"
-                )
+            _check_name(name)
+        from ...imaging.read import read_volume  # most of this module needs no numerical library
+
         upload = stored_files.with_its_suffix(upload)
         read_volume(upload)
         self._require_case(case, slot)
@@ -54,6 +52,25 @@ class Uploads:
             if last is None or last.path is None:
                 raise NotFoundError(f"nothing was added as {slot} of case {case}")
             _add(session, user, case, slot, None, revision)
+        self.watcher.refresh()
+
+    def remove_method(self, user: User, method: str) -> None:
+        """Withdraw all masks that were uploaded or made under one name, and stop making more."""
+        user.require("lead")
+        with self.db.write() as session:
+            making = [j for j in jobs.unfinished(session) if j.recipe and j.recipe.name == method]
+            own = [case for case, slot in files.current(session) if slot == method]
+            if method in (SCAN, EXPERT, *OWN_METHODS) or not (own or making):
+                raise NotFoundError(
+                    f"no masks were uploaded or made as {method}. To leave out a method of the "
+                    "study's own folder, give its series the role `ignored`"
+                )
+            for job in making:
+                job.cancelled = True
+                jobs.finish(job, f"cancelled by {user.name}")
+            for case in own:
+                _add(session, user, case, method, None, None)
+            FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), method}))
         self.watcher.refresh()
 
     def keep(self, user: User, case: str, slot: str) -> None:
@@ -76,6 +93,22 @@ class Uploads:
             raise NotFoundError(
                 f"there is no case {case}; to add it, upload its scan or expert first"
             )
+
+
+def check_new_method(session: Session, name: str, taken: Iterable[str]) -> None:
+    _check_name(name)
+    if name.casefold() in map(str.casefold, (SCAN, EXPERT, *OWN_METHODS, *taken)):
+        raise ConflictError(f"the name {name} is in use; choose another, or remove that method")
+    if len(read_setup(session).methods) >= MAX_METHODS:
+        raise TooLargeError(f"the study has reached the limit of {MAX_METHODS} methods")
+
+
+def _check_name(name: str) -> None:
+    if not (_NAME.fullmatch(name) and name.isprintable()):
+        raise InputError(
+            f"{name!r} cannot be a name: it takes up to {MAX_NAME_CHARS} printable "
+            "characters, no slash, and no dot or space at its start"
+        )
 
 
 def _add(

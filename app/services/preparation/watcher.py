@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sqlalchemy.orm import Session
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from ...core.case import CaseFiles, Roots, Source
 from ...core.chunks import in_chunks
 from ...core.errors import InputError
-from ...core.kinds import HAND_DRAWN, OWN_METHODS
+from ...core.kinds import HAND_DRAWN, KINDS
 from ...core.text import natural_key
 from ...discovery.added import Hidden
 from ...discovery.mapping import Mapping
@@ -50,7 +50,7 @@ class LastLook:
 LAST_LOOK = Value("overview", LastLook, LastLook())
 MAPPING = Value[Mapping | None]("mapping", Mapping, None)
 KEPT_UPLOADS = Value[list[Hidden]]("kept_uploads", list[Hidden], [])
-_HAD_FILES = Value[bool | None]("had_files", bool, None)
+_HAD_FILES = Value[list[str] | None]("filled_folders", list[str], None)
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,12 @@ class Watcher:
             had_files = _HAD_FILES.get(session)
             if had_files is None:
                 uploaded = {case for case, _ in files.current(session)}
-                had_files = cases.count_present(session) > len(uploaded)
+                had_files = [""] * (cases.count_present(session) > len(uploaded))
         found = survey_as_pinned(self.db, self.roots, settings, change, afresh=afresh)
-        if had_files and not (found.has_images or found.skipped):
+        folders = {"": self.roots.study} | self.roots.places
+        for name in (folders.keys() & had_files) - set(found.filled):
             raise InputError(
-                f"{self.roots.study} holds no scan or mask any more; is its disk or share mounted? "
+                f"{folders[name]} holds no scan or mask any more; is its disk or share mounted? "
                 "Its reviews are kept"
             )
         return found
@@ -145,7 +146,7 @@ class Watcher:
         self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in found.series))
         self._put(PROBLEMS, found.problems)
         self._put(FOLDER_ERROR, None)
-        self._put(_HAD_FILES, found.has_images)
+        self._put(_HAD_FILES, found.filled)
         store_cases(self.queue, self.roots, found.cases, found.facts.by_case)
         with self.db.read() as session:
             if read_setup(session).review.reviews_needed == needed:
@@ -182,11 +183,8 @@ def survey_as_pinned(
 
 def as_source(file: AddedFile) -> Source:
     assert file.path is not None
-    source = Source((file.path,), basis=file.basis)
-    own = OWN_METHODS.get(file.slot)
-    if own and own.treatment.follows_review:
-        return replace(source, kind=own.kind, compared=own.compared)
-    return source
+    compared = not KINDS[file.kind].follows_review
+    return Source((file.path,), basis=file.basis, kind=file.kind, compared=compared)
 
 
 def _with_choices(session: Session, settings: Settings) -> Settings:

@@ -22,8 +22,9 @@ from ..cases.mask_row import COLUMNS
 
 _SHARES = [name for name, metric in METRICS.items() if metric.is_share]
 _SUMMARY = re.compile(
-    r"(?:(?:mean|average|avg|median|sd|std|std\.? ?dev|standard deviation|sem?|iqr|q[13]"
-    r"|min(?:imum)?|max(?:imum)?|total|sum|overall|count|[257][05]%)[\W_]*)+",
+    r"(?:(?:mean|average|avg|mittelwert|moyenne|median?|sd|std|st(?:d|andard)?\.? ?dev(?:iation)?"
+    r"|sem?|iqr|q[13]|min(?:imum)?|max(?:imum)?|(?:grand )?total|sum|overall|count|[257][05]%)"
+    r"[\W_]*)+",
     re.I,
 )
 Tell = Callable[[str], object]

@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ... import __version__
 from ...core.measurement import METRICS
-from ...core.numbers import figure
+from ...core.numbers import figure, in_shown_unit, label_of
+from ...core.repairs import REPAIRS
 from ...core.text import counted
 
 
@@ -23,6 +24,7 @@ def templates() -> Environment:
     )
     environment.filters |= {
         "figure": figure,
+        "in_shown_unit": in_shown_unit,
         "counted": counted,
         "prefixed": lambda text, start: start + text,
         "listed": lambda value: value if isinstance(value, str) else ", ".join(value),
@@ -35,6 +37,7 @@ def templates() -> Environment:
     }
     environment.globals |= {
         "version": __version__,
-        "METRICS": {name: metric.label for name, metric in METRICS.items()},
+        "REPAIRS": REPAIRS,
+        "METRICS": {name: label_of(name) for name in METRICS},
     }
     return environment

@@ -24,7 +24,11 @@ def follow_method(session: Session, user: User, old: str, new: str) -> None:
     append(session, user, copies)
     for (case, slot), file in files.current(session).items():
         for key, path in ((old, None), (new, file.path)) if slot == old else ():
-            session.add(AddedFile(case=case, slot=key, path=path, origin=origin, user_id=user.id))
+            session.add(
+                AddedFile(
+                    case=case, slot=key, kind=file.kind, path=path, origin=origin, user_id=user.id
+                )
+            )
     cases.rename_method(session, old, new)
 
     FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), old} - {new}))

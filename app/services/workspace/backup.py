@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -29,7 +30,9 @@ from .folder import (
     new_backup_path,
     private_folder,
 )
+from .identity import holds_the_same_masks
 from .opening import Workspace, is_lost
+from .places import PLACES_FILE, find_places
 from .stored_files import is_whole, name_of
 
 _STORED_FILE = re.compile(rf"{FILES_FOLDER}/[0-9a-f]+(\.\w+)+")
@@ -73,6 +76,13 @@ def restore(workspace: Workspace, source: Path) -> Path:
     state, db = workspace.roots.state, workspace.db
     before = new_backup_path(state, now(), "before-restore.zip")
     with _scratch(state) as scratch, _unpacked(source, scratch, state) as saved:
+        roots = replace(workspace.roots, places=workspace.roots.places or find_places(scratch))
+        with saved.read() as old, db.read() as live:
+            is_own = values.SECRET.get(old) == values.SECRET.get(live)
+        if not (is_own or holds_the_same_masks(saved, roots)):
+            raise InputError(f"{source} is the backup of another study than {roots.study}")
+        if (scratch / PLACES_FILE).exists() and not (state / PLACES_FILE).exists():
+            (scratch / PLACES_FILE).rename(state / PLACES_FILE)
         for file in (scratch / FILES_FOLDER).glob("*"):
             if is_whole(file):
                 file.replace(private_folder(state / FILES_FOLDER) / file.name)
@@ -109,6 +119,8 @@ def _pack(workspace: Workspace, database: Path, target: Path) -> None:
             archive.write(file, f"{FILES_FOLDER}/{file.name}", zipfile.ZIP_STORED)
         if settings := find_settings(workspace.roots):
             archive.write(settings, SETTINGS_FILE)
+        if (places := workspace.roots.state / PLACES_FILE).exists():
+            archive.write(places, PLACES_FILE)
     target.touch(0o600)
     with packed.open("rb") as made, target.open("wb") as kept:
         shutil.copyfileobj(made, kept)
@@ -171,7 +183,7 @@ def _unpacked(source: Path, folder: Path, state: Path) -> Iterator[Database]:
 
 
 def _is_backed_up(name: str) -> bool:
-    return name == SETTINGS_FILE or bool(_STORED_FILE.fullmatch(name))
+    return name in (SETTINGS_FILE, PLACES_FILE) or bool(_STORED_FILE.fullmatch(name))
 
 
 def _damaged_files(session: Session, folder: Path) -> list[str]:

@@ -22,7 +22,7 @@ def require_own_study(db: Database, roots: Roots) -> None:
     if last == str(roots.study):
         return
     # A state folder inside its study goes wherever the study goes.
-    if not roots.state.is_relative_to(roots.study) and not _holds_the_same_masks(db, roots):
+    if not roots.state.is_relative_to(roots.study) and not holds_the_same_masks(db, roots):
         raise InputError(
             f"{roots.state} holds the reviews of another study{f', {last}' if last else ''}: the "
             f"masks in {roots.study} are not those that it knows. Give each study its own --state "
@@ -31,7 +31,7 @@ def require_own_study(db: Database, roots: Roots) -> None:
     pointer.write_text(f"{roots.study}\n", "utf-8")
 
 
-def _holds_the_same_masks(db: Database, roots: Roots) -> bool:
+def holds_the_same_masks(db: Database, roots: Roots) -> bool:
     """Read a few of the masks whose voxels are on record. Any one of them is proof enough."""
     with db.read() as session:
         ids = sorted(cases.inventory(session))

@@ -39,6 +39,12 @@ def keep(state: Path, file: Path) -> str:
     return f"{STATE_PREFIX}{FILES_FOLDER}/{target.name}"
 
 
+def keep_content(state: Path, content: bytes, suffix: str = ".nii.gz") -> str:
+    with incoming(state) as place:
+        place.with_suffix(suffix).write_bytes(content)
+        return keep(state, place.with_suffix(suffix))
+
+
 def name_of(path: str) -> str:
     """Return a stored path relative to the state folder."""
     return path.removeprefix(STATE_PREFIX)

@@ -6,6 +6,8 @@ from fastapi import Query, Response
 from fastapi.responses import FileResponse
 
 from ...services.cases.rows import CaseView
+from ...services.cases.selection import Text
+from ...services.cases.volumes import MaskRuns
 from ...services.correction.drafts import Draft, Preview
 from ...services.correction.steps import Step
 from ...services.correction.versions import Versions
@@ -24,8 +26,21 @@ def get_draft(study: CurrentStudy, user: CurrentUser, case: Name) -> Draft:
 
 @router.post("/draft/preview")
 def preview_step(study: CurrentStudy, user: CurrentUser, case: Name, step: Step) -> Preview:
-    """What a step would take away."""
+    """What a step would take away and add."""
     return study.drafts.preview(user, case, step)
+
+
+@router.get("/candidates")
+def get_candidates(
+    study: CurrentStudy,
+    user: CurrentUser,
+    case: Name,
+    value: Annotated[float, Query(ge=0, le=255, description="A grey")],
+    bright: bool = False,
+    scan: Text = "",
+) -> MaskRuns:
+    """The parts of the scan that are darker, or brighter, than a grey: to pick lesions from."""
+    return study.drafts.candidates(user, case, scan, value, bright)
 
 
 @router.post("/draft/steps")

@@ -38,7 +38,6 @@ class MemberChange(Revised):
 
 class Choices(Body):
     look: Look = Look()
-    plain_slices: bool = False
     contact_sheet: bool = False
 
 

@@ -7,12 +7,15 @@ from pydantic import Field
 
 from ...core.blinding import Public
 from ...services.cases.look import Look
-from ...services.cases.volumes import Space
+from ...services.cases.selection import Text
+from ...services.cases.volumes import MaskRuns, Space, Spot
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
 from ..replies import MEDIA, documented
 from .routing import resource
 
 router = resource("Viewer", "/cases/{case}")
+
+Axis = Annotated[int, Path(ge=0, le=2, description="0 is sagittal, 1 coronal, 2 axial")]
 
 
 class Click(Look):
@@ -34,10 +37,24 @@ def get_voxel(
     return study.pictures.voxel_under(user, case, click, click.x, click.y)
 
 
-@router.get("/volumes/{name}", response_class=Response, responses=documented("gz"))
-def get_volume(study: CurrentStudy, user: CurrentUser, case: Name, name: Name) -> Response:
-    """The scan or a mask as 8-bit NIfTI for display. Its header is not the case's."""
-    return Response(study.volumes.for_viewer(user, case, name), media_type=MEDIA["gz"])
+@router.get("/clusters")
+def list_clusters(study: CurrentStudy, user: CurrentUser, case: Name) -> list[Spot]:
+    """The masks' clusters: the main one, and then the others by how much the masks differ."""
+    return study.volumes.clusters(user, case)
+
+
+@router.get("/runs/{name}")
+def get_runs(study: CurrentStudy, user: CurrentUser, case: Name, name: Name) -> MaskRuns:
+    """A mask's voxels on the case's grid."""
+    return study.volumes.runs(user, case, name)
+
+
+@router.get("/slabs/{axis}/{number}", response_class=Response, responses=documented("jpg"))
+def get_slab(
+    study: CurrentStudy, user: CurrentUser, case: Name, axis: Axis, number: Number, scan: Text = ""
+) -> Response:
+    """A few slices of a scan in grey, one under the other, in the order of their voxels."""
+    return Response(study.volumes.slab(user, case, axis, number, scan), media_type=MEDIA["jpg"])
 
 
 @router.get("/slices/{axis}/{index}", response_class=Response, responses=documented("jpg"))
@@ -45,7 +62,7 @@ def get_slice(
     study: CurrentStudy,
     user: CurrentUser,
     case: Name,
-    axis: Annotated[int, Path(ge=0, le=2, description="0 is sagittal, 1 coronal, 2 axial")],
+    axis: Axis,
     index: Number,
     look: Annotated[Look, Query()],
 ) -> Response:

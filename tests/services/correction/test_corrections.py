@@ -23,8 +23,8 @@ from tests.support.lab import ok, refused
 from tests.support.servers import finished
 
 
-def step(lab, action, path="steps", **more):
-    return ok(lab.api.post(f"/cases/a/draft/{path}", json={"action": action, **more}))
+def step(lab, action, route="steps", **more):
+    return ok(lab.api.post(f"/cases/a/draft/{route}", json={"action": action, **more}))
 
 
 def saved(lab):

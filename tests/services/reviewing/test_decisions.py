@@ -69,7 +69,8 @@ def test_no_shortcut_passes_a_mask_under_a_dice_of_three_tenths(new_lab):
     assert lab.column("dice")["a", "m"] == pytest.approx(0.19, abs=0.01)
     assert lab.column("shortcut") == {("a", "m"): None, ("b", "m"): "pass"}
     assert (
-        ok(lab.api.post("/batches", json={"selection": {}, "verdict": "suggested"}))["skipped"] == 1
+        ok(lab.api.post("/batches", json={"selection": {"q": "a"}, "verdict": "pass"}))["reviewed"]
+        == 0
     )
 
 

@@ -1,0 +1,86 @@
+"""The repairs that act on a whole mask. Pages, commands and recipes all take them from here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import InputError
+
+RepairAction = Literal[
+    "threshold", "drop_small", "keep_largest", "keep_left", "keep_right", "clip", "fill_holes",
+    "smooth", "grow", "shrink", "mirror", "union", "intersection", "majority",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Amount:
+    default: float
+    least: float
+    most: float
+    step: float  # of its slider
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class RepairKind:
+    label: str
+    record: str  # for a mask's provenance; {} stands for the amount
+    amount: Amount | None = None
+    starts: bool = False  # its result owes nothing to the mask before it
+
+
+_MILLIMETRES = Amount(1, 0.5, 8, 0.5, "mm")
+REPAIRS: dict[RepairAction, RepairKind] = {
+    "threshold": RepairKind(
+        "Threshold the probability map", "above {}", Amount(0.5, 0.01, 0.99, 0.01), starts=True
+    ),
+    "drop_small": RepairKind(
+        "Drop small clusters", "clusters under {} mL dropped", Amount(0.1, 0, 20, 0.01, "mL")
+    ),
+    "keep_largest": RepairKind("Keep the largest cluster", "largest cluster kept"),
+    "keep_left": RepairKind("Keep the left hemisphere", "left hemisphere kept"),
+    "keep_right": RepairKind("Keep the right hemisphere", "right hemisphere kept"),
+    "clip": RepairKind("Clip to the brain", "clipped to the brain"),
+    "fill_holes": RepairKind("Fill holes", "holes filled"),
+    "smooth": RepairKind("Smooth", "smoothed by {} mm", Amount(1.5, 0.5, 5, 0.5, "mm")),
+    "grow": RepairKind("Grow", "grown by {} mm", _MILLIMETRES),
+    "shrink": RepairKind("Shrink", "shrunk by {} mm", _MILLIMETRES),
+    "mirror": RepairKind("Mirror left and right", "mirrored"),
+    "union": RepairKind("Union of the methods", "from the union", starts=True),
+    "intersection": RepairKind("Intersection of the methods", "from the intersection", starts=True),
+    "majority": RepairKind("Majority of the methods", "from the majority", starts=True),
+}
+
+
+@dataclass(frozen=True)
+class Repair:
+    action: RepairAction
+    value: float | None = None
+
+    @property
+    def amount(self) -> float:
+        """Its value, or the default. One outside of its range is refused."""
+        allowed = REPAIRS[self.action].amount
+        if allowed is None:
+            if self.value is not None:
+                raise InputError(f"{self.action} takes no value")
+            return 0
+        if self.value is not None and not allowed.least <= self.value <= allowed.most:
+            span = f"{allowed.least:g} to {allowed.most:g} {allowed.unit}".strip()
+            raise InputError(f"{self.action} takes a value from {span}, not {self.value:g}")
+        return allowed.default if self.value is None else self.value
+
+    def in_words(self) -> str:
+        return REPAIRS[self.action].record.format(f"{self.amount:g}")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Repairs for one method's masks in many cases. What they give is kept under a new name."""
+
+    name: str
+    method: str
+    steps: tuple[Repair, ...]
+    as_method: bool = False  # it is compared with the other methods, and is not just a repair
+
+    def in_words(self) -> str:
+        return ", ".join([f"from {self.method}", *(step.in_words() for step in self.steps)])

@@ -1,0 +1,143 @@
+"""All that a case has, beyond what scoring reads. Each part is read when it is first wanted."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..core.case import CaseFiles, Source
+from ..core.contrasts import contrast_of, scan_names
+from ..core.errors import InputError, NotFoundError
+from ..imaging.grid import Array, Grid
+from ..imaging.head import Head
+from ..imaging.mask import Mask
+from ..imaging.morphology import fill_holes, grow, shrink
+from ..imaging.probability import ProbabilityMap, read_probabilities
+from ..imaging.read import read_volume
+from ..imaging.resample import resample_scan
+from ..imaging.scene import Scene
+from ..imaging.spaces import align
+from ..imaging.volume import Volume
+from ..imaging.window import Window, ct_window
+from .load import LoadedCase, Locate, moved, read_scan
+
+_STRAND_MM = 1.5
+
+
+@dataclass(frozen=True)
+class ShownScan:
+    volume: Volume
+    window: Window
+
+    def greys(self, grid: Grid) -> Array:
+        """Return 8-bit greys on any grid, placed by the headers."""
+        return self.window.grey(resample_scan(self.volume, grid, outside=self.window.black))
+
+
+def shown_scan(case: CaseFiles, name: str, locate: Locate) -> ShownScan:
+    if name not in scan_names(case):
+        raise NotFoundError(
+            f"case {case.id} has no scan {name}; it has {', '.join(scan_names(case)) or 'none'}"
+        )
+    contrast = contrast_of(name)
+    scan, problem, _ = read_scan(case.other_scans.get(contrast, case.scan), contrast, locate)
+    if scan is None:
+        raise InputError(problem)
+    head = None if (window := ct_window(scan, name)) else Head.find(scan.raw, scan.grid)
+    return ShownScan(scan, window or (head.window if head else Window(0, 1)))
+
+
+@dataclass(frozen=True)
+class CaseImages:
+    files: CaseFiles
+    loaded: LoadedCase
+    locate: Locate
+    _scans: dict[str, ShownScan] = field(default_factory=dict)
+    _within_head: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    _brain: list[Mask] = field(default_factory=list)
+    _probabilities: dict[str, ProbabilityMap] = field(default_factory=dict)
+
+    @property
+    def scene(self) -> Scene:
+        if self.loaded.scene is None:
+            raise NotFoundError(f"none of the files of case {self.files.id} can be read")
+        return self.loaded.scene
+
+    def scan(self, name: str = "") -> ShownScan:
+        """Return one of the scans, or the default one. A case that has none is black."""
+        scene = self.scene
+        if name in ("", *scan_names(self.files)[:1]):
+            blank = np.broadcast_to(np.uint8(0), scene.grid.shape)
+            volume = Volume(blank if scene.scan is None else scene.scan, scene.grid)
+            return ShownScan(volume, scene.head.window if scene.head else Window(0, 1))
+        if name not in self._scans:
+            self._scans[name] = shown_scan(self.files, name, self.locate)
+        return self._scans[name]
+
+    def probability_source(self, method: str) -> Source | None:
+        """Return a method's map: its own file, or else its mask if that is graded."""
+        own = self.loaded.masks.get(method)
+        if not (own and own.reading and own.alignment):
+            return None
+        return self.files.probabilities.get(method) or (
+            self.files.masks[method] if own.reading.is_graded else None
+        )
+
+    def above(self, method: str, threshold: float) -> Mask:
+        """Return a method's probability map, cut at a threshold, on the scene's grid."""
+        source = self.probability_source(method)
+        if source is None or source.problem:
+            raise InputError(source.problem if source else "this mask has no probability map")
+        if method not in self._probabilities:
+            self._probabilities[method] = read_probabilities(self.locate(source.paths[0]))
+        mask, grid = self._probabilities[method].above(threshold), self.scene.grid
+        if source.transform or source.space == "voxels":
+            mask = moved(mask, source, self.locate, self.loaded.scan_grid, grid)
+        aligned = align(mask, grid, confirmed=bool(source.space or source.transform))
+        if aligned is None:
+            raise InputError("the probability map is on another grid than its mask")
+        return aligned.mask
+
+    def brain(self) -> Mask:
+        if not self._brain:
+            self._brain.append(self._find_brain())
+        return self._brain[0]
+
+    def _find_brain(self) -> Mask:
+        """Return the case's brain mask or, without one, all that a skull-stripped scan holds."""
+        scene = self.scene
+        if self.files.brain:
+            volume = read_volume(self.locate(self.files.brain.paths[0]))
+            aligned = align(Mask.of(volume.scaled(volume.raw) > 0.5, volume.grid), scene.grid)
+            if aligned:
+                return aligned.mask
+        if scene.scan is None or scene.head is None:
+            raise InputError("the case has no scan or brain mask to clip to")
+        if not scene.head.is_stripped:
+            raise InputError("the scan has its skull, and the case has no brain mask to clip to")
+        return fill_holes(Mask.of(scene.scan != scene.scan[0, 0, 0], scene.grid))
+
+    def candidates(self, scan: str, grey: float, *, bright: bool) -> Mask:
+        """Return what is brighter, or darker, than a grey within the head, without thin strands."""
+        scene = self.scene
+        if scene.head is None:
+            raise InputError("the case has no scan to find clusters in")
+        if scan not in self._within_head:
+            start, stop = scene.head.box
+            greys = self.scan(scan).greys(scene.grid.box(start, stop))
+            self._within_head[scan] = np.asfortranarray(greys), self._inside().window(start, stop)
+        greys, inside = self._within_head[scan]
+        found = Mask.of(
+            (greys > grey if bright else greys < grey) & inside, scene.grid, scene.head.box[0]
+        )
+        # Dark lesions join the fluid around the brain by thin strands.
+        return found if bright else grow(shrink(found, _STRAND_MM), _STRAND_MM)
+
+    def _inside(self) -> Mask:
+        try:
+            return self.brain()
+        except InputError:
+            assert self.scene.head is not None
+            return self.scene.head.as_mask()
+
+    def before_review(self) -> "CaseImages":
+        return replace(self, loaded=self.loaded.before_review)

@@ -1,0 +1,81 @@
+"""Applying a recipe of repairs to a selection of cases. What it makes still has to be reviewed."""
+
+from dataclasses import dataclass, replace
+
+from ...core.case import Roots
+from ...core.errors import InputError, NotFoundError
+from ...core.measurement import Measures
+from ...core.repairs import Recipe
+from ...discovery.mapping import unused_name
+from ...pipeline.recipe import follow
+from ...store import cases, files
+from ...store.database import Database
+from ..access.user import User
+from ..cases.rows import Cases
+from ..cases.selection import Selection
+from ..preparation.jobs import JobRow, Jobs
+from ..preparation.uploads import check_new_method
+from ..setup import read_setup
+
+_CASES_PREVIEWED = 12
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: str
+    before: Measures | None
+    after: Measures | None
+    why_not: str
+
+
+@dataclass(frozen=True)
+class RecipePreview:
+    name: str
+    in_words: str
+    cases: int
+    trials: list[Trial]  # of a few cases from across the selection
+
+
+@dataclass(frozen=True)
+class Recipes:
+    db: Database
+    roots: Roots
+    cases: Cases
+    jobs: Jobs
+
+    def preview(self, user: User, recipe: Recipe, selection: Selection) -> RecipePreview:
+        recipe, ids = self._checked(user, recipe, selection)
+        with self.db.read() as session:
+            sample = cases.get_many(session, ids[:: -(-len(ids) // _CASES_PREVIEWED)])
+        made = {
+            case: follow(recipe, sample[case].files, self.roots) for case in ids if case in sample
+        }
+        trials = [Trial(case, own.before, own.after, own.why_not) for case, own in made.items()]
+        return RecipePreview(recipe.name, recipe.in_words(), len(ids), trials)
+
+    def start(self, user: User, recipe: Recipe, selection: Selection) -> JobRow:
+        return self.jobs.follow_recipe(user, *self._checked(user, recipe, selection))
+
+    def _checked(
+        self, user: User, recipe: Recipe, selection: Selection
+    ) -> tuple[Recipe, list[str]]:
+        """Return the recipe with a name of its own, and the cases that it is for."""
+        user.require("lead")
+        if not recipe.steps:
+            raise InputError("a recipe needs one step or more")
+        recipe.in_words()  # refuses a value that is out of range
+        with self.db.read() as session:
+            setup = read_setup(session)
+            if setup.method(recipe.method) is None:
+                known = ", ".join(method.key for method in setup.methods)
+                raise NotFoundError(f"there is no method {recipe.method}; there are {known}")
+            taken = {*(method.key for method in setup.methods), *files.slots_in_use(session)}
+            name = recipe.name.strip() or unused_name(f"{recipe.method[:80]} repaired", taken)
+            check_new_method(session, name, taken)
+        self.cases.wait_for_verdicts(selection)
+        ids = self.cases.ids(user, selection.model_copy(update={"method": recipe.method}))
+        with self.db.read() as session:
+            usable = cases.with_a_file(session, recipe.method)
+        if not (ids := [case for case in ids if case in usable]):
+            raise InputError(f"no selected case has a mask of {recipe.method}")
+        return replace(recipe, name=name), ids
