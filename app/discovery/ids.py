@@ -364,7 +364,7 @@ def _cost(
     subjects = {owner.subject for owner in owners}
     cost = _SERIES * series.total() + _NUMBERED_SERIES * numbered.total()
     cost += _UNPLACED * (len(paths) - len(matched)) + sum(map(_id_cost, subjects))
-    cost += _MIXED * _leaves_an_id_in_a_template([template for _, template in owners])
+    cost += 3 * _MIXED * _leaves_an_id_in_a_template([template for _, template in owners])
     cost += _ID_WITH_SHARED_WORD * _count_with_shared_word(subjects)
     # Between readings that group the files alike: the fullest spelling that most files share.
     cost += 0.6 * sum(doubt for _, doubt in matched.values()) / len(matched)

@@ -23,7 +23,9 @@ class Head:
     is_stripped: bool  # of its skull, as far as a blank background and its size can tell
 
     @classmethod
-    def find(cls, scan: Array, grid: Grid, window: Window | None = None) -> "Head | None":
+    def find(
+        cls, scan: Array, grid: Grid, window: Window | None = None, contrast: str = ""
+    ) -> "Head | None":
         """Find the head, and a window that suits it unless one is given."""
         step = np.clip(_STEP_MM // grid.spacing, 1, np.maximum(np.array(grid.shape) // 16, 1))
         step = step.astype(int)
@@ -37,8 +39,9 @@ class Head:
         air = black + 0.1 * (above[len(above) * 9 // 10] - black)
         bright = above[np.searchsorted(above, air) :]
         # Ordinary tissue stays mid-grey even where nothing is brighter, so outlines show on it.
+        # On DWI it is darker still, as lesions are bright.
         usual, high, top = bright[np.array([500, 850, 995]) * len(bright) // 1000] - black
-        white = black + max(top, 1.7 * usual, 1.45 * high)
+        white = black + max(top, 1.7 * usual, (2 if contrast == "dwi" else 1.45) * high)
         window = window or Window(float(black), float(white))
         tissue = np.ascontiguousarray(coarse > (air if window.air is None else window.air))
         filled_ml = (

@@ -12,7 +12,8 @@ from .mask import Mask
 from .morphology import keep_largest
 
 _REACH_MM = 4  # a click this near a mask is meant for it
-_WIDEST_NECK = 1.5  # area over volume to the power 2/3; an open ball has 4.8
+_WIDEST_NECK = 2.5  # area over volume to the power 2/3; an open ball has 4.8
+_LEAST_WIDENING = 2.5  # of the front, somewhere beyond the neck
 _LEAST_SPLIT_MM3 = 500
 
 
@@ -75,6 +76,8 @@ def patch_at(mask: Mask, voxel: Sequence[int]) -> Mask:
     sizes = np.array([front.size for front in fronts])
     areas = np.convolve(sizes, (0.5, 0.5))[2:-1]  # of two fronts, one of each kind
     narrowness = areas / np.cumsum(sizes)[: len(areas)] ** (2 / 3)
+    widest_beyond = np.maximum.accumulate(areas[::-1])[::-1]
+    narrowness[areas * _LEAST_WIDENING > widest_beyond] = np.inf
     if not narrowness.size or narrowness.min() > _WIDEST_NECK:
         raise InputError("no neck lies between this place and the rest; use the lasso there")
     index = np.concatenate(fronts[: int(narrowness.argmin()) + 1])

@@ -20,10 +20,15 @@ class Scene:
     masks: dict[str, Mask]  # the expert's first, if there is one
     in_template: bool = False
     window: Window | None = None  # where the scan's kind fixes it
+    contrast: str = ""
 
     @cached_property
     def head(self) -> Head | None:
-        return None if self.scan is None else Head.find(self.scan, self.grid, self.window)
+        return (
+            None
+            if self.scan is None
+            else Head.find(self.scan, self.grid, self.window, self.contrast)
+        )
 
     @cached_property
     def midline(self) -> Array | None:

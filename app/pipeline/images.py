@@ -42,7 +42,11 @@ def shown_scan(case: CaseFiles, name: str, locate: Locate) -> ShownScan:
     scan, problem, _ = read_scan(case.other_scans.get(contrast, case.scan), contrast, locate)
     if scan is None:
         raise InputError(problem)
-    head = None if (window := ct_window(scan, name)) else Head.find(scan.raw, scan.grid)
+    head = (
+        None
+        if (window := ct_window(scan, name))
+        else Head.find(scan.raw, scan.grid, None, contrast)
+    )
     return ShownScan(scan, window or (head.window if head else Window(0, 1)))
 
 

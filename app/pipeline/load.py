@@ -166,6 +166,7 @@ def load_case(case: CaseFiles, locate: Locate, *, at_once: bool = False) -> Load
         {name: resample_mask(mask, grid) for name, mask in shown.items()},
         in_template=reference.grid.looks_like_template,
         window=window,
+        contrast=case.contrast,
     )
     return LoadedCase(scene, expert, masks, basis, notes, scan_problem, scan_grid)
 

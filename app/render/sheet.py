@@ -35,7 +35,7 @@ def draw_sheet(
     for (only, scan), band in groupby(places, lambda place: (place.only, place.scan)):
         shown = [style for style in styles if only in (None, style) or style.name == EXPERT]
         _draw_tiles(sheet, layers[scan], band, shown, view)
-    notes = ("" if frame.oriented else "sides unknown", " and ".join(scans).upper(), title)
+    notes = ("" if frame.oriented else "sides unknown", " and ".join(map(str.upper, scans)), title)
     _draw_legend(sheet, styles, view, "   ".join(filter(None, notes)))
     return sheet
 

@@ -50,12 +50,13 @@ def test_a_mask_that_fills_a_small_head_is_questioned_unless_the_lab_vouches(new
     lab = new_lab.open(plain(a={"m": HALF}))
     lab.change({"a/m": np.uint8(SCAN > 0)})
     assert "about the whole brain" in lab.column("problem")["a", "m"]
-    lab.change({"lesionqc.toml": "methods.m.threshold = 0.5"})
-    assert lab.column("volume_mm3") == {("a", "m"): 18**3}
     whole = [[1, y, z, 18] for y in range(1, 19) for z in range(1, 18)]
     for step in ({"action": "nothing"}, {"action": "paint", "add": whole}):
         ok(lab.api.post("/cases/a/draft/steps", json=step))
     assert "about the whole brain" in refused(lab.api.post("/cases/a/draft/save"), 422)
+    lab.change({"lesionqc.toml": "methods.m.threshold = 0.5"})
+    assert ok(lab.api.post("/cases/a/draft/save"))["final"] == "corrected"
+    assert lab.column("volume_mm3") == {("a", "m"): 18**3, ("a", "corrected"): 18 * 18 * 17}
 
 
 def test_no_real_lesion_is_questioned(shared):
