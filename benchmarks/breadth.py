@@ -70,7 +70,7 @@ def _served(case: Path, browser: object) -> list[float]:
         (case / "t1.nii.gz").touch()
         times = [timed("GET", "?wait=true"), timed("GET", "/overlay.jpg")]
         times += [timed("PUT", f"/masks/{method}/review", {"verdict": "pass"})]
-        times += [timed("GET", "/space") + timed("GET", "/volumes/scan")]
+        times += [timed("GET", "/space") + timed("GET", "/slabs/2/0")]
         times += [timed("GET", f"/slices/2/{api.get(f'{path}/space').json()['focus'][2]}")]
         times += [timed("POST", "/draft/steps", {"action": "start", "mask": method})]
         page = browser.new_page(viewport=LAPTOP)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..core.errors import InputError
+from ..core.errors import InputError, UnavailableError
 from ..core.repairs import REPAIRS, Recipe, Repair
 from ..core.text import counted
 from .options import Database, Fact, Folder, Format, Hint, Jobs, State, VerdictFilter
@@ -78,6 +78,8 @@ def follow_recipe(opened: "Prepared", recipe: Recipe, selection: "Selection") ->
     with progress_bar(job.cases_left, "Making masks") as report:
         opened.preparer.finish_job(job.id, report)
     job = study.jobs.get(user, job.id)
+    if job.error:
+        raise UnavailableError(f"{job.method} was not finished: {job.error}")
     say(f"Made {counted(job.cases_done - len(job.left_out), 'mask')} named {job.method}")
     for case, why in list(job.left_out.items())[:10]:
         say(f"  None for {case}: {why}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .errors import UnavailableError
 from .kinds import MaskKind
 
 TEMPLATE, NATIVE = "template", "native"
@@ -18,6 +19,10 @@ class Roots:
     study: Path
     state: Path
     places: dict[str, Path] = field(default_factory=dict)  # outside the study, by their two names
+
+    def require_study(self) -> None:
+        if not self.study.is_dir():
+            raise UnavailableError(f"the worker cannot see {self.study}")
 
     def locate(self, path: str) -> Path:
         return Path(self.as_text(path))

@@ -1,8 +1,11 @@
 """From what a person draws to voxels: brush strokes, lassos, and the slices between outlines."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
+import cc3d
 import numpy as np
 
 from ..core.errors import InputError
@@ -10,10 +13,18 @@ from .grid import Array, Grid
 from .mask import Mask
 from .morphology import grow, within_grid
 
+_MOST_PATCHES = 200
+_DRIFT_MM = 10  # how far to the side a lesion may move between two drawn slices
+
 
 def ball_stroke(path: Sequence[Sequence[int]], radius_mm: float, grid: Grid) -> Mask:
     """Return the voxels that a ball covers on its way through some points."""
     ends = np.clip(path, 0, np.array(grid.shape) - 1)
+    if (ends == ends[0]).all():
+        reach = (radius_mm / grid.spacing + 1e-6).astype(int)
+        x, y, z = (mm * np.arange(-n, n + 1) for n, mm in zip(reach, grid.spacing, strict=True))
+        ball = np.add.outer(x**2, y**2)[..., None] <= radius_mm**2 - z**2 + 1e-6
+        return within_grid(Mask.of(ball, grid, ends[0] - reach))
     lines = [np.linspace(a, b, np.abs(b - a).max() + 1) for a, b in pairwise(ends)]
     return grow(
         Mask.of_points(np.rint(np.concatenate([ends, *lines])).astype(int), grid), radius_mm
@@ -33,23 +44,47 @@ def prism(outline: Sequence[Sequence[float]], axis: int, first: int, last: int, 
     return within_grid(Mask.of(voxels, grid, np.insert(start, axis, first)))
 
 
-def between_slices(drawn: Mask) -> Mask:
-    """Fill the empty slices between drawn ones, with a shape that changes evenly between them."""
-    filled = [np.flatnonzero(drawn.voxels.any(axis=other)) for other in ((1, 2), (0, 2), (0, 1))]
-    axis = int(
-        np.argmax(
-            [1 - len(own) / max(n, 1) for own, n in zip(filled, drawn.voxels.shape, strict=True)]
-        )
-    )
-    if len(filled[axis]) == drawn.voxels.shape[axis]:
+def between_slices(drawn: Mask, axis: int) -> Mask:
+    """Join each drawn patch to the next one along an axis, by a shape that changes evenly."""
+    start, spacing = drawn.start - 1, np.delete(drawn.grid.spacing, axis)
+    planes = np.moveaxis(drawn.window(start, drawn.stop + 1), axis, 0)
+    labels, count = cc3d.connected_components(np.ascontiguousarray(planes), return_N=True)
+    if count > _MOST_PATCHES:
+        raise InputError(f"more than {_MOST_PATCHES} separate patches were drawn")
+    patches = [_Patch.of(labels == number + 1, spacing) for number in range(count)]
+    pairs = [(a, b) for a in patches for b in patches if b.low > a.high + 1 and a.faces(b)]
+    if not pairs:
         raise InputError("draw on two or more slices first, and leave some empty between them")
-    planes = np.moveaxis(drawn.window(drawn.start - 1, drawn.stop + 1), axis, 0)
-    spacing = np.delete(drawn.grid.spacing, axis)
-    for low, high in pairwise(filled[axis] + 1):
-        if high > low + 1:
-            shares = np.linspace(0, 1, high - low + 1)[1:-1]
-            planes[low + 1 : high] = _morphed(planes[low], planes[high], shares, spacing)
-    return Mask.of(np.moveaxis(planes, 0, axis), drawn.grid, drawn.start - 1)
+    for a, b in pairs:
+        is_next = b.low == min(other.low for one, other in pairs if one is a)
+        if is_next or a.high == max(one.high for one, other in pairs if other is b):
+            shares = np.linspace(0, 1, b.low - a.high + 1)[1:-1]
+            planes[a.high + 1 : b.low] |= _morphed(a.last, b.first, shares, spacing)
+    return Mask.of(np.moveaxis(planes, 0, axis), drawn.grid, start)
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    """Something drawn, without the thin caps that a ball leaves at its ends."""
+
+    low: int
+    high: int
+    first: Array
+    last: Array
+    centre_mm: Array
+    radius_mm: float
+
+    @classmethod
+    def of(cls, planes: Array, spacing: Array) -> Self:
+        areas = planes.sum(axis=(1, 2))
+        low, high = np.flatnonzero(areas > 0.8 * areas.max())[[0, -1]]
+        points = np.argwhere(planes.any(axis=0)) * spacing
+        radius = np.linalg.norm(points - points.mean(axis=0), axis=1).max()
+        return cls(low, high, planes[low].copy(), planes[high].copy(), points.mean(axis=0), radius)
+
+    def faces(self, other: Self) -> bool:
+        apart = np.linalg.norm(self.centre_mm - other.centre_mm)
+        return bool(apart <= 1.5 * (self.radius_mm + other.radius_mm) + _DRIFT_MM)
 
 
 def _morphed(first: Array, last: Array, shares: Array, spacing: Array) -> list[Array]:

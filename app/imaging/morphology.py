@@ -9,6 +9,7 @@ from .grid import Array, Grid
 from .mask import Mask, slices
 
 _SLACK = 1e-6  # so that a radius of one voxel reaches the next
+_MOST_ROWS = 450  # in a quarter of a ball; beyond that, a distance transform is quicker
 
 
 def grow(mask: Mask, radius_mm: float) -> Mask:
@@ -78,6 +79,10 @@ def _clusters(mask: Mask) -> tuple[Array, Array]:
 def _dilated(voxels: Array, spacing: Array, radius_mm: float) -> Array:
     """A ball is a bundle of rows along x, so each length is dilated once and then shifted."""
     reach = (radius_mm / spacing + _SLACK).astype(int)
+    if reach[1] * reach[2] > _MOST_ROWS:
+        from scipy import ndimage
+
+        return np.asarray(ndimage.distance_transform_edt(~voxels, spacing) <= radius_mm + _SLACK)
     along_x = [voxels]
     for _ in range(reach[0]):
         wider = along_x[-1].copy("F")

@@ -79,6 +79,8 @@ def patch_at(mask: Mask, voxel: Sequence[int]) -> Mask:
     widest_beyond = np.maximum.accumulate(areas[::-1])[::-1]
     narrowness[areas * _LEAST_WIDENING > widest_beyond] = np.inf
     if not narrowness.size or narrowness.min() > _WIDEST_NECK:
+        if cluster.count < mask.count / 2:
+            return cluster
         raise InputError("no neck lies between this place and the rest; use the lasso there")
     index = np.concatenate(fronts[: int(narrowness.argmin()) + 1])
     behind = np.transpose(np.unravel_index(index, open_voxels.shape, "F")) + start

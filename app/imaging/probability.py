@@ -30,6 +30,7 @@ def read_probabilities(image: ImageLike) -> ProbabilityMap:
         low, top = values.min(initial=0), values.max(initial=0)
         if top > 255 or low < -0.5:
             raise UnreadableError(f"holds values from {low:g} to {top:g}, and not probabilities")
+    is_percent = top == 100 or (top < 100 and volume.raw.dtype != np.uint8)
     return ProbabilityMap(
-        values / (1 if top <= 2 else 100 if top <= 100 else 255), start, volume.grid
+        values / (1 if top <= 2 else 100 if is_percent else 255), start, volume.grid
     )

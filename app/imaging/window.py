@@ -46,7 +46,9 @@ def ct_window(scan: Volume, name: str) -> Window | None:
     return None
 
 
-def one_to_show(scan: Volume, b_values: Path | None, *, is_dwi: bool) -> tuple[Volume, str | None]:
+def volume_to_show(
+    scan: Volume, b_values: Path | None, *, is_dwi: bool
+) -> tuple[Volume, str | None]:
     """Return a series' first volume or, of a diffusion scan, its high-b mean; and say which."""
     if scan.volumes == 1 or scan.series is None:
         return scan, None

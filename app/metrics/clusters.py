@@ -41,8 +41,8 @@ def clusters_of(shapes: Mapping[str, Shape]) -> list[Cluster]:
     )
     ranked = []
     for place, (_, shape) in enumerate(filled):
-        shared = [shape.shared_with(other) for other in shapes.values() if other is not shape]
-        differing = shape.sizes - (np.min(shared, axis=0) if shared else 0)
+        others = [shape.differing_from(other) for other in shapes.values() if other is not shape]
+        differing = np.max(others or [shape.sizes], axis=0)
         is_new = np.ones(len(shape.sizes), bool)
         for _, earlier in filled[:place]:
             is_new &= shape.shared_with(earlier) == 0

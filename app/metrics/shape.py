@@ -1,6 +1,7 @@
 """The parts of a mask that metrics, hints and pictures share, each worked out once."""
 
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import cc3d
@@ -17,6 +18,12 @@ def dice(shared: float, first: int, second: int) -> float:
     return 2 * shared / (first + second) if first + second else 1.0
 
 
+class Overlaps(NamedTuple):
+    ours: Array
+    theirs: Array
+    voxels: Array  # that the two share
+
+
 class Shape:
     """A mask's surface and its lesions: the 26-connected clusters, numbered from 0.
 
@@ -28,7 +35,7 @@ class Shape:
         # With a border of zeros, a step to any neighbour is a fixed step in the flat array.
         self._padded = mask.window(mask.start - 1, mask.stop + 1)
         self._flat = self._padded.ravel("F")
-        self._shared = WeakKeyDictionary["Shape", Array]()
+        self._overlaps = WeakKeyDictionary["Shape", Overlaps]()
 
     @cached_property
     def surface(self) -> Array:
@@ -70,26 +77,48 @@ class Shape:
         farthest = np.maximum(-x, x + self._runs[1][own] - 1)
         return float(np.hypot(farthest * across, y * ahead).max())
 
+    def overlaps(self, other: "Shape") -> Overlaps:
+        """Return each pair of a lesion here and one there that share voxels."""
+        if other not in self._overlaps:
+            self._overlaps[other] = own = self._find_overlaps(other)
+            other._overlaps[self] = Overlaps(own.theirs, own.ours, own.voxels)
+        return self._overlaps[other]
+
     def shared_with(self, other: "Shape") -> Array:
         """For each lesion, how many of its voxels the other mask holds."""
-        if other not in self._shared:
-            self._shared[other] = self._count_shared(other)
-        return self._shared[other]
+        ours, _, voxels = self.overlaps(other)
+        return np.bincount(ours, voxels, len(self.sizes)).astype(int)
+
+    def differing_from(self, other: "Shape") -> Array:
+        """For each lesion, the voxels that only it holds, or only the lesions that it touches."""
+        ours, theirs, voxels = self.overlaps(other)
+        excess = np.bincount(ours, other.sizes[theirs] - 2 * voxels, len(self.sizes))
+        return np.asarray(self.sizes + excess.astype(int))
 
     def levels_of(self, chosen: Array) -> Array:
         """Return the axial slice of each run of the chosen lesions."""
         return np.asarray(self._run_starts[chosen[self._run_lesions], 2])
 
-    def _count_shared(self, other: "Shape") -> Array:
+    def _find_overlaps(self, other: "Shape") -> Overlaps:
         if not (self.mask.count and other.mask.count):
-            return np.zeros_like(self.sizes)
+            return Overlaps(*np.zeros((3, 0), int))
         low = np.minimum(self.mask.start, other.mask.start)
         nx, ny, _ = np.maximum(self.mask.stop, other.mask.stop) - low + 1
-        # Along a line through all rows, the other's running total of voxels rises within its
-        # runs and is flat between them. Its rise over one of our runs is what the two share.
-        own, theirs = (shape._run_edges(nx, nx * ny) for shape in (self, other))
-        total = np.interp(own, theirs, np.append(0, other._runs[1].cumsum()).repeat(2)[1:-1])
-        return np.bincount(self._run_lesions, total[1::2] - total[::2]).astype(int)
+        # Along a line through all rows, each of our runs meets a range of their runs.
+        (starts, stops), (their_starts, their_stops) = (
+            shape._run_edges(nx, nx * ny) for shape in (self, other)
+        )
+        first = np.searchsorted(their_stops, starts, "right")
+        counts = np.searchsorted(their_starts, stops) - first
+        ours = np.repeat(np.arange(len(starts)), counts)
+        theirs = np.arange(len(ours)) + (first - counts.cumsum() + counts)[ours]
+        lengths = np.minimum(stops[ours], their_stops[theirs])
+        lengths -= np.maximum(starts[ours], their_starts[theirs])
+        codes = self._run_lesions[ours] * len(other.sizes) + other._run_lesions[theirs]
+        pairs, which = np.unique(codes, return_inverse=True)
+        return Overlaps(
+            *np.divmod(pairs, len(other.sizes)), np.bincount(which, lengths).astype(int)
+        )
 
     def dice_with(self, other: "Shape") -> float:
         return dice(int(self.shared_with(other).sum()), self.mask.count, other.mask.count)
@@ -108,12 +137,11 @@ class Shape:
     def world(self, point: Array) -> list[float]:
         return list(self.mask.grid.to_world(point).round(2).tolist())
 
-    def _run_edges(self, row: int, plane: int) -> Array:
-        """Start, stop, start, stop and so on, where rows and planes have these lengths."""
+    def _run_edges(self, row: int, plane: int) -> tuple[Array, Array]:
+        """Return the starts and stops of the runs, where rows and planes have these lengths."""
         x, y, z = self._run_starts.T
-        edges = (x + row * y + plane * z).repeat(2)
-        edges[1::2] += self._runs[1]
-        return np.asarray(edges)
+        starts = x + row * y + plane * z
+        return starts, starts + self._runs[1]
 
     @cached_property
     def _run_starts(self) -> Array:

@@ -112,13 +112,15 @@ class CaseImages:
         if self.files.brain:
             volume = read_volume(self.locate(self.files.brain.paths[0]))
             aligned = align(Mask.of(volume.scaled(volume.raw) > 0.5, volume.grid), scene.grid)
-            if aligned:
-                return aligned.mask
+            if aligned is None:
+                raise InputError("the brain mask is on another grid than the masks")
+            return aligned.mask
         if scene.scan is None or scene.head is None:
             raise InputError("the case has no scan or brain mask to clip to")
         if not scene.head.is_stripped:
             raise InputError("the scan has its skull, and the case has no brain mask to clip to")
-        return fill_holes(Mask.of(scene.scan != scene.scan[0, 0, 0], scene.grid))
+        values = np.nan_to_num(scene.scan)
+        return fill_holes(Mask.of(values != values[0, 0, 0], scene.grid))
 
     def candidates(self, scan: str, grey: float, *, bright: bool) -> Mask:
         """Return what is brighter, or darker, than a grey within the head, without thin strands."""

@@ -25,7 +25,7 @@ from ..imaging.spaces import align, why_not_aligned, with_header_of
 from ..imaging.transforms import to_native
 from ..imaging.values import Reading, read_mask
 from ..imaging.volume import Volume
-from ..imaging.window import ct_window, one_to_show
+from ..imaging.window import ct_window, volume_to_show
 from ..metrics.shape import Shape
 
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
@@ -202,7 +202,7 @@ def read_scan(
             if doubt := why_wrong_unit(scan.grid):
                 raise UnreadableError(doubt)
             beside = Path(b_values_of(str(image))) if isinstance(image, str | Path) else None
-            scan, which = one_to_show(scan, beside, is_dwi=contrast == "dwi")
+            scan, which = volume_to_show(scan, beside, is_dwi=contrast == "dwi")
     except InputError as error:
         return None, str(error), []
     notes = [f"The scan's {hint.reason}." for hint in scan.hints]

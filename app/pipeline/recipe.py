@@ -1,4 +1,4 @@
-"""Following a recipe in one case, on any worker."""
+"""Applying a recipe in one case, on any worker."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from ..core.repairs import Recipe
 
 
 @dataclass(frozen=True)
-class Made:
+class RecipeResult:
     content: bytes | None = None  # the new mask's file
     why_not: str = ""
     basis: Basis | None = None
@@ -17,24 +17,25 @@ class Made:
     after: Measures | None = None
 
 
-def follow(recipe: Recipe, files: CaseFiles, roots: Roots) -> Made:
+def apply_recipe(recipe: Recipe, files: CaseFiles, roots: Roots) -> RecipeResult:
     # Here, so that only workers import the numerical libraries.
     from ..imaging.write import mask_file
     from .images import CaseImages
     from .load import load_case
     from .repair import measure, repaired
 
+    roots.require_study()
     loaded = load_case(files, roots.locate)
     if recipe.method not in loaded.in_space:
-        return Made(why_not=f"it has no mask of {recipe.method} that can be used")
+        return RecipeResult(why_not=f"it has no mask of {recipe.method} that can be used")
     images = CaseImages(files, loaded, roots.locate)
     mask = first = loaded.exact(recipe.method)
     try:
         for step in recipe.steps:
             mask = repaired(mask, step, recipe.method, images)
     except InputError as error:
-        return Made(why_not=str(error))
+        return RecipeResult(why_not=str(error))
     measures = measure(first, images), measure(mask, images)
     if mask.digest == first.digest and not recipe.as_method:
-        return Made(None, "the recipe changes nothing", None, *measures)
-    return Made(mask_file(mask), "", loaded.basis(), *measures)
+        return RecipeResult(None, "the recipe changes nothing", None, *measures)
+    return RecipeResult(mask_file(mask), "", loaded.basis(), *measures)

@@ -10,6 +10,7 @@ from ..core.words import EXPERT
 from ..imaging import morphology
 from ..imaging.grid import Array
 from ..imaging.mask import Mask
+from ..imaging.resample import resample_mask
 from ..imaging.scene import Scene
 from ..metrics.shape import dice
 from .images import CaseImages
@@ -27,6 +28,8 @@ def repaired(mask: Mask, repair: Repair, method: str, images: CaseImages) -> Mas
             return morphology.held_by(masks, least[repair.action], scene.grid)
         case _ if not mask.count:
             return mask
+        case "grow" | "shrink" if amount < scene.grid.spacing.min() - 1e-6:
+            raise InputError(f"{amount:g} mm is less than one voxel, so nothing would change")
         case "drop_small":
             return morphology.drop_small(mask, 1000 * amount)
         case "keep_largest":
@@ -51,8 +54,10 @@ def repaired(mask: Mask, repair: Repair, method: str, images: CaseImages) -> Mas
 
 
 def measure(mask: Mask, images: CaseImages) -> Measures:
-    expert = images.scene.masks.get(EXPERT)
-    overlap = dice((mask & expert).count, mask.count, expert.count) if expert else None
+    expert, reference = images.scene.masks.get(EXPERT), images.loaded.expert
+    ignored = reference and reference.reading and reference.reading.ignored
+    scored = mask - resample_mask(ignored, mask.grid) if ignored else mask
+    overlap = dice((scored & expert).count, scored.count, expert.count) if expert else None
     return Measures(volume_mm3=mask.volume_mm3, dice=overlap)
 
 

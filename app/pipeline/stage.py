@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from ..core.case import CaseFiles, Roots
-from ..core.errors import UnavailableError
 from ..core.measurement import Addition, CaseResult
 
 if TYPE_CHECKING:
@@ -78,8 +77,7 @@ class Inputs:
 
 def run_task(task: Task) -> dict[str, Output]:
     """Run a task's stages. This is what local workers and Dask's both call."""
-    if not task.roots.study.is_dir():
-        raise UnavailableError(f"the worker cannot see {task.roots.study}")
+    task.roots.require_study()
     loaded: dict[str, LoadedCase] = {}
     files, outputs = dict(task.earlier), {}
     for stage in task.stages:

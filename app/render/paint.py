@@ -64,7 +64,9 @@ def paint_slice(
         wash(expert.view(np.uint8), (EXPERT_COLOUR, 0.55 * view.opacity))
         wash(_take_turns(methods), *((style.colour, view.opacity) for style in styles))
     # Just outside the expert's mask, so that no method's outline covers it.
-    wash(_outline((~expert).view(np.uint8), 1, edge=1), (EXPERT_COLOUR, 1.9 * view.opacity))
+    # A dark line around it keeps it apart from a lesion that is white itself.
+    rings = (_outline((~expert).view(np.uint8), width, edge=1) for width in (1, 2))
+    wash(np.add(*rings), ("black", view.opacity), (EXPERT_COLOUR, 1.9 * view.opacity))
     outlines = _outline(methods, 2 if size[1] > 150 else 1)
     wash(_take_turns(outlines), *((style.colour, 2 * view.opacity) for style in styles))
     return picture

@@ -86,6 +86,7 @@ export {};
  * @property {boolean} oriented
  * @property {boolean} can_mirror
  * @property {number[]} focus
+ * @property {number} reach_mm
  * @property {string[]} masks
  * @property {string[]} with_probabilities
  * @property {number} slab The number of slices that come together.

@@ -83,7 +83,7 @@ function gain({ kind, dice }, view) {
   const [best] = view.masks.filter((one) => one.kind === "method" && one.dice !== null).sort((a, b) => Number(b.dice) - Number(a.dice));
   if (!["correction", "repair"].includes(kind) || dice === null || !best) return null;
   const difference = dice - Number(best.dice);
-  return h("p.quiet", {}, `Dice ${difference < 0 ? "−" : "+"}${Math.abs(difference).toFixed(2)} against ${best.label}`);
+  return h("p.quiet", {}, `Dice ${difference < 0 ? "−" : "+"}${Math.abs(difference).toFixed(2)} against the best method, ${best.label}`);
 }
 
 /** Below the buttons, so that a colleague's verdict that arrives does not move them. @param {MaskRow} mask */

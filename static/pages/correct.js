@@ -15,7 +15,7 @@ import * as tools from "./tools.js";
 /** @typedef {import("./draft.js").Measures} Measures */
 
 const { COLOURS } = tools;
-const TAKEN_AT_ONCE = ["brush", "eraser", "outline", "region", "candidate"]; // the others are previewed first
+const TAKEN_AT_ONCE = ["brush", "eraser", "outline", "region"]; // the others are previewed first
 
 /** @type {Draft | null} */
 let open = null;
@@ -31,7 +31,7 @@ export const KEYS = [
   { keys: [..."1234567890"], shown: ["1", "0"], words: "Choose a tool", when: isActive, run: (key) => $$("#tools input")[(Number(key) + 9) % 10].click() },
   { keys: ["-", "+", "="], shown: ["−", "+"], words: "Brush size, or a repair's amount", when: isActive, repeats: true, run: nudge },
   { keys: ["Enter"], words: "Apply what is previewed", when: () => Boolean(open?.proposed || open?.isPreviewing), run: applyProposed },
-  { keys: ["Escape"], words: "Leave it", when: () => Boolean(open?.proposed), run: () => draft().cancel() },
+  { keys: ["Escape"], words: "Leave it", when: () => Boolean(open?.proposed || open?.isPreviewing), run: () => draft().cancel() },
   { keys: ["u"], words: "Undo a step", when: isActive, run: undoStep },
 ];
 
@@ -74,7 +74,7 @@ function startFrom(choice) {
 }
 
 function show() {
-  const { voxels, proposed, stored, waiting, isPreviewing } = draft();
+  const { voxels, proposed, stored, unsent, isPreviewing } = draft();
   if (!viewer.state) return;
   viewer.state.tool = tools.pointerTool();
   viewer.extras.layers = [
@@ -82,11 +82,10 @@ function show() {
     { voxels, colour: COLOURS.draft, fill: 0.12 },
     ...(proposed ? [{ voxels: proposed.removed, colour: COLOURS.removed, fill: 0.35 }, { voxels: proposed.added, colour: COLOURS.added, fill: 0.35 }] : []),
   ];
-  viewer.extras.strokes = waiting.filter(({ body }) => body?.path).map(({ body }) =>
-    ({ path: body.path, radiusMM: body.radius_mm, colour: body.action === "brush" ? COLOURS.draft : COLOURS.removed }));
+  viewer.extras.strokes = unsent.flatMap(tools.strokeOf);
   viewer.redraw();
   $("#draft-volume").value = stored.volume_mm3 === null ? "" : millilitres(stored.volume_mm3);
-  $("#draft-change").textContent = stored.steps > 1 ? `Since the start: ${change(stored.at_first, stored)}` : stored.dice === null ? "" : `Dice ${stored.dice.toFixed(2)}`;
+  $("#draft-change").textContent = stored.steps > 1 ? `Since you began: ${change(stored.at_first, stored)}` : stored.dice === null ? "" : `Dice ${stored.dice.toFixed(2)}`;
   $("#draft-change").hidden = stored.volume_mm3 === null;
   $("#preview").hidden = !proposed;
   $("#preview").ariaBusy = String(isPreviewing);
@@ -160,8 +159,8 @@ async function showCandidates() {
   show();
   if (tools.tool() !== "candidate") return;
   await new Promise((resolve) => setTimeout(resolve, 60)); // a slider that is still moving asks again
-  const found = mine === candidatesTurn && open && await tools.loadCandidates(open.view);
-  if (found && mine === candidatesTurn && open) candidates = found;
+  const isWanted = () => mine === candidatesTurn && isActive();
+  candidates = (isWanted() && await tools.loadCandidates(draft().view, isWanted)) || candidates;
   if (open) show();
 }
 
@@ -224,6 +223,7 @@ const whileActive = (handler) => attempt((event) => isActive() && !(event.type =
 
 viewer.events.addEventListener("pick", whileActive(({ detail }) => use(tools.stepOfClick(detail.voxel, detail.scan))));
 viewer.events.addEventListener("drawn", whileActive(({ detail }) => viewer.state && use(tools.stepOfPath(detail.path, detail.axis, viewer.state.space))));
+viewer.events.addEventListener("rescanned", whileActive(showCandidates));
 viewer.events.addEventListener("closed", whileActive(leave));
 
 /** @type {Record<string, (event: any) => unknown>} */

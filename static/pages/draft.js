@@ -2,6 +2,7 @@
 // The correction that is open. The server holds it, and each step goes there in turn.
 
 import { ApiError, call, casePath, get } from "../lib/api.js";
+import { toast } from "../lib/dom.js";
 import { outbox } from "../lib/state.js";
 import { Voxels } from "../viewer/voxels.js";
 
@@ -17,6 +18,8 @@ export class Draft extends EventTarget {
   /** The latest step to preview. Those in between are skipped. @type {Step | null} */
   #wanted = null;
   #previewing = false;
+  /** @type {Step[]} */
+  #refused = [];
 
   /** @param {import("../lib/types.js").CaseView} view @param {Stored} stored */
   constructor(view, stored) {
@@ -29,6 +32,11 @@ export class Draft extends EventTarget {
   /** The changes that are on their way to the server. */
   get waiting() {
     return outbox.waiting.filter((entry) => entry.path.startsWith(casePath(this.view.case, "draft")));
+  }
+
+  /** The steps among them that have not been undone. @returns {Step[]} */
+  get unsent() {
+    return this.waiting.reduce((steps, { body }) => (body ? [...steps, body] : steps.slice(0, -1)), /** @type {Step[]} */ ([]));
   }
 
   get holdsWork() {
@@ -58,9 +66,17 @@ export class Draft extends EventTarget {
     const outcome = await sent;
     if (outcome.reply?.runs) this.stored = outcome.reply;
     else if (outcome.error) this.stored = await get(casePath(this.view.case, "draft"));
+    if (outcome.error?.status === 409 && step && !step.tentative) this.#offerAgain(step);
     this.voxels = new Voxels(this.stored.runs);
     this.#changed();
     return outcome;
+  }
+
+  /** @param {Step} step */
+  #offerAgain(step) {
+    this.#refused.push(step);
+    const run = () => Promise.all(this.#refused.splice(0).map((own) => this.take(own)));
+    toast("Some of your steps were not taken.", { action: { label: "Apply them to the mask as it is now", run } });
   }
 
   /** Show what a step would do. Return why it cannot be done, if it cannot. @param {Step} step */

@@ -132,10 +132,11 @@ function solo() {
 let beforeBlink = null;
 const blink = {
   run() {
-    beforeBlink = current.hidden;
+    [beforeBlink, viewer.extras.isHidden] = [current.hidden, true];
     return setHidden(["expert", ...methods()]);
   },
   release() {
+    viewer.extras.isHidden = false;
     if (beforeBlink) setHidden(beforeBlink);
     beforeBlink = null;
   },
@@ -167,7 +168,8 @@ function openLook() {
 function startCorrecting() {
   const marked = reviewable().find((mask) => mask.method === current.marked);
   const flagged = marked && !["pass", null].includes(reviewer.own(marked).verdict);
-  return correction.start(view(), { mask: flagged ? marked.method : current.selected });
+  const saved = reviewable().find((mask) => mask.kind === "correction"); // or saving would undo it
+  return correction.start(view(), { mask: saved?.method ?? (flagged ? marked.method : current.selected) });
 }
 
 const openHistory = () => showHistory(view(), (version) => correction.start(view(), { mask: current.selected, version }));

@@ -13,6 +13,10 @@ import { Voxels, inPlane } from "../viewer/voxels.js";
 export const COLOURS = { draft: "#4dd8ff", removed: "#ff3cc8", added: "#7dff6b", candidates: "#ffd24d" };
 const BRIGHT_LESIONS = ["dwi", "flair", "t2"];
 
+let drawnAxis = 2;
+/** The threshold behind the clusters that are on the screen, which is what a click means. @type {object | null} */
+let shownCut = null;
+
 /** @returns {string} */
 export const tool = () => $("#tools :checked").value;
 const amount = (/** @type {string} */ id) => $(`#${id}`).valueAsNumber;
@@ -27,12 +31,13 @@ export function pointerTool() {
 /** @param {number[]} voxel @param {string} scan @returns {Step | null} */
 export function stepOfClick(voxel, scan) {
   if (tool() === "region") return { action: "region", voxel, scan, value: amount("tolerance") * 2.55, radius_mm: amount("reach") };
-  if (tool() === "candidate") return { action: "candidate", voxel, ...cutOfScan(scan) };
+  if (tool() === "candidate") return shownCut && { action: "candidate", voxel, ...shownCut };
   return tool() === "move" ? null : { action: tool(), voxel };
 }
 
 /** @param {number[][]} path @param {number} axis @param {Space} space @returns {Step | null} */
 export function stepOfPath(path, axis, space) {
+  drawnAxis = axis;
   if (tool() !== "lasso") return { action: tool(), path: path.map((point) => point.map((at) => Math.max(Math.round(at), 0))), radius_mm: amount("brush-size") / 2 };
   if (path.length < 3) return null;
   const mode = $("#lasso-mode").value, index = path[0][axis];
@@ -45,10 +50,18 @@ export function stepOfPath(path, axis, space) {
   };
 }
 
+/** How a step that was drawn looks until the server has taken it. @param {Step} step @returns {import("../lib/types.js").Stroke[]} */
+export function strokeOf({ action, path, radius_mm: radiusMM, outline, axis, slices }) {
+  const colour = ["brush", "outline"].includes(action) ? COLOURS.draft : COLOURS.removed;
+  if (path) return [{ path, radiusMM, colour }];
+  const index = slices ? (slices[0] + slices[1]) / 2 : 0;
+  return outline ? [{ path: outline.map((/** @type {number[]} */ point) => point.toSpliced(axis, 0, index)), colour }] : [];
+}
+
 /** @returns {Step | null} */
 export function stepOfRepair() {
   const [action, mask = ""] = $("#repair").value.split(/:(.*)/s);
-  return action ? { action, mask, ...(!$("#repair-slider").hidden && { value: amount("repair-amount") }) } : null;
+  return action ? { action, mask, axis: drawnAxis, ...(!$("#repair-slider").hidden && { value: amount("repair-amount") }) } : null;
 }
 
 /** Give the slider the range of the repair that was chosen. */
@@ -70,6 +83,7 @@ export function offerTools(view, space) {
   $("#bright").checked = BRIGHT_LESIONS.includes(scansOf(view)[0]);
   $("#level").value = $("#bright").checked ? 200 : 90;
   $("#tools input").checked = true;
+  shownCut = null;
 }
 
 /** Show the controls of the tool in use, each with its value. */
@@ -78,9 +92,14 @@ export function showControls() {
   for (const value of $$("#correcting label b")) value.textContent = /** @type {any} */ (value.closest("label")).control.value + value.dataset.unit;
 }
 
-const cutOfScan = (/** @type {string} */ scan) => ({ scan, value: amount("level"), bright: $("#bright").checked });
-
-/** The parts of the scan among which a person picks lesions, as in Clusterize. @param {CaseView} view */
-export async function loadCandidates(view) {
-  return new Voxels((await get(casePath(view.case, "candidates"), cutOfScan(scansOf(view)[0]))).runs);
+/**
+ * The parts of the scan among which a person picks lesions, as in Clusterize.
+ * @param {CaseView} view
+ * @param {() => boolean} isWanted
+ */
+export async function loadCandidates(view, isWanted) {
+  const cut = { scan: scansOf(view)[0], value: amount("level"), bright: $("#bright").checked };
+  const { runs } = await get(casePath(view.case, "candidates"), cut);
+  if (isWanted()) shownCut = cut;
+  return isWanted() && new Voxels(runs);
 }

@@ -2,6 +2,7 @@
 // A scan's slices. They come a few at a time, nearest first, so a slow link shows the first at once.
 
 import { address, casePath } from "../lib/api.js";
+import { toast } from "../lib/dom.js";
 
 /** @typedef {import("../lib/types.js").Space} Space */
 
@@ -10,6 +11,7 @@ const KEPT = 120;
 export class Slabs {
   /** By address, the least recently used first. @type {Map<string, HTMLImageElement>} */
   #images = new Map();
+  #told = "";
 
   /** @param {string} id @param {Space} space @param {() => void} onLoad */
   constructor(id, space, onLoad) {
@@ -35,11 +37,20 @@ export class Slabs {
   /** @param {string} scan @param {number} axis @param {number} number */
   #request(scan, axis, number) {
     const source = address(casePath(this.id, "slabs", axis, number), { scan });
-    const retry = () => setTimeout(() => this.#images.delete(source), 2000);
+    const retry = () => this.#explainOrRetry(source);
     const image = this.#images.get(source) ?? Object.assign(new Image(), { onload: this.onLoad, onerror: retry, src: source });
     this.#images.delete(source);
     this.#images.set(source, image);
     for (const old of [...this.#images.keys()].slice(0, -KEPT)) this.#images.delete(old);
     return image;
+  }
+
+  /** A scan that cannot be read is named, and stays black. Any other failure may pass. @param {string} source */
+  async #explainOrRetry(source) {
+    const reply = await fetch(source).catch(() => null);
+    if (reply?.status !== 422) return void setTimeout(() => this.#images.delete(source) && this.onLoad(), 2000);
+    const { detail } = await reply.json();
+    if (detail !== this.#told) toast(`This scan cannot be shown: ${detail}.`, { bad: true });
+    this.#told = detail;
   }
 }

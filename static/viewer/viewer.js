@@ -12,10 +12,12 @@ import { Voxels } from "./voxels.js";
 /** @typedef {import("../lib/types.js").CaseView} CaseView */
 /** @typedef {import("../lib/types.js").Layer} Layer */
 
-/** Fires "pick" with a voxel, "drawn" with a path, "opened" and "closed". */
+const SMALL_MM = 10; // a lesion that reaches less far opens enlarged
+
+/** Fires "pick" with a voxel, "drawn" with a path, "opened", "rescanned" and "closed". */
 export const events = new EventTarget();
-/** What the correction tools add to the picture. @type {{layers: Layer[], strokes: import("../lib/types.js").Stroke[]}} */
-export const extras = { layers: [], strokes: [] };
+/** What the correction tools add to the picture. @type {{layers: Layer[], strokes: import("../lib/types.js").Stroke[], isHidden: boolean}} */
+export const extras = { layers: [], strokes: [], isHidden: false };
 /** What is on the screen. It is null while the viewer is closed or loading. @type {import("../lib/types.js").ViewerState | null} */
 export let state = null;
 
@@ -38,7 +40,10 @@ const tell = (/** @type {string} */ name, /** @type {unknown} */ detail = null) 
 export async function open(wanted, hide, where = {}) {
   hidden = hide;
   if (!(state && view?.case === wanted.case) && !await load(wanted)) return;
-  if (state) moveTo(where.voxel ?? (where.mm ? apply(state.space.to_voxel, where.mm) : state.space.focus));
+  if (!state) return;
+  const { to_voxel: toVoxel, focus, reach_mm: reach } = state.space;
+  if (where.voxel || where.mm) moveTo(where.voxel ?? apply(toVoxel, where.mm ?? []));
+  else zoomTo(state, focus, reach < SMALL_MM ? Math.max(reach, 22) : Infinity);
 }
 
 /** Return false if something else was opened meanwhile. @param {CaseView} wanted */
@@ -61,7 +66,7 @@ async function load(wanted) {
     tool: /** @type {import("../lib/types.js").Tool} */ ({ kind: "pick" }),
     cursor: /** @type {number[] | null} */ (null),
     drawn: /** @type {import("../lib/types.js").Stroke | null} */ (null),
-    layers: () => [...maskLayers(masks), ...extras.layers],
+    layers: () => (extras.isHidden ? [] : [...maskLayers(masks), ...extras.layers]),
     strokes: strokes,
   };
   $("#viewer-help").textContent = HELP + (space.oriented ? "" : " · Left and right are not known");
@@ -127,10 +132,15 @@ export async function toCluster(way) {
   if (!all.length) return toast("No mask marks anything in this case.");
   [clusters, cluster] = [all, (Math.max(cluster, way < 0 ? 0 : -1) + way + all.length) % all.length];
   const { voxel, reach_mm: reach } = all[cluster];
-  own.zoom = Math.max(1, own.space.shape[1] * own.space.spacing[1] / Math.max(60, 4 * reach));
-  own.centre = voxel.map((/** @type {number} */ at, /** @type {number} */ axis) => (own.zoom > 1 ? at + 0.5 : own.space.start[axis] + own.space.shape[axis] / 2));
-  moveTo(voxel);
+  zoomTo(own, voxel, reach);
   toast(`Cluster ${cluster + 1} of ${all.length}`);
+}
+
+/** @param {import("../lib/types.js").ViewerState} own @param {number[]} voxel @param {number} reach in millimetres */
+function zoomTo(own, voxel, reach) {
+  own.zoom = Math.max(1, own.space.shape[1] * own.space.spacing[1] / Math.max(60, 4 * reach));
+  own.centre = voxel.map((at, axis) => (own.zoom > 1 ? at + 0.5 : own.space.start[axis] + own.space.shape[axis] / 2));
+  moveTo(voxel);
 }
 
 export function nextPlane() {
@@ -151,6 +161,7 @@ export function restyle(hide) {
     for (const pane of panes) listen(pane, { moveTo, redraw, tell });
     own.window = { width: 1, level: 0.5 };
     fill($("#panes"), panes.map((pane) => pane.element)).classList.toggle("two", scans.length > 1);
+    tell("rescanned");
   }
   redraw();
 }

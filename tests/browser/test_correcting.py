@@ -20,7 +20,7 @@ from tests.support.images import CUBE, ELSEWHERE, SCAN, cube, image, oblique, pl
 
 # In voxels whose axes run right, forward and up.
 M2044_FALSE_PATCH = (86, 178, 172)
-M2044_AROUND_THE_PATCH = [(58, 166), (66, 160), (92, 150), (92, 205), (58, 205)]
+M2044_AROUND_THE_PATCH = [(58, 166), (66, 160), (95, 150), (95, 205), (58, 205)]
 
 
 def correction(server, case="a"):
@@ -61,7 +61,7 @@ def test_m2044s_false_frontal_patch_goes_in_three_gestures(serve, visit, shared,
     assert not left[:, 175:].any()
     assert rows["corrected"]["dice"] > rows["LINDA"]["dice"] + 0.01
     assert rows["corrected"]["recall"] > rows["LINDA"]["recall"] - 0.005
-    expect(card(page, "corrected")).to_contain_text("against LINDA")
+    expect(card(page, "corrected")).to_contain_text("against the best method, LINDA")
 
 
 def test_a_brush_stroke_lands_on_the_right_voxels_of_a_flipped_oblique_grid(serve, visit):
@@ -155,7 +155,7 @@ def test_a_hint_leads_to_its_place_and_a_mask_comes_back_by_upload(serve, visit,
 def test_the_wheel_goes_through_slices_and_the_modifiers_zoom_pan_and_window(serve, visit):
     page = review(visit(serve(plain(a={"m": CUBE | ELSEWHERE, "flair": SCAN})).link), "a")
     press(page, "v")
-    expect(page.locator("#where")).to_contain_text("slice 3")
+    expect(page.locator("#where")).to_contain_text("slice 4")
     corner, middle = (on_axial_slice(page, (at, at, 3)) for at in (2, 10))
     page.mouse.move(*middle)
     for _ in range(2):

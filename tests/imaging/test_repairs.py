@@ -73,10 +73,18 @@ def test_between_two_discs_lies_a_cone_even_if_they_do_not_overlap():
     x, y, z = np.indices((50, 30, 12))
     cone = (np.hypot(x - 10 - 2.5 * z, y - 15) <= 4 + z / 2) & (z <= 10)
     drawn = Mask.of(cone & np.isin(z, (0, 10)), grid_of(shape=cone.shape))
-    filled = drawing.between_slices(drawn).dense()
+    filled = drawing.between_slices(drawn, 2).dense()
     assert 2 * (filled & cone).sum() / (filled.sum() + cone.sum()) > 0.93
     with pytest.raises(LesionQCError, match="two or more slices"):
-        drawing.between_slices(Mask.of(cone, drawn.grid))
+        drawing.between_slices(Mask.of(cone, drawn.grid), 2)
+
+
+def test_two_lesions_are_filled_apart_whatever_else_was_drawn():
+    x, y, z = np.indices((90, 30, 12))
+    tubes = ((np.hypot(x - 10, y - 15) <= 4) | (np.hypot(x - 50, y - 15) <= 7)) & (z <= 10)
+    dab = (x == 85) & (y == 3) & (z == 5)
+    drawn = Mask.of((tubes & np.isin(z, (0, 10))) | dab, grid_of(shape=dab.shape))
+    assert (drawing.between_slices(drawn, 2).dense() == tubes | dab).all()
 
 
 @pytest.mark.parametrize("bulb", [6, 2.5])

@@ -1,6 +1,6 @@
 """A case's screenshot, painted from its cached layers the way one person wants to see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +8,7 @@ from ...core.case import CaseFiles, Roots
 from ...core.contrasts import scan_names
 from ...core.errors import InputError, NotFoundError, UnavailableError
 from ...core.words import EXPERT
-from ...imaging.grid import Grid
-from ...imaging.volume import Volume
-from ...imaging.window import Window
-from ...pipeline.images import ShownScan, shown_scan
+from ...pipeline.images import shown_scan
 from ...pipeline.stages import DRAW
 from ...render.arrange import HEIGHT, WIDTH, arrange, voxel_at
 from ...render.layers import Layers
@@ -37,10 +34,10 @@ class Pictures:
     def screenshot(self, user: User, case: str, look: Look, encoding: Encoding) -> bytes:
         layers, styles, files = self._layers(user, case, look)
         stored = next(iter(scan_names(files)), "")
-        scans = {
-            name: layers if name == stored else layers.with_scan(self._scan(files, name).greys)
+        scans = dict(
+            (name, layers) if name == stored else self._on_another_scan(layers, files, name)
             for name in look.scans_of(files)
-        }
+        )
         return encode(draw_sheet(scans, styles, look.view, case), encoding)
 
     def voxel_under(
@@ -54,12 +51,12 @@ class Pictures:
                 return [int(index) for index in voxel]
         return None
 
-    def _scan(self, files: CaseFiles, name: str) -> ShownScan:
-        """Read another contrast. One that is broken must not cost the reviewer the picture."""
+    def _on_another_scan(self, layers: Layers, files: CaseFiles, name: str) -> tuple[str, Layers]:
+        """Return a heading and the layers. A broken scan must not cost the reviewer the picture."""
         try:
-            return shown_scan(files, name, self.roots.locate)
+            return name, layers.with_scan(shown_scan(files, name, self.roots.locate).greys)
         except InputError:
-            return ShownScan(Volume(np.zeros((1, 1, 1)), Grid((1, 1, 1), np.eye(4))), Window(0, 1))
+            return f"{name} cannot be read", replace(layers, scan=np.zeros_like(layers.scan))
 
     def _layers(
         self, user: User, case: str, look: Look

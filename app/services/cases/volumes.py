@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from cachetools import LRUCache, cached
 
 from ...core.blinding import Public, RevealsMethods
@@ -44,6 +45,7 @@ class Space:
     oriented: Public[bool]
     can_mirror: Public[bool]
     focus: Public[list[int]]
+    reach_mm: Public[float]  # of the first mask, from the focus
     masks: Public[list[str]]
     slab: Public[int] = SLICES_IN_A_SLAB
     with_probabilities: RevealsMethods[list[str]] = field(default_factory=list)
@@ -116,6 +118,8 @@ class Volumes:
         # In this person's order: the study's own would undo the aliases.
         shapes = (opened.loaded.shapes[style.name] for style in styles.values())
         marked = next((shape for shape in shapes if shape.mask.count), None)
+        focus = marked.centres[marked.sizes.argmax()] if marked else (start + stop) // 2
+        spread = marked.sample if marked else start[None]
         graded = opened.images.probability_source
         return Space(
             start=start.tolist(),
@@ -125,9 +129,8 @@ class Volumes:
             to_voxel=scene.grid.inverse.tolist(),
             oriented=scene.grid.oriented,
             can_mirror=scene.midline is not None,
-            focus=(
-                marked.centres[marked.sizes.argmax()] if marked else (start + stop) // 2
-            ).tolist(),
+            focus=focus.tolist(),
+            reach_mm=float(np.linalg.norm((spread - focus) * scene.grid.spacing, axis=1).max()),
             masks=list(styles),
             with_probabilities=[name for name, style in styles.items() if graded(style.name)],
         )

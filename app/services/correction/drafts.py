@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -197,6 +198,9 @@ class Drafts:
         mask = self._mask_of(opened, steps)
         return _Stored(opened, steps, mask, record, revisions.of(record), is_repeat)
 
+    def _as_started(self, stored: _Stored) -> Mask:
+        return self._mask_of(stored.opened, [step for step in stored.steps if step.starts])
+
     def _mask_of(self, opened: OpenCase, steps: Sequence[DraftStep]) -> Mask:
         """Return the mask as it stands after the last of these steps."""
         with self.db.read() as session:
@@ -211,8 +215,7 @@ class Drafts:
             raise ConflictError("the correction has been saved or discarded; start it again")
         if not step.starts:
             stored.require_current()
-        opened, starts = stored.opened, [one for one in stored.steps if one.starts]
-        first = partial(self._mask_of, opened, starts)
+        opened, first = stored.opened, partial(self._as_started, stored)
         version = partial(self.corrections.mask_of, user, opened)
         return apply_step(step, Workbench(opened, stored.mask, first, version))
 
@@ -240,4 +243,5 @@ def _packed(mask: Mask) -> bytes:
 
 def _origin(steps: Sequence[DraftStep]) -> str:
     start = max(number for number, step in enumerate(steps) if number == 0 or step.starts)
-    return ", ".join(dict.fromkeys(step.action for step in steps[start:]))
+    runs = [(action, len(list(run))) for action, run in groupby(s.action for s in steps[start:])]
+    return ", ".join(action if n == 1 else f"{action} ({n} times)" for action, n in runs)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from ...core.case import Roots
 from ...core.errors import InputError, NotFoundError
 from ...core.measurement import Measures
-from ...core.repairs import Recipe
+from ...core.repairs import REPAIRS, Recipe
 from ...discovery.mapping import unused_name
-from ...pipeline.recipe import follow
-from ...store import cases, files
+from ...pipeline.recipe import apply_recipe
+from ...store import cases
 from ...store.database import Database
 from ..access.user import User
 from ..cases.rows import Cases
 from ..cases.selection import Selection
 from ..preparation.jobs import JobRow, Jobs
-from ..preparation.uploads import check_new_method
+from ..preparation.uploads import check_new_method, names_in_use
 from ..setup import read_setup
 
 _CASES_PREVIEWED = 12
@@ -48,7 +48,9 @@ class Recipes:
         with self.db.read() as session:
             sample = cases.get_many(session, ids[:: -(-len(ids) // _CASES_PREVIEWED)])
         made = {
-            case: follow(recipe, sample[case].files, self.roots) for case in ids if case in sample
+            case: apply_recipe(recipe, sample[case].files, self.roots)
+            for case in ids
+            if case in sample
         }
         trials = [Trial(case, own.before, own.after, own.why_not) for case, own in made.items()]
         return RecipePreview(recipe.name, recipe.in_words(), len(ids), trials)
@@ -64,14 +66,21 @@ class Recipes:
         if not recipe.steps:
             raise InputError("a recipe needs one step or more")
         recipe.in_words()  # refuses a value that is out of range
+        if late := [step.action for step in recipe.steps[1:] if REPAIRS[step.action].starts]:
+            raise InputError(f"{late[0]} starts afresh, so it can only be the first step")
         with self.db.read() as session:
             setup = read_setup(session)
-            if setup.method(recipe.method) is None:
+            if (source := setup.method(recipe.method)) is None:
                 known = ", ".join(method.key for method in setup.methods)
                 raise NotFoundError(f"there is no method {recipe.method}; there are {known}")
-            taken = {*(method.key for method in setup.methods), *files.slots_in_use(session)}
-            name = recipe.name.strip() or unused_name(f"{recipe.method[:80]} repaired", taken)
-            check_new_method(session, name, taken)
+            usual = unused_name(f"{recipe.method[:80]} repaired", names_in_use(session))
+            check_new_method(session, name := recipe.name.strip() or usual)
+        is_selected = selection.model_dump(exclude_defaults=True, exclude={"sort", "method"})
+        if recipe.as_method and (is_selected or not source.treatment.automatic):
+            raise InputError(
+                "a new method has to be made from all masks of an automated method. Cases or "
+                "masks that a person picked would make its comparison with the others unfair"
+            )
         self.cases.wait_for_verdicts(selection)
         ids = self.cases.ids(user, selection.model_copy(update={"method": recipe.method}))
         with self.db.read() as session:

@@ -25,6 +25,8 @@ Start = Literal["start", "version", "nothing"]
 Click = Literal["keep", "drop", "island", "split", "region", "candidate"]
 Drawing = Literal["paint", "brush", "eraser", "cut", "outline", "between"]
 
+_TOLERANCE = 30  # of a region that is grown, in greys
+
 
 class Step(BaseModel):
     """Voxels are those of the case's grid, with its axes running right, forward and up."""
@@ -44,7 +46,9 @@ class Step(BaseModel):
     )
     path: list[Voxel] = Field(default=[], max_length=5000, description="For brush and eraser")
     radius_mm: Annotated[float, Field(ge=0, le=60, description="For them, and region")] = 3
-    axis: Literal[0, 1, 2] = Field(default=2, description="For cut and outline; 2 is axial")
+    axis: Literal[0, 1, 2] = Field(
+        default=2, description="For cut, outline and between; 2 is axial"
+    )
     outline: list[tuple[Place, Place]] = Field(default=[], max_length=5000)
     scan: Text = Field(default="", description="For region and candidate; blank for the default")
     bright: bool = Field(default=False, description="For candidate: lesions are above the value")
@@ -91,7 +95,8 @@ def apply_step(step: Step, bench: Workbench) -> tuple[Mask, str]:
         case "outline":
             return mask | _lassoed(step, opened), "drawn on"
         case "between":
-            return mask | drawing.between_slices(mask - bench.first()), "filled between slices"
+            filled = drawing.between_slices(mask - bench.first(), step.axis)
+            return mask | filled, "filled between slices"
         case "keep" | "drop" | "island" | "split" | "region" | "candidate":
             return _clicked(step, mask, opened)
         case "threshold":
@@ -123,7 +128,8 @@ def _clicked(step: Step, mask: Mask, opened: OpenCase) -> tuple[Mask, str]:
         case "split":
             return mask - picking.patch_at(mask, step.voxel), "patch split off"
         case "region":
-            greys, tolerance = opened.images.scan(step.scan).greys, step.value or 20
+            greys = opened.images.scan(step.scan).greys
+            tolerance = _TOLERANCE if step.value is None else step.value
             region = picking.region_at(greys, mask.grid, step.voxel, tolerance, step.radius_mm)
             return mask | region, "region grown"
     candidates = candidates_in(opened, step.scan, step.value, bright=step.bright)

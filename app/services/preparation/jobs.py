@@ -14,6 +14,7 @@ from ...store.derived import Job, JobState
 from ..access.user import User
 from ..access.visibility import Visibility
 from .queue import PAUSED, CaseQueue
+from .uploads import check_new_method
 from .watcher import Watcher
 
 # Looking at the files and preparing what changed; running the slow stages; following a recipe.
@@ -51,6 +52,7 @@ class Jobs:
 
     def follow_recipe(self, user: User, recipe: Recipe, ids: list[str]) -> JobRow:
         with self.db.write() as session:
+            check_new_method(session, recipe.name)
             job = Job(kind=MAKE, user_id=user.id, recipe=recipe, cases=ids, total=len(ids))
             session.add(job)
             session.flush()

@@ -1,11 +1,12 @@
 """Carrying out the jobs that make masks, a few cases at a time. They go on after a restart."""
 
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from dataclasses import dataclass
 
+from ...core.errors import InputError, UnavailableError
 from ...core.repairs import Recipe
-from ...pipeline.recipe import Made, follow
+from ...pipeline.recipe import RecipeResult, apply_recipe
 from ...store import cases, jobs
 from ...store.derived import Job
 from ...store.records import AddedFile
@@ -14,6 +15,7 @@ from .watcher import Watcher
 from .workers import Pool, PoolMaker
 
 _CASES_PER_WORKER = 4
+_MOST_ATTEMPTS = 4
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Producer:
     watcher: Watcher
     make_pool: PoolMaker
     _pool: Pool | None = None
+    _failures: int = 0
 
     def step(self) -> bool:
         """Make the next few masks of the oldest job. Return whether there was one."""
@@ -30,14 +33,28 @@ class Producer:
             self.close()
             return False
         self._pool = pool = self._pool or self.make_pool(True)
-        ids = (job.cases or [])[job.done :][: _CASES_PER_WORKER * pool.width()]
+        # After a failure, cases run one by one, so that only the one that causes it is blamed.
+        ids = (job.cases or [])[job.done :][
+            : 1 if self._failures else _CASES_PER_WORKER * pool.width()
+        ]
         with self.watcher.db.read() as session:
-            found = cases.get_many(session, ids)
-        running = {
-            case.id: pool.executor.submit(follow, job.recipe, case.files, self.watcher.roots)
-            for case in found.values()
-        }
-        self._record(job, job.recipe, ids, {case: self._made(own) for case, own in running.items()})
+            found = cases.get_many(session, ids).values()
+        try:
+            submit, roots = pool.executor.submit, self.watcher.roots
+            running = {
+                case.id: submit(apply_recipe, job.recipe, case.files, roots) for case in found
+            }
+            made = {case: future.result() for case, future in running.items()}
+        except Exception as error:
+            self.close()
+            self._failures += 1
+            if self._failures < _MOST_ATTEMPTS:
+                raise UnavailableError(f"a worker failed: {error!r}") from None
+            if isinstance(error, UnavailableError):  # the next case would fare no better
+                return self._give_up(job, str(error))
+            made = {ids[0]: RecipeResult(why_not=f"its worker failed: {error!r}")}
+        self._failures = 0
+        self._record(job, job.recipe, ids, made)
         return True
 
     def close(self) -> None:
@@ -45,15 +62,21 @@ class Producer:
             pool, self._pool = self._pool, None
             pool.close()
 
-    def _made(self, future: Future[Made]) -> Made:
-        try:
-            return future.result()
-        except Exception as error:
-            if isinstance(error, BrokenExecutor):
-                self.close()
-            return Made(why_not=f"its worker failed: {error!r}")
+    def _give_up(self, job: Job, cause: str) -> bool:
+        self._failures = 0
+        self._finish(job, cause)
+        return True
 
-    def _record(self, job: Job, recipe: Recipe, ids: Sequence[str], made: dict[str, Made]) -> None:
+    def _finish(self, job: Job, error: str | None = None) -> None:
+        with suppress(InputError):  # stored, and shown on every page
+            self.watcher.refresh()
+        with self.watcher.db.write() as session:
+            for live in jobs.among_unfinished(session, [job.id]):
+                jobs.finish(live, error)
+
+    def _record(
+        self, job: Job, recipe: Recipe, ids: Sequence[str], made: dict[str, RecipeResult]
+    ) -> None:
         state, is_last = self.watcher.roots.state, job.done + len(ids) >= job.total
         paths = {
             case: keep_content(state, own.content) for case, own in made.items() if own.content
@@ -76,7 +99,4 @@ class Producer:
                 left_out = {case: own.why_not for case, own in made.items() if not own.content}
                 live.left_out = (live.left_out or {}) | left_out
         if is_last:
-            self.watcher.refresh()
-            with self.watcher.db.write() as session:
-                for live in jobs.among_unfinished(session, [job.id]):
-                    jobs.finish(live)
+            self._finish(job)

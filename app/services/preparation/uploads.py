@@ -1,7 +1,6 @@
 """Scans and masks added to the state folder. The study's own files are never touched."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,9 +94,14 @@ class Uploads:
             )
 
 
-def check_new_method(session: Session, name: str, taken: Iterable[str]) -> None:
+def names_in_use(session: Session) -> set[str]:
+    methods = (method.key for method in read_setup(session).methods)
+    return {SCAN, EXPERT, *OWN_METHODS, *methods, *files.slots_in_use(session)}
+
+
+def check_new_method(session: Session, name: str) -> None:
     _check_name(name)
-    if name.casefold() in map(str.casefold, (SCAN, EXPERT, *OWN_METHODS, *taken)):
+    if name.casefold() in map(str.casefold, names_in_use(session)):
         raise ConflictError(f"the name {name} is in use; choose another, or remove that method")
     if len(read_setup(session).methods) >= MAX_METHODS:
         raise TooLargeError(f"the study has reached the limit of {MAX_METHODS} methods")
@@ -120,7 +124,10 @@ def _add(
 
 
 def _check_place(session: Session, case: str, slot: str) -> None:
-    keys = [method.key for method in read_setup(session).methods]
+    setup = read_setup(session)
+    keys = [method.key for method in setup.methods]
+    if (method := setup.method(slot)) and method.kind == "repair":
+        raise ConflictError(f"the masks named {slot} were made by a recipe; use another name")
     for key in (SCAN, EXPERT, *OWN_METHODS, *keys):
         if key != slot and key.casefold() == slot.casefold():
             raise ConflictError(f"{slot} differs from {key} only in letter case; use another name")

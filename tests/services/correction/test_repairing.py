@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.services.correction.test_corrections import finals, step
-from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, plain
+from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, image, plain
 from tests.support.lab import ok, refused
 from tests.support.servers import finished, run
 
@@ -89,6 +89,9 @@ def test_a_recipe_is_previewed_run_reviewed_and_undone_as_one(new_lab):
     (sidecar,) = (name for name in archive.namelist() if name.endswith("_mask.json"))
     assert "from m, clusters under 0.01 mL dropped" in archive.read(sidecar).decode()
 
+    upload = lab.api.put("/cases/c/masks/m repaired/file", content=image(CUBE).to_bytes())
+    assert "made by a recipe" in refused(upload, 409)
+
     ok(lab.api.delete("/methods/m repaired"))
     assert lab.rows().keys() == before.keys()
     assert "role `ignored`" in refused(lab.api.delete("/methods/m"), 404)
@@ -112,6 +115,8 @@ def test_a_repair_tells_a_blinded_reviewer_of_no_flag_and_no_method(new_lab):
     [
         ({"steps": [{"action": "grow", "value": 500}]}, 422, "from 0.5 to 8 mm"),
         ({"steps": []}, 422, "one step or more"),
+        ({"steps": [{"action": "grow"}, {"action": "union"}]}, 422, "only be the first"),
+        ({"as_method": True, "selection": {"q": "a"}}, 422, "unfair"),
         ({"name": "ALPHA"}, 409, "in use"),
         ({"selection": {"q": "nobody"}}, 422, "no selected case"),
     ],
