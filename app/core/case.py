@@ -1,8 +1,8 @@
 """A case's files, and how each is to be read. Plain data: all that a worker needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from .errors import UnavailableError
 from .kinds import MaskKind
@@ -61,7 +61,7 @@ class Source:
     named_space: str = ""  # what the name says, if anything
     threshold: float | None = None
     labels: tuple[int | str, ...] = ()
-    space: Literal["same", "voxels"] | None = None  # as confirmed by the lead
+    space: Literal["same", "voxels", "template"] | None = None  # as confirmed by the lead
     transform: str | None = None
     moving: Literal["scan", "mask"] | None = None
     compared: bool = True
@@ -69,6 +69,11 @@ class Source:
     basis: Basis | None = None
     ignore_label: int | None = None  # its voxels are left out of every score
     reference: str | None = None  # the template that a FLIRT matrix was made with
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether its voxels are put somewhere else than its header says."""
+        return bool(self.transform) or self.space in ("voxels", TEMPLATE)
 
     @property
     def is_added(self) -> bool:
@@ -89,3 +94,19 @@ class CaseFiles:
     other_experts: dict[str, Source] = field(default_factory=dict)  # by name
     probabilities: dict[str, Source] = field(default_factory=dict)  # by method
     brain: Source | None = None
+
+    @property
+    def needs_registration(self) -> bool:
+        """Whether a mask comes back from standard space through the scan's registration."""
+        return any(source.space == TEMPLATE for source in self.masks.values())
+
+    def with_registration(self, path: str | None) -> Self:
+        def linked(sources: dict[str, Source]) -> dict[str, Source]:
+            return {
+                key: replace(own, transform=path) if own.space == TEMPLATE else own
+                for key, own in sources.items()
+            }
+
+        if not self.needs_registration:
+            return self
+        return replace(self, masks=linked(self.masks), probabilities=linked(self.probabilities))

@@ -23,6 +23,7 @@ HINTS = {
     "outside_head": HintKind(2, _OF_THE_MASK),
     "below_threshold": HintKind(1, _OF_THE_FILE),
     "distant_cluster": HintKind(1, _OF_THE_MASK),
+    "registration_poor": HintKind(1, _OF_THE_MASK),
     "methods_disagree": HintKind(1, _OF_THE_MASK),
     "volume_outlier": HintKind(1, _OF_THE_FILE),
     "other_grid": HintKind(0.5, _OF_THE_FILE),

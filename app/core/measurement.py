@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Literal, get_args
 
+from .anatomy import Location
 from .blinding import Public, RevealsMethods, RevealsMetrics, RevealsSuggestions
 from .case import Basis
 from .hints import Hint
@@ -89,6 +90,7 @@ class Addition:
 
     metrics: dict[str, float | None] = field(default_factory=dict)
     hints: list[Hint] = field(default_factory=list)
+    location: Location | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Final, Literal, get_args
 
 Verdict = Literal["pass", "empty", "misclassified", "poor"]
 Status = Literal["ok", "pending", "missing", "unreadable", "other_space"]
-Alignment = Literal["same grid", "crop", "resampled", "transformed", "empty"]
+Alignment = Literal["same grid", "crop", "resampled", "transformed", "registered", "empty"]
 CaseState = Literal["approved", "flagged", "disputed", "unreviewed", "no mask"]
 Policy = Literal["approved", "paper", "all"]
 Role = Literal["viewer", "reviewer", "lead"]

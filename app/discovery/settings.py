@@ -76,7 +76,7 @@ class ExpertSettings(MaskSettings):
 class MethodSettings(MaskSettings):
     label: Name | None = None
     colour: Annotated[str, AfterValidator(_as_hex)] | None = None
-    space: Annotated[Literal["same", "voxels"] | None, _AnyCase] = None
+    space: Annotated[Literal["same", "voxels", "template"] | None, _AnyCase] = None
     transform: Pattern | None = None
     moving: Annotated[Literal["scan", "mask"] | None, _AnyCase] = None
     reference: Pattern | None = None

@@ -50,6 +50,12 @@ def b_values_of(path: str) -> str:
     return f"{path.removesuffix('.gz').rpartition('.')[0]}.bval"
 
 
+def ants_affine_of(path: str) -> str | None:
+    """Return the path of the affine that ANTs writes beside a warp, if this is named like one."""
+    match = re.fullmatch(r"(.*?)(1?)(?:Inverse)?Warp\.nii(?:\.gz)?", path)
+    return match and match[1] + ("0GenericAffine.mat" if match[2] else "Affine.txt")
+
+
 def suffix_of(path: str) -> str:
     return path[len(stem_of(path) or path) :]
 

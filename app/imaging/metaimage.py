@@ -7,9 +7,8 @@ import numpy as np
 import SimpleITK
 
 from ..core.errors import UnreadableError
+from .itk import FLIP
 from .volume import Volume, checked_size
-
-_LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 
 
 def read_metaimage(path: Path) -> Volume:
@@ -35,7 +34,7 @@ def read_metaimage(path: Path) -> Volume:
     values = SimpleITK.GetArrayFromImage(image).T  # any components come first now
     if image.GetNumberOfComponentsPerPixel() > 1:
         values = np.moveaxis(values, 0, -1)
-    return Volume.of_file(values, _LPS_TO_RAS @ affine)
+    return Volume.of_file(values, FLIP @ affine)
 
 
 def _require_own_data(path: Path) -> None:

@@ -15,32 +15,39 @@ from .volume import checked_size
 
 Moving = Literal["scan", "mask"]
 
-_LPS = np.diag([-1.0, -1, 1, 1])  # to and from ITK's axes
 _FSL_BOX_MM = (182, 218, 182)
 _LEAST_SPAN = 0.4  # of the field of view: positions span about all of it, displacements little
 
 
 def to_native(
-    mask: Mask, path: Path, native: Grid, moving: Moving | None, template: Grid | None = None
+    mask: Mask,
+    path: Path,
+    native: Grid,
+    moving: Moving | None,
+    template: Grid | None = None,
+    affine: Path | None = None,
 ) -> Mask:
-    """Move a mask onto the scan's grid.
+    """Move a mask onto the scan's grid. `affine` is the file that goes with a warp of ANTs.
 
-    An affine's file says neither which side was `moving` nor, for FLIRT, the `template`'s grid.
+    A transform's file says neither which side was `moving` nor, for FLIRT, the `template`'s grid.
     """
     with naming(path):
-        if path.name.lower().endswith((".nii", ".nii.gz")):
-            return _through_spm_field(mask, path, native)
+        is_field = path.name.lower().endswith((".nii", ".nii.gz"))
+        if is_field and (positions := _spm_positions(path, native)):
+            return _through_positions(mask, *positions, native)
         if moving is None:
             raise UnreadableError(
                 'does not say which way it runs; set `moving = "scan"` if the scan was '
                 'registered to the template, or `moving = "mask"` if the template was moved'
             )
-        content = path.read_bytes()
-        is_itk = content.startswith(b"#Insight") or b"\0" in content[:64]  # text, or ANTs' .mat
+        with path.open("rb") as file:
+            content = file.read(4096)
+        if is_field or content.startswith(b"#Insight") or b"\0" in content[:64]:
+            return _through_itk(mask, path, affine, native, moving)
         sides = (native, template or mask.grid)[:: 1 if moving == "mask" else -1]
-        matrix = _itk_matrix(path) if is_itk else _flirt_matrix(content, *sides)
+        matrix = _flirt_matrix(content, *sides)
         to_mask = matrix if moving == "mask" else np.linalg.inv(matrix)
-        if not (is_itk or template or _can_be_flirts_template(mask.grid, native, to_mask)):
+        if not (template or _can_be_flirts_template(mask.grid, native, to_mask)):
             raise UnreadableError(
                 "is a FLIRT matrix, which holds only for the grids of the two registered images, "
                 "and the mask's grid seems to be another. Name the template's file as `reference`"
@@ -48,15 +55,26 @@ def to_native(
         return resample_mask(mask, native, to_mask)
 
 
-def _itk_matrix(path: Path) -> Array:
-    """Return the matrix from the fixed image's millimetres to the moving one's."""
-    import SimpleITK
+def _through_itk(mask: Mask, path: Path, affine: Path | None, native: Grid, moving: Moving) -> Mask:
+    """ITK's transforms lead from the fixed image's millimetres to the moving one's."""
+    from . import itk
 
-    stored = SimpleITK.ReadTransform(str(path))
-    if not stored.IsLinear():
-        raise UnreadableError("is not a linear transform")
-    origin, *ends = (np.array(stored.TransformPoint(p)) for p in np.eye(4, 3, -1).tolist())
-    return np.asarray(_LPS @ nib.affines.from_matvec((ends - origin).T, origin) @ _LPS)
+    is_inverse = "inverse" in path.name.lower() and path.suffix.lower() in (".nii", ".gz", ".h5")
+    if affine is None and path.suffix.lower() in (".nii", ".gz"):
+        shared_start = path.name.lower().rpartition("warp")[0]
+        for other in path.parent.glob("*.mat") if shared_start else ():
+            if other.name.lower().startswith(shared_start):
+                raise UnreadableError(
+                    f"seems to be only half of a transform, with {other.name}. Join the two "
+                    "into one field, with `antsApplyTransforms -o [FILE,1]`"
+                )
+    stored = itk.read_transform(path, affine, is_inverse=is_inverse)
+    leads_to_mask = (moving == "mask") != is_inverse
+    if stored.IsLinear():
+        matrix = itk.matrix_of(stored)
+        return resample_mask(mask, native, matrix if leads_to_mask else np.linalg.inv(matrix))
+    warp = itk.as_warp(stored, native if leads_to_mask else mask.grid)
+    return warp.pull(mask, native) if leads_to_mask else warp.push(mask, native)
 
 
 def _flirt_matrix(content: bytes, fixed: Grid, moving: Grid) -> Array:
@@ -84,20 +102,26 @@ def _as_image(grid: Grid) -> Any:
     return nib.Nifti1Image(np.broadcast_to(np.uint8(0), grid.stored_shape), grid.stored_affine)
 
 
-def _through_spm_field(mask: Mask, path: Path, native: Grid) -> Mask:
-    """An inverse deformation holds, at each native voxel, its position in the template."""
+def _spm_positions(path: Path, native: Grid) -> tuple[Array, Grid] | None:
+    """Return each native voxel's position in the template, or None for a field of ITK's."""
     image: Any = nib.load(path)
     checked_size(image.shape, 4)
     if image.shape[3:] not in ((1, 3), (3,)):
-        raise UnreadableError(f"has the shape {image.shape}, not that of an SPM deformation field")
+        raise UnreadableError(f"has the shape {image.shape}, not that of a deformation field")
     grid = Grid.of_file(image.shape[:3], image.affine)
-    if path.name.startswith("y_") or grid.offset_in(native) is None:
-        raise UnreadableError("is not on the scan's grid; name SPM's inverse deformation, iy_*.nii")
     field = grid.from_stored(np.asarray(image.dataobj, np.float32).reshape(*image.shape[:3], 3))
     span = np.nanmax(field, axis=(0, 1, 2)) - np.nanmin(field, axis=(0, 1, 2))
-    if (span < _LEAST_SPAN * grid.spacing * grid.shape).any():
-        raise UnreadableError("holds displacements, as ANTs and FSL warps do, not SPM's positions")
+    is_spm = path.name.startswith(("y_", "iy_"))
+    if not is_spm and (span < _LEAST_SPAN * grid.spacing * grid.shape).any():
+        if image.shape[3:] == (3,):
+            raise UnreadableError("is a warp of FSL's; bring the mask back with applywarp")
+        return None
+    if path.name.startswith("y_") or grid.offset_in(native) is None:
+        raise UnreadableError("is not on the scan's grid; name SPM's inverse deformation, iy_*.nii")
+    return field, grid
 
+
+def _through_positions(mask: Mask, field: Array, grid: Grid, native: Grid) -> Mask:
     voxels = np.zeros(grid.shape, bool, order="F")
     for z in range(grid.shape[2]):  # a plane at a time keeps memory small
         positions = np.nan_to_num(field[:, :, z].reshape(-1, 3), nan=1e6)

@@ -8,9 +8,9 @@ from .grid import Array, Grid
 from .mask import Mask
 
 
-def nifti_gz(values: Array, grid: Grid) -> bytes:
-    """8-bit values, in the axis order of the file that the grid came from."""
-    image = nib.Nifti1Image(grid.to_stored(values.astype(np.uint8, copy=False)), grid.stored_affine)
+def nifti_gz(values: Array, grid: Grid, kind: type = np.uint8) -> bytes:
+    """In the axis order of the file that the grid came from."""
+    image = nib.Nifti1Image(grid.to_stored(values.astype(kind, copy=False)), grid.stored_affine)
     code = grid.form_code if grid.oriented else 0
     image.set_sform(grid.stored_affine, code)
     image.set_qform(grid.stored_affine, 0 if grid.sheared else code)

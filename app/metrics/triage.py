@@ -7,13 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
+from ..core.anatomy import side_of
 from ..core.hints import Hint
 from ..core.words import EXPERT
 from ..imaging.grid import Array
 from ..imaging.scene import Scene
 from .shape import Shape, dice
 
-_ONE_SIDED = 0.75  # of a lesion's voxels
 _MIRROR_DICE, _MIRROR_GAIN = 0.3, 0.2
 _MIRROR_CONTRAST = 0.2  # between a mask's place and its twin, as a share of the brighter
 _MIRROR_LEAST_MM3 = 2000  # below this, normal anatomy is as lopsided as a lesion
@@ -43,8 +43,7 @@ class Triage:
         shape = self.shapes.get(name)
         if shape is None or not shape.mask.count or self.scene.midline is None:
             return None
-        right = (self.scene.right_of_midline(shape.sample) > 0).mean()
-        return "right" if right >= _ONE_SIDED else "left" if right <= 1 - _ONE_SIDED else "both"
+        return side_of((self.scene.right_of_midline(shape.sample) > 0).mean())
 
     def supported(self, method: str) -> Array:
         """Return which of a mask's lesions another method marks too, or a DWI shows as bright."""

@@ -1,6 +1,7 @@
 """All that a case has, beyond what scoring reads. Each part is read when it is first wanted."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,13 @@ class ShownScan:
     volume: Volume
     window: Window
 
+    @classmethod
+    def of(cls, scan: Volume, name: str) -> Self:
+        if window := ct_window(scan, name):
+            return cls(scan, window)
+        head = Head.find(scan.raw, scan.grid, None, contrast_of(name))
+        return cls(scan, head.window if head else Window(0, 1))
+
     def greys(self, grid: Grid) -> Array:
         """Return 8-bit greys on any grid, placed by the headers."""
         return self.window.grey(resample_scan(self.volume, grid, outside=self.window.black))
@@ -42,12 +50,7 @@ def shown_scan(case: CaseFiles, name: str, locate: Locate) -> ShownScan:
     scan, problem, _ = read_scan(case.other_scans.get(contrast, case.scan), contrast, locate)
     if scan is None:
         raise InputError(problem)
-    head = (
-        None
-        if (window := ct_window(scan, name))
-        else Head.find(scan.raw, scan.grid, None, contrast)
-    )
-    return ShownScan(scan, window or (head.window if head else Window(0, 1)))
+    return ShownScan.of(scan, name)
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class CaseImages:
         if method not in self._probabilities:
             self._probabilities[method] = read_probabilities(self.locate(source.paths[0]))
         mask, grid = self._probabilities[method].above(threshold), self.scene.grid
-        if source.transform or source.space == "voxels":
+        if source.is_moved:
             mask = moved(mask, source, self.locate, self.loaded.scan_grid, grid)
         aligned = align(mask, grid, confirmed=bool(source.space or source.transform))
         if aligned is None:

@@ -9,12 +9,12 @@ from operator import call
 from pathlib import Path
 from typing import Any
 
-from ..core.case import NATIVE, Basis, CaseFiles, Source
+from ..core.case import NATIVE, TEMPLATE, Basis, CaseFiles, Source
 from ..core.errors import InputError, MissingFileError, UnreadableError
 from ..core.hints import Hint
 from ..core.kinds import KINDS, MaskKind
 from ..core.words import EXPERT, Alignment, Status
-from ..discovery.walk import b_values_of
+from ..discovery.walk import ants_affine_of, b_values_of
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask, version_of
 from ..imaging.plausibility import why_too_large, why_wrong_unit
@@ -31,6 +31,7 @@ from ..metrics.shape import Shape
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
 
 
+_NOT_REGISTERED = "is in standard space, and waits for a good registration of the scan"
 _OTHER_HEAD = (
     "this correction was made on other images than the case has now. It is kept among the "
     "case's versions"
@@ -235,8 +236,10 @@ def _in_place(
     loaded: LoadedMask, source: Source, locate: Locate, scan: Grid | None, expert: Grid | None
 ) -> LoadedMask:
     """Apply the transform, or the pairing by voxels, that the settings name."""
-    if not (loaded.reading and (source.transform or source.space == "voxels")):
+    if not (loaded.reading and source.is_moved):
         return loaded
+    if source.space == TEMPLATE and not source.transform:
+        return replace(loaded, status="other_space", problem=_NOT_REGISTERED, reading=None)
     try:
         if not (scan or expert):
             raise UnreadableError("there is no scan or expert's mask to bring it onto")
@@ -284,12 +287,27 @@ def moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Ma
     if source.transform:
         native = scan or expert
         assert native is not None
+        path = Path(str(locate(source.transform)))
+        if source.space == TEMPLATE:
+            return _from_standard_space(mask, path, native)
+        affine = ants_affine_of(str(path))
         template = read_volume(locate(source.reference)).grid if source.reference else None
-        return to_native(mask, Path(str(locate(source.transform))), native, source.moving, template)
+        return to_native(
+            mask, path, native, source.moving, template, Path(affine) if affine else None
+        )
     reference = expert or scan
     assert reference is not None
     with naming(source.paths[0]):
         return with_header_of(mask, reference)
+
+
+def _from_standard_space(mask: Mask, registration: Path, native: Grid) -> Mask:
+    from ..imaging.warping import unpack_warp
+
+    if mask.count and not mask.grid.looks_like_template:
+        raise UnreadableError(f"is not on a template's grid: it has {mask.grid.describe()}")
+    with naming("the scan's registration"):
+        return unpack_warp(registration.read_bytes()).push(mask, native)
 
 
 def _place(loaded: LoadedMask, source: Source, reference: _Reference) -> LoadedMask:
@@ -310,7 +328,8 @@ def _place(loaded: LoadedMask, source: Source, reference: _Reference) -> LoadedM
     except InputError as error:
         return LoadedMask("unreadable", f"{name_of(source.paths[0])} {error}", kind=source.kind)
     if aligned:
-        how: Alignment = "transformed" if source.transform else aligned.how
+        moved_by: Alignment = "registered" if source.space == TEMPLATE else "transformed"
+        how = moved_by if source.transform else aligned.how
         return replace(loaded, placed=placed, alignment=how)
 
     why = why_not_aligned(mask.grid, reference.grid)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
+from ..core.anatomy import Fit
 from ..core.case import CaseFiles, Roots
 from ..core.measurement import Addition, CaseResult
 
@@ -18,6 +19,8 @@ IMAGES: tuple[Input, ...] = ("scan", "expert", "masks", "contrast")
 
 # The files of the draw stage. The second is there if the case has a mask that follows a review.
 PICTURE, PICTURE_BEFORE_REVIEW = "layers", "layers before review"
+# The files of the register stage.
+FIT, WARP, CHECK = "fit", "warp", "check"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Output:
     result: CaseResult | None = None
     files: dict[str, bytes] = field(default_factory=dict)
     additions: dict[str, Addition] = field(default_factory=dict)  # by method
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)

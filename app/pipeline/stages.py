@@ -15,6 +15,22 @@ def _draw(inputs: Inputs) -> Output:
     return Output(files=draw_case(inputs.load()))
 
 
+def _register(inputs: Inputs) -> Output:
+    from .register import register_case
+
+    return register_case(inputs.case, inputs.roots.locate)
+
+
+def _normalise(inputs: Inputs) -> Output:
+    from .register import normalise_case
+
+    return normalise_case(inputs.load(), inputs.files[REGISTER.name])
+
+
 SCORE = Stage("score", 2, (*IMAGES, "hemisphere"), _score)
 DRAW = Stage("draw", 3, IMAGES, _draw)
-STAGES = (SCORE, DRAW)
+REGISTER = Stage("register", 1, ("scan", "contrast", "other_scans"), _register, slow=True)
+NORMALISE = Stage(
+    "normalise", 1, IMAGES, _normalise, (REGISTER,), slow=True, gives=("registration_poor",)
+)
+STAGES = (SCORE, DRAW, REGISTER, NORMALISE)

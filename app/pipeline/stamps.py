@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.case import CaseFiles, Roots, Source
-from ..discovery.walk import b_values_of, companions
+from ..discovery.walk import ants_affine_of, b_values_of, companions
 from .stage import Stage
 
 
@@ -37,6 +37,7 @@ def _describe(value: object, roots: Roots) -> object:
     if not isinstance(value, Source):
         return value
     paths = [*value.paths, *filter(None, [value.transform, value.reference])]
+    paths += filter(None, [value.transform and ants_affine_of(value.transform)])
     paths += [other for path in paths for other in companions(path)]
     return repr((tuple(vars(value).values()), [_stat(roots.as_text(path)) for path in paths]))
 

@@ -2,27 +2,26 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from ..core.bundled import bundled
 from ..core.words import EXPERT
 from ..imaging.grid import Array
 from .arrange import HEIGHT, LEGEND_HEIGHT, WIDTH, Place, arrange, pixel_of, runs_backwards, size_mm
 from .layers import Frame, Layers
+from .lettering import QUIET, TEXT, lettered, write
 from .paint import as_bits, paint_slice
 from .tiles import AXIAL, SAGITTAL
 from .view import AGREEMENT_COLOURS, MaskStyle, View
 
 Encoding = Literal["png", "jpg"]
 
-_TEXT, _QUIET, _RING = "#e8ecf2", "#a3adbb", "#7cc4ff"
 _PLANE_NAMES = ("sagittal", "coronal", "axial")
 _SLICE_PIXELS = 800
+_RING = "#7cc4ff"
 
 
 def draw_sheet(
@@ -109,15 +108,15 @@ def _label_tile(sheet: Image.Image, frame: Frame, place: Place, view: View) -> N
     caption = f"{_PLANE_NAMES[tile.axis]}  {tile.caption}" if large else tile.caption
     caption += f"  ·  {2 * tile.half_mm:g} mm wide" if large and tile.half_mm else ""
     size = 18 if large else 15
-    _write(sheet, caption, place.left + 2, bottom - size * 4 // 3, size, _TEXT)
+    write(sheet, caption, place.left + 2, bottom - size * 4 // 3, size, TEXT)
     if frame.oriented:
         sides = "AP" if tile.axis == SAGITTAL else "RL" if runs_backwards(tile.axis, view) else "LR"
         size = 22 if large else 15
-        _write(sheet, sides[0], place.left + 2, place.top + 2, size, _TEXT)
-        _write(sheet, sides[1], right - size, place.top + 2, size, _TEXT)
+        write(sheet, sides[0], place.left + 2, place.top + 2, size, TEXT)
+        write(sheet, sides[1], right - size, place.top + 2, size, TEXT)
     if place.heading:
-        colour = place.only.colour if place.only else _QUIET
-        _write(sheet, place.heading, place.left + 2, place.top - 22, 17, colour)
+        colour = place.only.colour if place.only else QUIET
+        write(sheet, place.heading, place.left + 2, place.top - 22, 17, colour)
 
 
 def _tag_masks(sheet: Image.Image, place: Place, bits: Array, styles: Sequence[MaskStyle]) -> None:
@@ -137,7 +136,7 @@ def _tag_masks(sheet: Image.Image, place: Place, bits: Array, styles: Sequence[M
                 pen.line((*(edge + 4 * way), *spot), style.colour)
                 x, y = spot.astype(int).tolist()
                 pen.circle((x, y), 11, fill="black")
-                _write(sheet, style.tag, x - 5 * len(style.tag), y - 10, 17, style.colour)
+                write(sheet, style.tag, x - 5 * len(style.tag), y - 10, 17, style.colour)
 
 
 def _draw_legend(sheet: Image.Image, styles: Sequence[MaskStyle], view: View, title: str) -> None:
@@ -148,27 +147,5 @@ def _draw_legend(sheet: Image.Image, styles: Sequence[MaskStyle], view: View, ti
     size = 18 if sum(map(len, entries)) < 90 else 13
     for label, colour in entries.items():
         sheet.paste(colour, (left, top + 4, left + 14, top + 18))
-        left += _write(sheet, label, left + 20, top, size, _TEXT) + 44
-    _write(sheet, title, WIDTH - 8 - _lettering(title, 18, _QUIET).width, top, 18)
-
-
-def _write(sheet: Image.Image, text: str, x: int, y: int, size: int, colour: str = _QUIET) -> int:
-    lettering = _lettering(text, size, colour)
-    sheet.paste(lettering, (x - 1, y - 1), lettering)
-    return lettering.width
-
-
-@lru_cache(4096)
-def _lettering(text: str, size: int, colour: str) -> Image.Image:
-    """On a dark patch, which keeps it readable over bright tissue."""
-    lettering = Image.new("RGBA", (int(_font(size).getlength(text)) + 3, size * 4 // 3 + 2))
-    pen = ImageDraw.Draw(lettering)
-    pen.rectangle(pen.textbbox((1, 1), text, _font(size), stroke_width=1), fill="#000000c0")
-    pen.text((1, 1), text, colour, _font(size))
-    return lettering
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's own, which covers most alphabets."""
-    return ImageFont.truetype(bundled("matplotlib", "mpl-data/fonts/ttf/DejaVuSans.ttf"), size)
+        left += write(sheet, label, left + 20, top, size, TEXT) + 44
+    write(sheet, title, WIDTH - 8 - lettered(title, 18, QUIET).width, top, 18)

@@ -37,6 +37,10 @@ class Revisable:
         return cls(case, "exclusion", f"the exclusion of case {case}")
 
     @classmethod
+    def registration(cls, case: str) -> "Revisable":
+        return cls(case, "registration", f"the registration of case {case}")
+
+    @classmethod
     def later(cls, case: str, user_id: int) -> "Revisable":
         return cls(case, f"later {user_id}", f"your mark on case {case}")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session
 
+from ..core.case import TEMPLATE
 from ..core.kinds import Method
 from ..discovery.settings import ReviewSettings
 from ..store.values import Value
@@ -40,13 +41,18 @@ class Setup:
 FOUND = Value("found", Found, Found())
 RULES = Value("review", ReviewSettings, ReviewSettings())  # as a lead chose them in a page
 CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
-FORMER_KEYS = Value[list[str]](
-    "former_keys", list[str], []
-)  # of methods that were renamed or removed
+IN_STANDARD_SPACE = Value[list[str]]("standard_spaces", list[str], [])
+FORMER_KEYS = Value[list[str]]("former_keys", list[str], [])  # of renamed or removed methods
 FOLDER_ERROR = Value[str | None]("error", str, None)  # why the last look at the folder failed
 QUESTIONS = Value("questions", int, 0)  # about the folder, which a lead has to answer
 PROBLEMS = Value[list[str]]("problems", list[str], [])
 DAMAGE = Value[list[str]]("damage", list[str], [])  # found by the last check of the state folder
+
+
+def chosen_spaces(session: Session) -> dict[str, str]:
+    """Return what a lead has said in a page of each method's space."""
+    same = dict.fromkeys(CONFIRMED_SPACES.get(session), "same")
+    return same | dict.fromkeys(IN_STANDARD_SPACE.get(session), TEMPLATE)
 
 
 def read_setup(session: Session) -> Setup:

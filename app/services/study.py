@@ -13,7 +13,6 @@ from ..pipeline.stages import STAGES
 from .cases.rows import Cases
 from .correction.finals import Finals
 from .correction.recipes import Recipes
-from .preparation.cache import FileCache
 from .preparation.jobs import Jobs
 from .preparation.preparer import Preparer
 from .preparation.queue import CaseQueue
@@ -51,9 +50,8 @@ class Study:
             self.workspace.roots,
             self.workspace.name,
         )
-        self._cache = FileCache(self.roots.state / "cache" / "pictures")
         self._figures = FigureProcess()
-        self._queue = CaseQueue(self.db, stages)
+        self._queue = CaseQueue(self.db, self.roots, stages)
         self.watcher = Watcher(self.db, self.roots, self._queue)
         self.jobs = Jobs(self.db, self.watcher, self._queue)
         self.cases = Cases(self.db, self.watcher, lambda *group: self.results.cases_behind(*group))
@@ -69,14 +67,14 @@ class Study:
         self.db.close()
 
     def preparer(self, make_pool: PoolMaker) -> Preparer:
-        recorder = Recorder(self.db, self.roots, self._cache, self._queue)
+        recorder = Recorder(self.db, self._queue)
         return Preparer(self.watcher, self.jobs, self._queue, recorder, make_pool)
 
     @cached_property
     def pictures(self) -> "Pictures":
         from .cases.pictures import Pictures
 
-        return Pictures(self.db, self.roots, self._cache, self._queue)
+        return Pictures(self.db, self.roots, self._queue)
 
     @cached_property
     def volumes(self) -> "Volumes":

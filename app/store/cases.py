@@ -29,6 +29,7 @@ class Known(NamedTuple):
     stamp: str
     present: bool
     facts: dict[str, str]
+    warp: str | None
 
 
 def get(session: Session, case: str) -> Case:
@@ -44,8 +45,8 @@ def get_many(session: Session, ids: Sequence[str], *, gone_too: bool = False) ->
 
 def inventory(session: Session) -> dict[str, Known]:
     """Return every case ever seen."""
-    rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts))
-    return {case: Known(stamp, present, facts) for case, stamp, present, facts in rows}
+    rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts, Case.warp))
+    return {row[0]: Known(*row[1:]) for row in rows}
 
 
 def all_files(session: Session) -> Sequence[CaseFiles]:

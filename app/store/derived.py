@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import Index, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from ..core.anatomy import Fit, Location, Placement
 from ..core.case import CaseFiles
 from ..core.hints import Hint
 from ..core.kinds import MaskKind
@@ -28,6 +29,7 @@ class StageRun:
     files: dict[str, str] = field(default_factory=dict)  # their names in the cache
     failure: str | None = None  # a cause that may pass, such as a share that did not answer
     additions: dict[str, Addition] = field(default_factory=dict)  # by method
+    fit: Fit | None = None
 
 
 class Case(Record, kw_only=True):
@@ -62,6 +64,11 @@ class Case(Record, kw_only=True):
     notes: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
     file_problems: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
 
+    placement: Mapped[Placement] = mapped_column(Text, default="waiting")
+    fit: Mapped[Fit | None] = mapped_column(Json(Fit), default=None)
+    warp: Mapped[str | None] = mapped_column(default=None)  # its path, if it may be used
+    expert_location: Mapped[Location | None] = mapped_column(Json(Location), default=None)
+
     state: Mapped[CaseState] = mapped_column(Text, default="unreviewed")
     open: Mapped[bool] = mapped_column(default=True)  # some mask still needs a review
     concern: Mapped[float] = mapped_column(default=0)
@@ -69,6 +76,11 @@ class Case(Record, kw_only=True):
     # The methods that may be final; the lab's order picks one.
     finals: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
     has_final: Mapped[bool] = mapped_column(default=False)
+
+    def current_run(self, stage: str) -> StageRun | None:
+        """Return a stage's last run, unless its inputs have changed since."""
+        run = self.runs.get(stage)
+        return run if run and run.key == self.keys.get(stage) else None
 
 
 class CaseFact(Record, kw_only=True):
@@ -96,6 +108,8 @@ class CaseMask(Record, kw_only=True):
     hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
     cohort_hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
     hint_codes: Mapped[str | None] = mapped_column(default=None)  # of both, for the filter
+
+    location: Mapped[Location | None] = mapped_column(Json(Location), default=None)
 
     standing: Mapped[Standing] = columns_of(Standing)
 

@@ -87,6 +87,21 @@ class FinalChoice(Signed, kw_only=True):
     version: Mapped[str] = mapped_column()
 
 
+class RejectedRegistration(Signed, kw_only=True):
+    __tablename__ = "rejected_registrations"
+
+    case: Mapped[Key] = mapped_column()
+    scan: Mapped[str] = mapped_column()  # its digest; another scan gets a new chance
+
+
+class StoredAtlas(Signed, kw_only=True):
+    __tablename__ = "atlases"
+
+    id: Mapped[Serial] = mapped_column(init=False)
+    name: Mapped[str] = mapped_column(unique=True)
+    content: Mapped[bytes] = mapped_column(deferred=True)
+
+
 class AddedFile(Signed, kw_only=True):
     """One version of an upload or a correction. Of those that are not held, the latest counts."""
 

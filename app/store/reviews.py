@@ -11,7 +11,7 @@ from ..core.review import GivenVerdict
 from .cases import PRESENT
 from .database import ForCases
 from .derived import MASK_COLUMNS, OPINION_COLUMNS, Case, CaseMask, Opinion
-from .records import DraftStep, Exclusion, FinalChoice, Mark, Person, Review
+from .records import DraftStep, Exclusion, FinalChoice, Mark, Person, RejectedRegistration, Review
 
 _IN_ORDER = select(Review).order_by(Review.id)
 _REVIEWS = ForCases(_IN_ORDER, Review.case)
@@ -87,7 +87,7 @@ def count_by_mask(session: Session) -> dict[tuple[str, str], int]:
 
 def any_record(session: Session) -> bool:
     """Whether anyone has recorded anything about a case."""
-    kinds = (Review, Exclusion, FinalChoice, DraftStep, Mark)
+    kinds = (Review, Exclusion, FinalChoice, DraftStep, Mark, RejectedRegistration)
     return any(session.scalar(select(exists().select_from(kind))) for kind in kinds)
 
 

@@ -29,8 +29,7 @@ def _add_tables() -> None:
         sa.Column("changed", sa.JSON, nullable=False),
         sa.Column("tab", sa.Text, nullable=False),
         sa.Column("request", sa.Text, nullable=False),
-        sa.Column("user_id", sa.Integer, sa.ForeignKey("users.id"), nullable=False),
-        sa.Column("created_at", sa.Text, nullable=False),
+        *_signed(),
     )
     op.create_table(
         "geometries",
@@ -39,6 +38,26 @@ def _add_tables() -> None:
         sa.Column("method", sa.Text, primary_key=True),
         sa.Column("geometry", sa.Text, nullable=False),
     )
+    op.create_table(
+        "rejected_registrations",
+        sa.Column("case", sa.Text, primary_key=True),
+        sa.Column("scan", sa.Text, nullable=False),
+        *_signed(),
+    )
+    op.create_table(
+        "atlases",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        *_signed(),
+    )
+
+
+def _signed() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("user_id", sa.Integer, sa.ForeignKey("users.id"), nullable=False),
+        sa.Column("created_at", sa.Text, nullable=False),
+    ]
 
 
 def _add_columns() -> None:
@@ -59,6 +78,11 @@ def _add_columns() -> None:
     add("cases", "runs", sa.JSON, "{}")
     add("cases", "slow_due", sa.Boolean, sa.false())
     add("cases", "file_problems", sa.JSON)
+    add("cases", "placement", sa.Text, "waiting")
+    add("cases", "fit", sa.JSON)
+    add("cases", "warp", sa.Text)
+    add("cases", "expert_location", sa.JSON)
+    add("masks", "location", sa.JSON)
     add("masks", "kind", sa.Text, "method")
     add("jobs", "kind", sa.Text, "recompute")
     add("jobs", "user_id", sa.Integer)

@@ -75,7 +75,7 @@ function metrics({ dice, hd95_mm: hd95, volume_mm3: volume, lesions, alignment }
     hd95 != null && figure("HD95 ", `${hd95.toFixed(hd95 < 10 ? 1 : 0)} mm`),
     figure("", millilitres(volume)),
     (lesions ?? 0) > 1 && h("span", {}, h("b", {}, lesions), " clusters"),
-    (alignment === "resampled" || alignment === "transformed") && h("span", {}, alignment));
+    ["resampled", "transformed", "registered"].includes(alignment ?? "") && h("span", {}, alignment));
 }
 
 /** Say what a correction or a repair has changed. @param {MaskRow} mask @param {CaseView} view */

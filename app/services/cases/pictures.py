@@ -18,7 +18,6 @@ from ...store import cases
 from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
-from ..preparation.cache import FileCache
 from ..preparation.queue import CaseQueue
 from .look import Look
 from .rows import picture_of
@@ -28,7 +27,6 @@ from .rows import picture_of
 class Pictures:
     db: Database
     roots: Roots
-    cache: FileCache
     queue: CaseQueue
 
     def screenshot(self, user: User, case: str, look: Look, encoding: Encoding) -> bytes:
@@ -70,7 +68,7 @@ class Pictures:
                     raise NotFoundError(
                         f"case {case} has no picture: none of its files can be read"
                     )
-                if stored := self.cache.get(name):
+                if stored := self.queue.pictures.get(name):
                     layers = Layers.from_bytes(stored)
                     return layers, look.styles(visibility, case, layers.masks), row.files
                 self.queue.run_again(case, DRAW)

@@ -1,28 +1,68 @@
-"""Metrics and hints that later stages add to the rows that the score stage wrote."""
+"""What the slow stages add to the rows that the score stage wrote."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from sqlalchemy.orm import Session
+
+from ...core.anatomy import Fit, Location
 from ...core.hints import codes_of
 from ...core.measurement import METRICS, Addition
-from ...pipeline.stage import Stage
+from ...core.words import EXPERT
+from ...pipeline.stage import WARP, Stage
+from ...pipeline.stages import NORMALISE, REGISTER
+from ...store import anatomy
 from ...store.derived import Case, CaseMask
+from .cache import anatomy_path
 
 
-def apply_additions(case: Case, masks: Iterable[CaseMask], stages: Sequence[Stage]) -> None:
+def apply_additions(
+    session: Session,
+    rows: Sequence[Case],
+    masks: Mapping[str, Mapping[str, CaseMask]],
+    stages: Sequence[Stage],
+) -> None:
     """Show what each stage last gave, but only while its inputs are still the same."""
-    for mask in masks:
-        for stage in (stage for stage in stages if stage.gives):
-            run = case.runs.get(stage.name)
-            given = run.additions if run and run.key == case.keys.get(stage.name) else {}
-            own = given.get(mask.method, Addition()) if mask.assessment.version else Addition()
-            numbers = {name: own.metrics.get(name) for name in stage.gives if name in METRICS}
-            if (metrics := replace(mask.metrics, **numbers)) != mask.metrics:  # type: ignore[arg-type]
-                mask.metrics = metrics
-            others = [hint for hint in mask.hints or () if hint.code not in stage.gives]
-            if (hints := [*others, *own.hints] or None) != mask.hints:
-                mask.hints = hints
-                index_hints(mask)
+    with session.no_autoflush:
+        rejected = anatomy.rejected_scans(session, [case.id for case in rows])
+    for case in rows:
+        _place(case, rejected.get(case.id))
+        case.expert_location = _location(case, EXPERT)
+        for mask in masks[case.id].values():
+            mask.location = _location(case, mask.method)
+            _add_to(mask, case, (stage for stage in stages if stage.gives))
+
+
+def _place(case: Case, rejected_scan: str | None) -> None:
+    first, last = (case.current_run(stage.name) for stage in (REGISTER, NORMALISE))
+    case.fit = next((run.fit for run in (last, first) if run and run.fit), None)
+    if last and last.failure:
+        case.fit = Fit("none", problem=f"{last.failure}; “Look again” retries it")
+    is_rejected = case.fit is not None and case.fit.scan == rejected_scan
+    placement = case.fit.placement if last and case.fit else "waiting"
+    case.placement = "rejected" if is_rejected else placement
+    is_good = first and first.fit and first.fit.placement == "placed" and not is_rejected
+    case.warp = anatomy_path(first.files[WARP]) if first and is_good else None
+
+
+def _location(case: Case, name: str) -> Location | None:
+    run = case.current_run(NORMALISE.name) if case.placement == "placed" else None
+    found = run.additions.get(name, Addition()).location if run else None
+    return replace(found, file=run.files[name]) if run and found else None
+
+
+def _add_to(mask: CaseMask, case: Case, stages: Iterable[Stage]) -> None:
+    for stage in stages:
+        run = case.current_run(stage.name)
+        counts = mask.assessment.version and not (stage.slow and case.placement == "rejected")
+        own = run.additions.get(mask.method, Addition()) if run and counts else Addition()
+        numbers = {name: own.metrics.get(name) for name in stage.gives if name in METRICS}
+        if (metrics := replace(mask.metrics, **numbers)) != mask.metrics:  # type: ignore[arg-type]
+            mask.metrics = metrics
+        others = [hint for hint in mask.hints or () if hint.code not in stage.gives]
+        if (hints := [*others, *own.hints] or None) != mask.hints:
+            mask.hints = hints
+            index_hints(mask)
 
 
 def index_hints(mask: CaseMask) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy.orm import Session
 
-from ...core.case import CaseFiles, Roots
+from ...core.case import CaseFiles
 from ...core.chunks import in_chunks
 from ...core.kinds import MaskKind
 from ...core.measurement import Assessment, MaskResult
 from ...core.text import natural_key
 from ...pipeline.stages import SCORE
-from ...pipeline.stamps import Stamps, stamp
+from ...pipeline.stamps import Stamps
 from ...store import cases, values
 from ...store.derived import Case, CaseMask
 from ...store.values import Value
@@ -26,7 +26,6 @@ _METHODS_WITH_ROWS = Value[list[str] | None]("methods_with_rows", list[str], Non
 
 def store_cases(
     queue: CaseQueue,
-    roots: Roots,
     found: Mapping[str, CaseFiles],
     facts: Mapping[str, dict[str, str]],
 ) -> None:
@@ -39,7 +38,8 @@ def store_cases(
     ordered = sorted(found, key=natural_key)
     places = {case: place for place, case in enumerate(ordered)}
     for chunk in in_chunks(ordered):
-        stamped = [(found[case], stamp(found[case], roots, queue.stages)) for case in chunk]
+        linked = (found[c].with_registration(known[c].warp if c in known else None) for c in chunk)
+        stamped = [(files, queue.stamp(files)) for files in linked]
         changed = [
             (files, stamps)
             for files, stamps in stamped
@@ -87,10 +87,23 @@ def take_files(
             # Even if the files are back as they once were, their rows have been cleared since.
             case.runs = {name: run for name, run in case.runs.items() if name != SCORE.name}
         queue.update(case)
-        apply_additions(case, masks[files.id].values(), queue.stages)
         rows.append(case)
-    derive_standing(session, rows, masks)
+    settle(session, queue, rows, masks)
     return rows
+
+
+def settle(
+    session: Session, queue: CaseQueue, rows: Sequence[Case], masks: dict[str, dict[str, CaseMask]]
+) -> None:
+    """Derive all that follows from these cases' runs."""
+    apply_additions(session, rows, masks, queue.stages)
+    derive_standing(session, rows, masks)
+    # Masks that come back from standard space are scored again when the registration changes.
+    waiting = (case for case in rows if case.files.needs_registration)
+    linked = [(case, case.files.with_registration(case.warp)) for case in waiting]
+    stamped = [(case, files, queue.stamp(files)) for case, files in linked]
+    if changed := [(files, stamps) for case, files, stamps in stamped if stamps.case != case.stamp]:
+        take_files(session, queue, changed, {})
 
 
 def set_result(mask: CaseMask, result: MaskResult) -> None:

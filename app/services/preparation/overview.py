@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ...core.case import TEMPLATE
 from ...core.errors import ConflictError, NotFoundError
 from ...core.kinds import OWN_METHODS
 from ...discovery.added import Hidden
@@ -11,7 +12,7 @@ from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
 from ..revisions import Revisable, Revisions, revise
-from ..setup import CONFIRMED_SPACES, FORMER_KEYS, read_setup
+from ..setup import CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE, chosen_spaces, read_setup
 from ..workspace.folder import find_settings
 from .watcher import LAST_LOOK, Watcher
 
@@ -26,6 +27,7 @@ class MethodOverview:
     statuses: dict[str, int]
     in_doubt: int  # masks that may be in another space
     space_confirmed: bool
+    in_standard_space: bool  # and scored through each scan's registration
     revision: int
     origin: str | None  # of masks that were uploaded or made here, and can be removed
 
@@ -65,7 +67,7 @@ def overview(db: Database, user: User) -> Overview:
         setup, last, confirmed = (
             read_setup(session),
             LAST_LOOK.get(session),
-            CONFIRMED_SPACES.get(session),
+            chosen_spaces(session),
         )
         former = FORMER_KEYS.get(session)
         orphans = [Orphan(*r) for r in reviews.without_a_mask(session) if r.method not in former]
@@ -80,7 +82,8 @@ def overview(db: Database, user: User) -> Overview:
             method.compared,
             {status: n for (key, status), n in statuses.items() if key == method.key},
             in_doubt[method.key],
-            method.key in confirmed,
+            confirmed.get(method.key) == "same",
+            confirmed.get(method.key) == TEMPLATE,
             revisions.of(Revisable.space(method.key)),
             None if method.key in OWN_METHODS else origins.get(method.key),
         )
@@ -103,9 +106,9 @@ def overview(db: Database, user: User) -> Overview:
 
 
 def confirm_space(
-    watcher: Watcher, user: User, method: str, same: bool, revision: int | None
+    watcher: Watcher, user: User, method: str, space: str | None, revision: int | None
 ) -> None:
-    """Say that a method's masks are in the expert's space, whatever their grid; or take it back."""
+    """Say that a method's masks are in the `same` space or the `template`'s, or take it back."""
     user.require("lead")
     for key, own in read_settings(find_settings(watcher.roots)).methods.items():
         if key.casefold() == method.casefold() and (own.space or own.transform):
@@ -113,7 +116,8 @@ def confirm_space(
     with watcher.db.write() as session:
         if read_setup(session).method(method) is None:
             raise NotFoundError(f"there is no method {method}")
-        if revise(session, user, Revisable.space(method), revision, {"same space": same}):
-            others = set(CONFIRMED_SPACES.get(session)) - {method}
-            CONFIRMED_SPACES.put(session, sorted(others | {method} if same else others))
+        if revise(session, user, Revisable.space(method), revision, {"the space": space}):
+            for name, value in (("same", CONFIRMED_SPACES), (TEMPLATE, IN_STANDARD_SPACE)):
+                others = set(value.get(session)) - {method}
+                value.put(session, sorted(others | {method} if space == name else others))
     watcher.refresh()

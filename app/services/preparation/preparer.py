@@ -3,12 +3,13 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
 from ...core.errors import InputError, LesionQCError, UnavailableError
+from ...pipeline.stage import Stage
 from ...store import cases, values
 from ...store.derived import Job
 from .feeder import Feeder
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.25  # how soon a request made through another process is noticed
 _LEAST_SECONDS_BETWEEN_LOOKS = 5
 _FIRST_LOOK_SECONDS = 2
+_MOST_SECONDS_STUCK = 10
 _LOOKING_SHARE = 0.02  # of the time, at most, goes to looking for changed files
 
 
@@ -37,17 +39,16 @@ class Preparer:
         self._watcher, self._jobs, self._queue, self._recorder = watcher, jobs, queue, recorder
         self._quick, self._slow = (Feeder(recorder, pools, slow=slow) for slow in (False, True))
         self._producer, self._may_produce = Producer(watcher, pools), threading.Event()
-        self._with_slow_stages = False
         self._lock = FileLock(watcher.roots.state / "preparing.lock", thread_local=False)
         self._asking = threading.Lock()
         self._stopping = threading.Event()
         self._looked = threading.Event()
-        self._next_look = 0.0
+        self._next_look, self._fine_at = 0.0, time.monotonic()
 
     @contextmanager
     def running(self, *, watching: bool = False, slow_stages: bool = False) -> Iterator[None]:
         """Prepare cases during the block. While `watching`, changed files are picked up."""
-        self._with_slow_stages = slow_stages and any(stage.slow for stage in self._queue.stages)
+        self._recorder.only_slow = None if slow_stages else ()
         self._queue.resume()
         loops = [(self._feed, self._queue.work_arrived), (self._produce, self._may_produce)]
         loops += [(self._watch, self._queue.jobs_arrived)] if watching else []
@@ -78,7 +79,6 @@ class Preparer:
 
         `report` hears how many cases are left.
         """
-        troubled_since = time.monotonic()
         while True:
             self._queue.jobs_arrived.clear()
             with self._queue.db.read() as session:
@@ -89,11 +89,28 @@ class Preparer:
             report(left)
             if not (left or unsettled):
                 return
-            if not self.trouble:
-                troubled_since = time.monotonic()
-            elif time.monotonic() - troubled_since > 10:
-                raise UnavailableError(self.trouble)
+            self._give_up_if_stuck()
             self._queue.jobs_arrived.wait(_TICK_SECONDS)
+
+    def analyse(
+        self, ids: Sequence[str], stages: Sequence[Stage], report: Callable[[int], object]
+    ) -> None:
+        """Return once some slow stages have run for some cases, and all that follows from them."""
+        if self._recorder.only_slow is not None:
+            self._recorder.only_slow = stages
+
+        def check(left: int) -> None:
+            report(left)
+            self._give_up_if_stuck()
+
+        self._queue.wait_for_stages(ids, stages, check)
+        self.finish()
+
+    def _give_up_if_stuck(self) -> None:
+        if not self.trouble:
+            self._fine_at = time.monotonic()
+        elif time.monotonic() - self._fine_at > _MOST_SECONDS_STUCK:
+            raise UnavailableError(self.trouble)
 
     def finish_job(self, job_id: int, report: Callable[[int], object]) -> None:
         """Return once a job that makes masks has ended, and its masks are scored."""
@@ -113,7 +130,7 @@ class Preparer:
         self._quick.step()
         if not self._quick.is_busy and self._recorder.record_cohort_hints():
             self._queue.jobs_arrived.set()
-        if self._with_slow_stages:
+        if self._recorder.only_slow != ():
             self._slow.step()
 
     def _repeat(self, step: Callable[[], None], wake: threading.Event) -> None:

@@ -2,17 +2,23 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from ...core.case import CaseFiles, Roots
 from ...core.errors import UnavailableError
+from ...core.text import counted
 from ...pipeline.stage import Stage
+from ...pipeline.stamps import Stamps, stamp
 from ...store import cases
 from ...store.database import Database
 from ...store.derived import Case
 from ...store.values import Value
+from .cache import ANATOMY_FOLDER, FileCache
 
 _POLL_SECONDS = 0.02
+_AWAITED_AT_ONCE = 200
 
 # After a job is cancelled. Only the cases that someone waits for are then prepared.
 PAUSED = Value("paused", bool, False)
@@ -21,9 +27,24 @@ PAUSED = Value("paused", bool, False)
 @dataclass(frozen=True)
 class CaseQueue:
     db: Database
+    roots: Roots
     stages: Sequence[Stage]
     work_arrived: threading.Event = field(default_factory=threading.Event)
     jobs_arrived: threading.Event = field(default_factory=threading.Event)
+
+    @cached_property
+    def pictures(self) -> FileCache:
+        return FileCache(self.roots.state / "cache" / "pictures")
+
+    @cached_property
+    def anatomy(self) -> FileCache:
+        return FileCache(self.roots.state / ANATOMY_FOLDER, None)
+
+    def cache_of(self, stage: Stage) -> FileCache:
+        return self.anatomy if stage.slow else self.pictures
+
+    def stamp(self, files: CaseFiles) -> Stamps:
+        return stamp(files, self.roots, self.stages)
 
     def outdated(self, case: Case, *, slow: bool) -> tuple[Stage, ...]:
         """Return the slow stages, or the others, whose inputs have changed since they last ran."""
@@ -58,6 +79,42 @@ class CaseQueue:
                 self.update(case)
         self.work_arrived.set()
 
+    def lacking(self, ids: Sequence[str], stages: Sequence[Stage]) -> list[str]:
+        """Return the cases in which one of these stages has yet to run, and move them forward."""
+        with self.db.read() as session:
+            found = cases.get_many(session, ids).values()
+        left = [c for c in found if c.due or not all(c.current_run(s.name) for s in stages)]
+        if behind := [case.id for case in left if case.priority <= 0]:
+            with self.db.write() as session:
+                cases.hurry(session, behind)
+            self.work_arrived.set()
+        return [case.id for case in left]
+
+    def wait_for_stages(
+        self, ids: Sequence[str], stages: Sequence[Stage], check: Callable[[int], object]
+    ) -> None:
+        """Return once slow stages have run. `check` hears how many are left, and may give up."""
+        waiting: list[str] = []
+        others = list(ids)
+        while waiting or others:
+            room = _AWAITED_AT_ONCE - len(waiting)
+            waiting, others = self.lacking([*waiting, *others[:room]], stages), others[room:]
+            if waiting:
+                check(len(waiting) + len(others))
+                time.sleep(0.2)
+
+    def wait_briefly(
+        self, ids: Sequence[str], stages: Sequence[Stage], seconds: float = 60
+    ) -> None:
+        end = time.monotonic() + seconds
+
+        def check(left: int) -> None:
+            if time.monotonic() > end or left > seconds:
+                are = counted(left, "case is", "cases are")
+                raise UnavailableError(f"{are} still being registered; try again later")
+
+        self.wait_for_stages(ids, stages, check)
+
     def wait_for(self, ids: Sequence[str], seconds: float = 60) -> None:
         """Move cases to the front, and return once they are ready to review."""
         started, hurried = time.monotonic(), False
@@ -75,6 +132,5 @@ class CaseQueue:
                     cases.hurry(session, list(due))
                 self.work_arrived.set()
                 hurried = True
-            time.sleep(
-                min(_POLL_SECONDS + waited / 10, 1)
-            )  # a crowd that asks often slows the work
+            # A crowd that asks often would slow the work.
+            time.sleep(min(_POLL_SECONDS + waited / 10, 1))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy.orm import Session
 
-from ...core.case import Roots
 from ...core.chunks import in_chunks
 from ...core.measurement import Assessment, CaseResult, MaskResult
 from ...metrics.cohort import Measured, cohort_hints
@@ -17,9 +16,8 @@ from ...store.database import Database, now
 from ...store.derived import Case, CaseMask, StageRun
 from ...store.records import FirstGeometry
 from ..standing import derive_standing
-from .additions import apply_additions, index_hints
-from .cache import FileCache
-from .inventory import set_result
+from .additions import index_hints
+from .inventory import set_result, settle
 from .queue import PAUSED, CaseQueue
 
 
@@ -39,21 +37,21 @@ class Outcome:
     failure: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Recorder:
     db: Database
-    roots: Roots
-    cache: FileCache
     queue: CaseQueue
+    # A command runs only the slow stages that it needs, and only where it waits for them.
+    only_slow: Sequence[Stage] | None = None
 
     def next_orders(self, count: int, busy: Sequence[str], *, slow: bool) -> list[Dispatch]:
         with self.db.read() as session:
             if slow and cases.next_due(session, 1, (), slow=False):
                 return []
-            paused = PAUSED.get(session)
+            paused = PAUSED.get(session) or (slow and self.only_slow is not None)
             due = cases.next_due(session, count, busy, slow=slow)
         orders = (self._order(case, slow) for case in due)
-        return [order for order in orders if order.awaited or not paused]
+        return [order for order in orders if order.task.stages and (order.awaited or not paused)]
 
     def record(self, outcomes: Sequence[Outcome]) -> None:
         """Store what the workers gave. It is dropped if its inputs have changed meanwhile."""
@@ -67,9 +65,9 @@ class Recorder:
                 case = known.get(outcome.order.task.case.id)
                 if case is None or any(case.keys.get(name) != ran[name].key for name in ran):
                     continue
-                before = _files_of(case)
+                before = self._files_of(case)
                 case.runs, case.priority = case.runs | ran, 0
-                replaced |= before - _files_of(case)
+                replaced |= before - self._files_of(case)
                 self.queue.update(case)
                 for result in _results(outcome):
                     _set_case(case, result)
@@ -77,12 +75,12 @@ class Recorder:
                         _set_mask(session, masks[case.id][method], own, first_seen)
                     if result.basis:
                         files.complete_basis(session, case.id, result.basis)
-                apply_additions(case, masks[case.id].values(), self.queue.stages)
-            derive_standing(session, list(known.values()), masks)
-            values.MEASURED_AT.put(session, now())
-            values.COHORT_HINTS_DUE.put(session, True)
+            settle(session, self.queue, list(known.values()), masks)
+            if any(map(_results, outcomes)):
+                values.MEASURED_AT.put(session, now())
+                values.COHORT_HINTS_DUE.put(session, True)
         for name in replaced:
-            self.cache.drop(name)
+            self.queue.pictures.drop(name)
 
     def record_cohort_hints(self) -> bool:
         """Work out the hints that need the whole study, if they are due. Return if they were."""
@@ -112,6 +110,8 @@ class Recorder:
     def _order(self, case: Case, slow: bool) -> Dispatch:
         """A stage whose files another needs runs again too, if they have left the cache."""
         stages = list(self.queue.outdated(case, slow=slow))
+        if slow and self.only_slow is not None:
+            stages = [stage for stage in stages if stage in self.only_slow]
         earlier = {}
         for stage in stages:  # the list grows as it is read
             for other in (other for other in stage.after if other not in stages):
@@ -121,27 +121,31 @@ class Recorder:
                     earlier[other.name] = cached
         in_order = tuple(stage for stage in self.queue.stages if stage in stages)
         keys = {stage.name: case.keys.get(stage.name, "") for stage in stages}
-        return Dispatch(Task(case.files, self.roots, in_order, earlier), keys, case.priority > 0)
+        return Dispatch(
+            Task(case.files, self.queue.roots, in_order, earlier), keys, case.priority > 0
+        )
 
     def _cached_files(self, case: Case, stage: Stage) -> dict[str, bytes] | None:
-        run = case.runs.get(stage.name)
+        run = case.current_run(stage.name)
         if run is None or run.failure:
             return None
-        found = {name: self.cache.get(key) for name, key in run.files.items()}
+        found = {name: self.queue.cache_of(stage).get(key) for name, key in run.files.items()}
         whole = {name: content for name, content in found.items() if content is not None}
         return whole if len(whole) == len(found) else None
 
     def _keep_files(self, outcome: Outcome) -> dict[str, StageRun]:
         runs = {}
-        for stage, key in outcome.order.keys.items():
-            output = outcome.outputs.get(stage, Output())
-            kept = {name: self.cache.put(content) for name, content in output.files.items()}
-            runs[stage] = StageRun(key, kept, outcome.failure, output.additions)
+        for stage in outcome.order.task.stages:
+            output, cache = outcome.outputs.get(stage.name, Output()), self.queue.cache_of(stage)
+            kept = {name: cache.put(content) for name, content in output.files.items()}
+            key = outcome.order.keys[stage.name]
+            runs[stage.name] = StageRun(key, kept, outcome.failure, output.additions, output.fit)
         return runs
 
-
-def _files_of(case: Case) -> set[str]:
-    return {name for run in case.runs.values() for name in run.files.values()}
+    def _files_of(self, case: Case) -> set[str]:
+        """Only the quick stages' files are ever dropped: cases may share the others."""
+        runs = (case.runs.get(stage.name) for stage in self.queue.stages if not stage.slow)
+        return {name for run in runs if run for name in run.files.values()}
 
 
 def _results(outcome: Outcome) -> list[CaseResult]:

@@ -17,12 +17,11 @@ from ...discovery.mapping import Mapping
 from ...discovery.pinning import of_release_1
 from ...discovery.settings import UNSET, Settings, read_settings
 from ...discovery.survey import SeriesRow, Survey, survey
-from ...pipeline.stamps import stamp
 from ...store import cases, files, reviews, values
 from ...store.database import Database
 from ...store.records import AddedFile
 from ...store.values import Value
-from ..setup import CONFIRMED_SPACES, FOLDER_ERROR, FOUND, PROBLEMS, QUESTIONS, Found, read_setup
+from ..setup import FOLDER_ERROR, FOUND, PROBLEMS, QUESTIONS, Found, chosen_spaces, read_setup
 from ..standing import update_every_standing
 from ..workspace.folder import find_settings
 from .inventory import store_cases, take_files
@@ -80,7 +79,7 @@ class Watcher:
             with self.db.read() as session:
                 known = cases.get_many(session, chunk).values()
             for case in known:
-                if stamp(case.files, self.roots, self.queue.stages).case != case.stamp:
+                if self.queue.stamp(case.files).case != case.stamp:
                     with self.db.write() as session:
                         self.take(session, cases.get(session, case.id).files)
                     self.queue.work_arrived.set()
@@ -95,7 +94,7 @@ class Watcher:
 
     def take(self, session: Session, case: CaseFiles) -> None:
         """Give one known case its files, without a look at the whole folder."""
-        take_files(session, self.queue, [(case, stamp(case, self.roots, self.queue.stages))], {})
+        take_files(session, self.queue, [(case, self.queue.stamp(case))], {})
         cases.hurry(session, [case.id])
 
     def settings(self) -> Settings:
@@ -147,7 +146,7 @@ class Watcher:
         self._put(PROBLEMS, found.problems)
         self._put(FOLDER_ERROR, None)
         self._put(_HAD_FILES, found.filled)
-        store_cases(self.queue, self.roots, found.cases, found.facts.by_case)
+        store_cases(self.queue, found.cases, found.facts.by_case)
         with self.db.read() as session:
             if read_setup(session).review.reviews_needed == needed:
                 return
@@ -191,10 +190,10 @@ def _with_choices(session: Session, settings: Settings) -> Settings:
     """Add what was chosen in pages to the settings of the file, which win."""
     methods = dict(settings.methods)
     spelling = {key.casefold(): key for key in methods}
-    for key in (spelling.get(key.casefold(), key) for key in CONFIRMED_SPACES.get(session)):
-        own = methods.get(key, UNSET)
+    for name, space in chosen_spaces(session).items():
+        own = methods.get(key := spelling.get(name.casefold(), name), UNSET)
         if not (own.space or own.transform):
-            methods[key] = own.model_copy(update={"space": "same"})
+            methods[key] = own.model_copy(update={"space": space})
     # Or a study's first method would put the reviews of hand-drawn masks out of sight.
     reviewed = settings.expert.review or reviews.any_of_method(session, HAND_DRAWN.key)
     expert = settings.expert.model_copy(update={"review": reviewed})

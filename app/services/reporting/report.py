@@ -129,7 +129,8 @@ def _procedure(state: Evaluation, rules: ReviewSettings) -> Procedure:
         disputed=int((verdicts == DISPUTED).sum()),
         decided=sum(decided for decided, _, _ in included),
         resampled=sum(
-            how in ("resampled", "transformed") and dice is not None for _, how, dice in included
+            how in ("resampled", "transformed", "registered") and dice is not None
+            for _, how, dice in included
         ),
         reviews_needed=rules.reviews_needed,
         hidden=[words for secret, words in _IN_WORDS.items() if secret in hidden],

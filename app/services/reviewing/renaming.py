@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from ...store import cases, files, reviews
 from ...store.records import AddedFile
 from ..access.user import User
-from ..setup import CONFIRMED_SPACES, FORMER_KEYS, RULES
+from ..setup import CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE, RULES
 from .ledger import append, lineage, repeated
 
 
@@ -32,8 +32,9 @@ def follow_method(session: Session, user: User, old: str, new: str) -> None:
     cases.rename_method(session, old, new)
 
     FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), old} - {new}))
-    if old in (confirmed := CONFIRMED_SPACES.get(session)):
-        CONFIRMED_SPACES.put(session, [new if key == old else key for key in confirmed])
+    for chosen in (CONFIRMED_SPACES, IN_STANDARD_SPACE):
+        if old in (keys := chosen.get(session)):
+            chosen.put(session, [new if key == old else key for key in keys])
     if old in (rules := RULES.get(session)).order:
         order = tuple(new if key == old else key for key in rules.order)
         RULES.put(session, rules.model_copy(update={"order": order}))

@@ -1,5 +1,8 @@
 """The study as a whole, and the jobs that keep it current."""
 
+from pydantic import Field
+
+from ...core.case import TEMPLATE
 from ...services.preparation import overview
 from ...services.preparation.jobs import JobRow
 from ...services.preparation.overview import Overview
@@ -11,7 +14,8 @@ router = resource("Study")
 
 
 class SpaceChoice(Revised):
-    same: bool
+    same: bool = False
+    template: bool = Field(default=False, description="They are in standard space")
 
 
 @router.get("/study")
@@ -54,6 +58,7 @@ def cancel_job(study: CurrentStudy, user: CurrentUser, id: Number) -> JobRow:
 def confirm_space(
     study: CurrentStudy, user: CurrentUser, method: Name, body: SpaceChoice
 ) -> JobRow:
-    """Confirm that a method's masks are in the expert's space, so that they are scored."""
-    overview.confirm_space(study.watcher, user, method, body.same, body.revision)
+    """Say that a method's masks are in the expert's space or in standard space, to score them."""
+    space = TEMPLATE if body.template else "same" if body.same else None
+    overview.confirm_space(study.watcher, user, method, space, body.revision)
     return study.jobs.recompute(user)

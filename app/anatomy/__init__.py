@@ -1,0 +1,1 @@
+"""A scan against the standard brain: registration, and what looks abnormal."""
