@@ -3,13 +3,14 @@
 import gc
 import os
 import sys
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from .. import __version__
 from ..core.errors import LesionQCError
-from . import records, repair, results, roles, scan, serve
+from . import cohort, records, repair, results, roles, scan, serve
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",
@@ -17,12 +18,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_COMMANDS = {
+_COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
     "Start": (serve.demo, serve.serve, scan.scan, roles.roles, scan.init),
     "Metrics and results": (
         *(results.evaluate, results.compare, results.export),
-        *(results.finals, results.stats, results.report),
+        *(results.stats, results.report),
     ),
+    "Final masks and the cohort": (cohort.finals, cohort.cohort, cohort.regions),
     "Making masks": (repair.repair, repair.remove),
     "People and records": (
         *(records.token, records.link, records.import_, records.history),

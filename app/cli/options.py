@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+from ..core.errors import InputError
 
 Folder = Annotated[
     Path, Argument(metavar="STUDY", help="A folder of scans and masks.", show_default=False)
@@ -48,6 +51,21 @@ VerdictFilter = Annotated[
 Hint = Annotated[str, Option(help="A hint's code, or any.")]
 Fact = Annotated[list[str] | None, Option(metavar="NAME=VALUE")]
 Format = Annotated[Literal["table", "csv", "json"], Option("--format")]
+TableFormat = Annotated[
+    Literal["table", "csv", "json", "xlsx"] | None,
+    Option("--format", help="By default a table, or by the name of --out."),
+]
+Anatomy = Annotated[
+    bool, Option("--anatomy", help="Also register every scan, and judge each mask against it.")
+]
+RowsFormat = Literal["table", "csv", "json", "ids", "xlsx"]
+_BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "ids", ".xlsx": "xlsx"}
+
+
+def format_of(kind: RowsFormat | None, out: Path | None) -> RowsFormat:
+    if kind == "xlsx" and out is None and sys.stdout.isatty():
+        raise InputError("xlsx is not text; name a file with --out")
+    return kind or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
 
 
 def places(scans: Scans, tracings: Tracings, predictions: Predictions) -> dict[str, list[Path]]:

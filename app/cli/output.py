@@ -64,11 +64,13 @@ def mask_table(rows: Iterable[object]) -> list[bytes]:
     return as_table({name: name for name in _SHOWN.split()}, map(vars, rows))
 
 
-def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], kind: str) -> None:
-    """Write rows as a table, as CSV or as JSON."""
-    from ..tables.write import as_csv, as_json
+def write_rows(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], kind: str, out: Path | None = None
+) -> None:
+    """Write rows as CSV, as JSON, as a workbook, or else as aligned text."""
+    from ..tables.write import as_csv, as_json, as_xlsx
 
-    if kind == "table":
-        write(as_table({name: name for name in columns}, rows))
+    if kind in ("csv", "xlsx"):
+        write((as_csv if kind == "csv" else as_xlsx)(columns, rows), out)
     else:
-        write(as_csv(columns, rows) if kind == "csv" else as_json(rows))
+        write(as_json(rows) if kind == "json" else as_table({n: n for n in columns}, rows), out)

@@ -1,16 +1,19 @@
 """Opening a study for a command, with all that its files now hold measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
+from ..pipeline.stage import Stage
+from ..pipeline.stages import SLOW_STAGES, TO_STANDARD_SPACE
 from .output import progress_bar, say
 from .scan import questions, summary
 
 if TYPE_CHECKING:
+    from ..services.cohort.members import Members
     from ..services.preparation.preparer import Preparer
     from ..services.study import Study
 
@@ -19,6 +22,25 @@ if TYPE_CHECKING:
 class Prepared:
     study: "Study"
     preparer: "Preparer"
+
+    def analyse(
+        self, ids: Sequence[str] | None = None, stages: Sequence[Stage] = SLOW_STAGES
+    ) -> None:
+        """Wait for some slow stages in some cases; by default, for all of them in all."""
+        from ..services.access.user import AT_THE_TERMINAL
+        from ..services.cases.selection import Selection
+
+        ids = self.study.cases.ids(AT_THE_TERMINAL, Selection()) if ids is None else ids
+        if ids:
+            with progress_bar(len(ids), "Registering scans") as report:
+                self.preparer.analyse(ids, stages, report)
+
+    def cohort(self) -> "Members":
+        """Return the cohort, once its final masks are in standard space."""
+        from ..services.access.user import AT_THE_TERMINAL
+
+        self.analyse(self.study.cohort.members(AT_THE_TERMINAL).waiting, TO_STANDARD_SPACE)
+        return self.study.cohort.members(AT_THE_TERMINAL)
 
 
 @contextmanager
@@ -45,4 +67,7 @@ def prepared(
                 say(line)
             with progress_bar(len(found.cases)) as report:
                 preparer.finish(report)
-            yield Prepared(study, preparer)
+            opened = Prepared(study, preparer)
+            coming_back = [case for case, files in found.cases.items() if files.needs_registration]
+            opened.analyse(coming_back, TO_STANDARD_SPACE)
+            yield opened

@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..core.errors import InputError
-from ..core.text import counted
 from ..core.words import NO_MASK, Policy
 from .options import (
+    Anatomy,
     Database,
     Fact,
     Folder,
@@ -19,12 +19,15 @@ from .options import (
     Jobs,
     Out,
     Predictions,
+    RowsFormat,
     Scans,
     Scheduler,
     Settings,
     State,
+    TableFormat,
     Tracings,
     VerdictFilter,
+    format_of,
     places,
 )
 from .output import as_table, mask_table, say, write
@@ -35,15 +38,14 @@ if TYPE_CHECKING:
     from ..services.study import Study
     from ..stats.evaluation import Tables
 
-RowsFormat = Literal["table", "csv", "json", "ids", "xlsx"]
 RowsFormatOption = Annotated[
     RowsFormat | None, Option("--format", help="By default a table, or by the name of --out.")
 ]
-_BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "ids", ".xlsx": "xlsx"}
 
 
 def evaluate(
     study: Folder,
+    anatomy: Anatomy = False,
     jobs: Jobs = None,
     kind: RowsFormatOption = None,
     out: Out = None,
@@ -58,9 +60,11 @@ def evaluate(
     """Prepare all metrics and pictures, and print the mask rows."""
     from ..services.cases.selection import Selection
 
-    kind = _format(kind, out)
+    kind = format_of(kind, out)
     named = places(scans, tracings, predictions)
     with prepared(study, state, settings, database, jobs, scheduler, named) as opened:
+        if anatomy:
+            opened.analyse()
         _print_masks(opened.study, Selection(), kind, out)
 
 
@@ -81,7 +85,7 @@ def export(
     """Print a selection of mask rows, such as the flagged ones."""
     from ..services.cases.selection import Selection
 
-    kind = _format(kind, out)
+    kind = format_of(kind, out)
     selection = Selection(
         verdict=verdict, method=method, status=status, hint=hint, fact=fact or [], sort=sort
     )
@@ -112,33 +116,9 @@ def compare(
         raise InputError("; ".join(failed))
 
 
-def finals(
-    study: Folder,
-    folder: Annotated[Path, Argument(help="A new folder.", show_default=False)],
-    state: State = None,
-    settings: Settings = None,
-    database: Database = None,
-) -> None:
-    """Write each case's final mask as a BIDS derivative."""
-    from ..services.access.user import AT_THE_TERMINAL
-    from ..services.correction.finals import WITHOUT_FINAL
-
-    with prepared(study, state, settings, database) as opened:
-        exported = opened.study.finals.write(AT_THE_TERMINAL, folder)
-        if warning := opened.study.finals.unsaved_warning(AT_THE_TERMINAL):
-            say(warning)
-    say(f"Wrote {counted(exported.masks, 'final mask')} to {folder}")
-    if exported.without:
-        have = counted(exported.without, "case has", "cases have")
-        say(f"{have} none yet; {folder / WITHOUT_FINAL} lists them")
-
-
 def stats(
     table: Annotated[Path, Argument(help="CSV, TSV or xlsx, with case, method and any metrics.")],
-    kind: Annotated[
-        Literal["table", "csv", "json", "xlsx"] | None,
-        Option("--format", help="By default a table, or by the name of --out."),
-    ] = None,
+    kind: TableFormat = None,
     policy: Annotated[
         Policy, Option(help="Others than all need a verdict or suggestion column.")
     ] = "all",
@@ -156,7 +136,7 @@ def stats(
     from ..stats.evaluation import TEST_COLUMNS, as_test_rows
     from ..tables.write import as_csv, as_json, tables_as_xlsx
 
-    chosen = _format(kind, out)
+    chosen = format_of(kind, out)
     in_full = chosen not in ("csv", "json") or only is not None
     sentence, tables = evaluate_table(
         table, policy, describe or (), with_intervals=in_full, tell=say
@@ -184,6 +164,7 @@ def report(
     pictures: Annotated[
         bool, Option("--pictures", help="Add flagged cases' scans, which can show a face.")
     ] = False,
+    anatomy: Anatomy = False,
     state: State = None,
     settings: Settings = None,
     database: Database = None,
@@ -192,14 +173,11 @@ def report(
     from ..services.access.user import AT_THE_TERMINAL
 
     with prepared(study, state, settings, database) as opened:
+        if anatomy:
+            opened.analyse()
+        opened.cohort()
         html = opened.study.reports.report(AT_THE_TERMINAL, policy, pictures=pictures)
     write([html.encode()], out or (Path("report.html") if sys.stdout.isatty() else None))
-
-
-def _format(kind: RowsFormat | None, out: Path | None) -> RowsFormat:
-    if kind == "xlsx" and out is None and sys.stdout.isatty():
-        raise InputError("xlsx is not text; name a file with --out")
-    return kind or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
 
 
 def _as_text(sentence: str, tables: "Tables", explained: tuple[str | None, ...]) -> Iterator[bytes]:

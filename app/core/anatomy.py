@@ -6,6 +6,7 @@ from typing import Literal
 from .blinding import Public
 
 SPACE_NAME = "MNI152NLin2009aSym"
+LEVELS_MM = (-32, -14, 2, 16, 30, 46)  # the axial slices that a printed map shows
 _ONE_SIDED = 0.75  # of a lesion's voxels
 
 FitKind = Literal["nonlinear", "through t1", "affine", "standard", "none"]

@@ -5,7 +5,7 @@ from typing import Any
 from .measurement import METRICS
 from .words import POLICIES
 
-_SHARES = ("pass_rate", "rate", "first", "agreement")
+_SHARES = ("pass_rate", "rate", "first", "agreement", "share_of_region", "share_of_lesion")
 _OF_THE_METRIC = (
     *("mean", "sd", "median", "q1", "q3", "min", "max", "lower", "upper", "difference"),
     *POLICIES,

@@ -35,6 +35,11 @@ def resample_mask(mask: Mask, grid: Grid, world: Array | None = None) -> Mask:
     return Mask.of(voxels, grid, start)
 
 
+def nearest_voxels(voxels: Array, grid: Grid, other: Grid) -> Array:
+    """Return the other grid's voxel at each of these, as `resample_mask` finds it."""
+    return np.floor(transform(grid.into(other), voxels) + 0.5 + _TIE_BREAK).astype(int)
+
+
 def resample_to_show(mask: Mask, grid: Grid) -> Mask:
     """As `resample_mask`, but no small cluster falls between the slices of a coarser grid."""
     moved = resample_mask(mask, grid)

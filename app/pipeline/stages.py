@@ -34,3 +34,5 @@ NORMALISE = Stage(
     "normalise", 1, IMAGES, _normalise, (REGISTER,), slow=True, gives=("registration_poor",)
 )
 STAGES = (SCORE, DRAW, REGISTER, NORMALISE)
+TO_STANDARD_SPACE = (REGISTER, NORMALISE)
+SLOW_STAGES = tuple(stage for stage in STAGES if stage.slow)

@@ -12,7 +12,7 @@ from ..imaging.grid import Array, Grid
 from .lettering import write
 
 _CHECKED_MM = [(2, -34), (2, -10), (2, 12), (2, 30), (2, 52), (1, -20), (0, -4), (0, 36)]
-_BOX = np.array([(10, 14, 0), (187, 224, 168)])  # the brain with a margin, in voxels
+BRAIN_BOX = np.array([(10, 14, 0), (187, 224, 168)])  # the brain with a margin, in voxels
 _ZOOM, _IN_A_ROW = 2, 4
 _SURFACE, _VENTRICLES = (255, 90, 70), (80, 220, 255)
 # From few cases to many, evenly brighter.
@@ -21,14 +21,14 @@ OVERLAP_COLOURS = ("#3b2fb5", "#b12a90", "#f2844b", "#f6f04a")
 
 def plane_of(axis: int, index: int) -> tuple[Array, Array]:
     """Return the start and stop of one slice through the template's brain."""
-    start, stop = _BOX.copy()
+    start, stop = BRAIN_BOX.copy()
     start[axis], stop[axis] = index, index + 1
     return start, stop
 
 
 def draw_registration(greys: Callable[[Grid], Array]) -> Image.Image:
     """Draw the template's outlines on a scan, which `greys` gives on any grid of standard space."""
-    width, height = _ZOOM * (_BOX[1] - _BOX[0])[:2]
+    width, height = _ZOOM * (BRAIN_BOX[1] - BRAIN_BOX[0])[:2]
     sheet = Image.new("RGB", (_IN_A_ROW * (width + 30), 2 * height))
     for number, (axis, mm) in enumerate(_CHECKED_MM):
         index = round(mm - STANDARD.affine[axis, 3])

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Self
 
 from ..pipeline.stage import Stage
 from ..pipeline.stages import STAGES
+from .access.user import User
 from .cases.rows import Cases
+from .cohort.registrations import Registrations
 from .correction.finals import Finals
 from .correction.recipes import Recipes
 from .preparation.jobs import Jobs
@@ -27,6 +29,10 @@ from .workspace.places import Places
 if TYPE_CHECKING:  # these need the numerical libraries, which most commands do without
     from .cases.pictures import Pictures
     from .cases.volumes import Volumes
+    from .cohort.atlases import Atlases
+    from .cohort.export import StandardExport
+    from .cohort.overview import CohortOverview
+    from .cohort.standard_masks import StandardMasks
     from .correction.drafts import Drafts
     from .correction.versions import Corrections
     from .preparation.uploads import Uploads
@@ -54,8 +60,9 @@ class Study:
         self._queue = CaseQueue(self.db, self.roots, stages)
         self.watcher = Watcher(self.db, self.roots, self._queue)
         self.jobs = Jobs(self.db, self.watcher, self._queue)
-        self.cases = Cases(self.db, self.watcher, lambda *group: self.results.cases_behind(*group))
+        self.cases = Cases(self.db, self.watcher, self._cases_behind)
         self.verdicts = Verdicts(self.db, self.watcher, self.cases, self._queue.jobs_arrived)
+        self.registrations = Registrations(self._queue)
         self.imports = Imports(self.db, self.watcher)
         self.finals = Finals(self.db, self.roots, self.watcher, self.cases)
 
@@ -69,6 +76,34 @@ class Study:
     def preparer(self, make_pool: PoolMaker) -> Preparer:
         recorder = Recorder(self.db, self._queue)
         return Preparer(self.watcher, self.jobs, self._queue, recorder, make_pool)
+
+    def _cases_behind(self, user: User, group: str) -> list[str]:
+        counted_in = self.cohort if group.startswith("cohort|") else self.results
+        return counted_in.cases_behind(user, group)
+
+    @cached_property
+    def standard_masks(self) -> "StandardMasks":
+        from .cohort.standard_masks import StandardMasks
+
+        return StandardMasks(self._queue)
+
+    @cached_property
+    def atlases(self) -> "Atlases":
+        from .cohort.atlases import Atlases
+
+        return Atlases(self.db, self.roots.state, self.standard_masks)
+
+    @cached_property
+    def cohort(self) -> "CohortOverview":
+        from .cohort.overview import CohortOverview
+
+        return CohortOverview(self.db, self.cases, self.standard_masks, self.atlases)
+
+    @cached_property
+    def standard_export(self) -> "StandardExport":
+        from .cohort.export import StandardExport
+
+        return StandardExport(self.finals, self.cohort, self.standard_masks)
 
     @cached_property
     def pictures(self) -> "Pictures":
@@ -108,10 +143,10 @@ class Study:
     def results(self) -> "Results":
         from .reporting.results import Results
 
-        return Results(self.db, self.roots, self._figures)
+        return Results(self.db, self.roots, self._figures, self.cohort, self.standard_masks)
 
     @cached_property
     def reports(self) -> "Reports":
         from .reporting.report import Reports
 
-        return Reports(self.db, self.name, self.results, self.cases, self.pictures)
+        return Reports(self.db, self.name, self.results, self.cases, self.pictures, self.cohort)

@@ -45,4 +45,4 @@ class Findings:
         return "|".join(row[key] or "" for key in _NAMING if key in row)
 
 
-_NAMING = ("step", "metric", "by", "level", "method", "a", "b", "kind", "points")
+_NAMING = ("step", "metric", "by", "level", "region", "method", "a", "b", "kind", "points")

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..core.anatomy import LEVELS_MM
 from ..core.words import EXPERT
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, slices
@@ -20,7 +21,6 @@ from .chart import STYLE, WIDTH, Chart, Encoding, encode
 _GRID = Grid(
     (91, 109, 91), np.array([[2.0, 0, 0, -90], [0, 2, 0, -126], [0, 0, 2, -72], [0, 0, 0, 1]])
 )
-_LEVELS_MM = (-32, -14, 2, 16, 30, 46)
 _ROW_INCHES = 1.45
 _COLOURS = {"lesions": "plasma", "missed": "winter", "false": "autumn"}
 _CAPTION = (
@@ -52,8 +52,8 @@ def lesion_maps(
             x, y, z = _GRID.to_world(np.unravel_index(count.argmax(), count.shape)).tolist()
             peak = {"peak_cases": int(count.max()), "peak_x": x, "peak_y": y, "peak_z": z}
             data.append({"method": name, "map": kind, **peak})
-        for place, level in enumerate(_LEVELS_MM):
-            across = 0.9 * (place + 0.5) / len(_LEVELS_MM)
+        for place, level in enumerate(LEVELS_MM):
+            across = 0.9 * (place + 0.5) / len(LEVELS_MM)
             figure.text(across, 0.06 / height, f"z = {level}".replace("-", "−"), ha="center")
         for across, side in ((0.01, "L"), (0.125, "R")):
             figure.text(across, 1 - 0.3 * share, side)
@@ -92,7 +92,7 @@ def _draw_row(
         return
     plotting.plot_img(
         nib.Nifti1Image(count.astype(np.float32), _GRID.affine),
-        _LEVELS_MM,
+        LEVELS_MM,
         bg_img=datasets.load_mni152_template(resolution=2),
         display_mode="z",
         axes=axes,

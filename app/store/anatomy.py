@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from ..core.anatomy import Fit, Placement
+from ..core.anatomy import Fit, Location, Placement
 from .cases import PRESENT
-from .database import ForCases
-from .derived import Case
+from .database import ForCases, among
+from .derived import MASK_COLUMNS, Case, CaseMask
 from .records import RejectedRegistration, StoredAtlas
 
 _REJECTED = ForCases(
@@ -28,6 +28,35 @@ def fits(session: Session) -> list[tuple[str, Placement, Fit | None]]:
     """Return them for every case that is not excluded."""
     query = select(Case.id, Case.placement, Case.fit).where(PRESENT, Case.excluded.is_(None))
     return list(session.execute(query.order_by(Case.sort_key)).tuples())
+
+
+def case_ids(session: Session) -> Sequence[str]:
+    return session.scalars(select(Case.id).where(PRESENT).order_by(Case.sort_key)).all()
+
+
+def placements(
+    session: Session, ids: Sequence[str]
+) -> Sequence[tuple[str, str, dict[str, str], str | None, Placement, Fit | None, list[str] | None]]:
+    """Return each case's ID, subject, facts, exclusion, placement, fit and possible finals."""
+    query = select(
+        Case.id, Case.subject, Case.facts, Case.excluded, Case.placement, Case.fit, Case.finals
+    )
+    return session.execute(query.where(among(Case.id, ids)).order_by(Case.sort_key)).tuples().all()
+
+
+def possible_finals(
+    session: Session, ids: Sequence[str]
+) -> dict[tuple[str, str], tuple[float | None, int | None, Location | None]]:
+    """Return a volume, a number of lesions and a location, by case and method."""
+    numbers = MASK_COLUMNS["volume_mm3"], MASK_COLUMNS["lesions"]
+    query = select(CaseMask.case, CaseMask.method, *numbers, CaseMask.location)
+    chosen = query.join(Case, Case.id == CaseMask.case).where(among(Case.id, ids), Case.has_final)
+    return {(row[0], row[1]): (row[2], row[3], row[4]) for row in session.execute(chosen)}
+
+
+def expert_locations(session: Session) -> list[tuple[str, Location]]:
+    rows = session.execute(select(Case.id, Case.expert_location).where(PRESENT))
+    return [(case, location) for case, location in rows if location]
 
 
 def atlases(session: Session) -> Sequence[StoredAtlas]:

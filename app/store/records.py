@@ -99,6 +99,8 @@ class StoredAtlas(Signed, kw_only=True):
 
     id: Mapped[Serial] = mapped_column(init=False)
     name: Mapped[str] = mapped_column(unique=True)
+    description: Mapped[str] = mapped_column()
+    digest: Mapped[str] = mapped_column()
     content: Mapped[bytes] = mapped_column(deferred=True)
 
 

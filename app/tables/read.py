@@ -96,17 +96,7 @@ def read_table_file(path: Path, keys: Collection[str] = CASE_COLUMNS) -> Table:
 
 def read_table(content: bytes, name: str, keys: Collection[str] = CASE_COLUMNS) -> Table:
     """The header is the first row that names one of `keys`, or else the first full one."""
-    if len(content) > MAX_TABLE_BYTES:
-        raise TooLargeError(f"{name} is over the limit of {MAX_TABLE_BYTES:,} bytes for a table")
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{name} is an old or password-protected Excel file; save it as .xlsx")
-    if content.startswith(b"PK\x03\x04"):
-        grid, delimiter = _sheet(content, name, keys), ","
-    else:
-        grid, delimiter = _delimited(decode(content, name), name, keys)
-    if not any(map(any, grid)):
-        raise InputError(f"{name} is empty")
-
+    grid, delimiter = read_cells(content, name, keys)
     top = _header_line(grid, keys)
     headings = [column_key(cell) for cell in grid[top]]
     repeated = [heading for heading, count in Counter(headings).items() if heading and count > 1]
@@ -119,6 +109,21 @@ def read_table(content: bytes, name: str, keys: Collection[str] = CASE_COLUMNS) 
         if any(cells) and cells != grid[top]:
             rows[line] = {key: cell for key, cell in zip(headings, cells, strict=False) if key}
     return Table(name, [heading for heading in headings if heading], rows, delimiter)
+
+
+def read_cells(content: bytes, name: str, keys: Collection[str]) -> tuple[list[list[str]], str]:
+    """Return every row's cells, and the delimiter."""
+    if len(content) > MAX_TABLE_BYTES:
+        raise TooLargeError(f"{name} is over the limit of {MAX_TABLE_BYTES:,} bytes for a table")
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{name} is an old or password-protected Excel file; save it as .xlsx")
+    if content.startswith(b"PK\x03\x04"):
+        grid, delimiter = _sheet(content, name, keys), ","
+    else:
+        grid, delimiter = _delimited(decode(content, name), name, keys)
+    if not any(map(any, grid)):
+        raise InputError(f"{name} is empty")
+    return grid, delimiter
 
 
 def _readings(digits: str) -> tuple[str | None, str | None]:

@@ -8,6 +8,7 @@ from ..services.study import Study
 from . import assets
 from .api import (
     cases,
+    cohort,
     corrections,
     files,
     masks,
@@ -21,6 +22,7 @@ from .api import (
 )
 from .dependencies import signed_in
 from .guard import Address, Guard
+from .pages import cohort as cohort_pages
 from .pages import manual, reviewing, signin
 from .pages import results as results_pages
 from .pages import study as study_pages
@@ -34,6 +36,7 @@ _RESOURCES = (
     recipes,
     files,
     results,
+    cohort,
     study,
     roles,
     team,
@@ -63,7 +66,7 @@ def create_app(opened: Study, address: Address | None = None) -> FastAPI:
         private.include_router(
             resource.router, prefix="/api/v1", responses={"4XX": problem, 503: problem}
         )
-    for pages in (reviewing, results_pages, study_pages, manual):
+    for pages in (reviewing, results_pages, cohort_pages, study_pages, manual):
         private.include_router(pages.router, include_in_schema=False)
     app.include_router(private)
     app.include_router(signin.router, include_in_schema=False)

@@ -48,6 +48,8 @@ def _add_tables() -> None:
         "atlases",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("description", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
         sa.Column("content", sa.LargeBinary, nullable=False),
         *_signed(),
     )

@@ -3,7 +3,7 @@
 
 /**
  * @type {{storage: string, role: string, hidden: string[], reasons: string[], revision: string,
- *   preparing: number, choices: Record<string, any>}}
+ *   preparing: number, hasAtlas: boolean, choices: Record<string, any>}}
  */
 export const config = JSON.parse(document.getElementById("config")?.textContent ?? "");
 

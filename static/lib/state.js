@@ -90,6 +90,12 @@ export const putOff = (view, later) => changeCase(view.case, "later", [{ later }
 export const exclude = (view, body) =>
   changeCase(view.case, "exclusion", [body, { excluded: body.reason }], [{ reason: view.excluded, note: view.exclusion_note }, { excluded: view.excluded }]);
 
+/** @param {CaseView} view @param {boolean} rejected */
+export function rejectRegistration(view, rejected) {
+  const placement = rejected ? "rejected" : view.fit?.problem ? "poor" : "placed";
+  changeCase(view.case, "registration", [{ rejected }, { placement }], [{ rejected: !rejected }, { placement: view.placement }]);
+}
+
 /** @param {CaseView} view @param {string} method */
 export function makeFinal(view, method) {
   const canBeChosen = view.masks.some((mask) => mask.method === view.final && mask.verdict === "pass");
@@ -99,7 +105,7 @@ export function makeFinal(view, method) {
 /**
  * @typedef {[body: object, shows: Record<string, unknown>]} CaseChange
  * @param {string} id
- * @param {"later" | "exclusion" | "final"} record
+ * @param {"later" | "exclusion" | "final" | "registration"} record
  * @param {CaseChange} change
  * @param {CaseChange} reverse
  */

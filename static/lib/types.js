@@ -52,13 +52,15 @@
  * @property {boolean} has_scan
  * @property {string[]} scans
  * @property {boolean} has_expert
+ * @property {"placed" | "waiting" | "poor" | "rejected" | "impossible"} placement
+ * @property {{kind: string, score: number | null, problem: string | null} | null} fit
  * @property {string | null} final
  * @property {boolean} resolved
  * @property {boolean} later
  * @property {boolean} draft
  * @property {string[]} notes
  * @property {Record<string, string>} facts
- * @property {{exclusion: number, later: number, correction: number, final: number}} revisions
+ * @property {{exclusion: number, later: number, registration: number, correction: number, final: number}} revisions
  * @property {MaskRow[]} masks
  */
 

@@ -9,6 +9,7 @@ import { scansOf } from "../lib/look.js";
 import { redraw } from "../lib/redraw.js";
 import { caseOf, changes, loadCase, outbox, reviewer } from "../lib/state.js";
 import * as viewer from "../viewer/viewer.js";
+import { drawAnatomy } from "./anatomy.js";
 import { drawCards } from "./cards.js";
 import * as deck from "./deck.js";
 
@@ -125,6 +126,7 @@ export function drawPanel() {
     marked: (mask) => { current.marked = mask.method; },
   });
   if (mayReview) drawButtons(view);
+  drawAnatomy(view, current.selected);
 }
 
 /** @param {CaseView} view */

@@ -48,6 +48,19 @@ document.addEventListener("click", (event) => {
   if (!/** @type {AnyElement} */ (event.target).closest("[data-keep-place] a")) return;
   sessionStorage[SCROLLED] = JSON.stringify({ top: scrollY, open: $$("details[id][open]").map((part) => part.id) });
 });
+document.addEventListener("click", attempt(({ target }) => {
+  const table = target.dataset?.copy && $(target.dataset.copy);
+  if (!table) return;
+  // As a table for a word processor, and as tab-separated text for the rest. It works without HTTPS too.
+  const rows = $$("tr", table).map((row) => $$("th, td", row).map((cell) => ($(".unseen", cell) ? "" : (cell.textContent ?? "").trim())));
+  const plain = h("table", {}, rows.map((row) => h("tr", {}, row.map((text) => h("td", {}, text)))));
+  document.addEventListener("copy", (event) => {
+    event.preventDefault();
+    event.clipboardData?.setData("text/html", plain.outerHTML);
+    event.clipboardData?.setData("text/plain", rows.map((row) => row.map((text) => text.replace(/^[=+@-]/, "'$&")).join("\t")).join("\n"));
+  }, { once: true });
+  toast(document.execCommand("copy") ? "Copied" : "This browser does not allow copying.");
+}));
 if (sessionStorage[SCROLLED]) {
   const { top, open } = JSON.parse(sessionStorage[SCROLLED]);
   sessionStorage.removeItem(SCROLLED);

@@ -199,12 +199,12 @@ def test_a_slider_previews_as_it_moves_and_viewing_a_version_changes_no_draft(se
     start_correcting(page)
     page.get_by_label("On the whole mask").select_option("shrink")
     press(page, "Enter")
-    volume_is(page, "0.008 mL")
+    volume_is(page, "0.016 mL")
     press(page, "Escape", "h")
     page.get_by_role("button", name="View").click()
     expect(page.locator("#preview-words")).to_contain_text("Version 1")
     press(page, "Escape")
-    volume_is(page, "0.008 mL")
+    volume_is(page, "0.016 mL")
 
 
 def test_strokes_wait_while_offline_and_an_older_tab_takes_no_draft_with_it(serve, visit):

@@ -10,7 +10,16 @@ import pytest
 from tests.conftest import PROJECT
 from tests.support.servers import run
 
-SERVICES = ["study", "reporting", "correction", "reviewing", "cases", "preparation", "workspace"]
+SERVICES = [
+    "study",
+    "reporting",
+    "cohort",
+    "correction",
+    "reviewing",
+    "cases",
+    "preparation",
+    "workspace",
+]
 LAYERS = [
     *("cli", "web", *(f"services.{name}" for name in SERVICES), "services", "store"),
     *(

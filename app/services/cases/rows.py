@@ -7,6 +7,7 @@ from typing import Generic, Self, TypeVar
 
 from sqlalchemy.orm import Session
 
+from ...core.anatomy import Fit, Placement
 from ...core.blinding import HasStandIns, Hidden, Public, RevealsMethods, RevealsVerdicts, redact
 from ...core.chunks import in_chunks
 from ...core.contrasts import scan_names
@@ -46,6 +47,7 @@ class Page(Generic[T]):
 class CaseRevisions:
     exclusion: Public[int]
     later: Public[int]
+    registration: Public[int]
     correction: Public[int]  # 0 for someone who may not see the correction yet
     final: RevealsVerdicts[int] = 0
     uploads: dict[str, int] = field(default_factory=dict)  # by method, or scan or expert
@@ -63,6 +65,8 @@ class CaseView(HasStandIns):
     has_scan: Public[bool]
     scans: Public[list[str]]  # the first is the one that the masks were drawn on
     has_expert: Public[bool]
+    placement: Public[Placement]  # in standard space
+    fit: Public[Fit | None]
     final: RevealsVerdicts[str | None] = None  # the method of its final mask
     resolved: RevealsVerdicts[bool] = False  # flagged, but with a final mask
     later: Public[bool]
@@ -181,6 +185,8 @@ def case_views(
             has_scan=case.files.scan is not None,
             scans=scan_names(case.files),
             has_expert=case.expert_digest is not None,
+            placement=case.placement,
+            fit=case.fit,
             final=final,
             resolved=state == "flagged" and final is not None,
             later=case.id in later,
@@ -190,6 +196,7 @@ def case_views(
             revisions=CaseRevisions(
                 revisions.of(Revisable.exclusion(case.id)),
                 revisions.of(Revisable.later(case.id, user.id)),
+                revisions.of(Revisable.registration(case.id)),
                 revisions.of(Revisable.file(case.id, CORRECTION.key)) if in_full else 0,
                 revisions.of(Revisable.final(case.id)),
                 {

@@ -1,23 +1,19 @@
 """Each case's final mask: choosing it, and exporting them all as a BIDS derivative."""
 
-import json
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ... import __version__
 from ...core.case import NATIVE, TEMPLATE, CaseFiles, Roots, Source
 from ...core.chunks import in_chunks
-from ...core.errors import ConflictError, InputError, UnavailableError
+from ...core.errors import ConflictError, UnavailableError
 from ...core.kinds import KINDS
 from ...core.text import counted
 from ...discovery.walk import DESCRIPTION_FILE
 from ...store import cases, files, reviews
 from ...store.database import Database
 from ...store.records import FinalChoice
-from ...tables.write import as_ids, in_pieces
+from ...tables.write import as_ids
 from ..access.user import User
 from ..access.visibility import Visibility, visibility_of
 from ..cases.mask_row import MaskRow
@@ -28,6 +24,7 @@ from ..revisions import Revisable, revise
 from ..standing import update_standing
 from ..workspace.stored_files import is_whole
 from .bids_names import bids_stems
+from .derivative import Files, json_file
 
 WITHOUT_FINAL = "cases_without_a_final_mask.txt"
 _OTHER_SPACE = "other"
@@ -39,9 +36,11 @@ _EXPLAINED = {
 
 
 @dataclass(frozen=True)
-class Exported:
-    masks: int
-    without: int
+class FinalFile:
+    content: bytes
+    space: str  # that its name must state, if any
+    sidecar: Mapping[str, object]  # what it adds to the mask's provenance
+    beside: Mapping[str, bytes] = field(default_factory=dict)  # other files, by their paths
 
 
 @dataclass(frozen=True)
@@ -76,30 +75,13 @@ class Finals:
         have = counted(count, "case has", "cases have")
         return f"{have} a correction that was begun but not saved, and is not in the final masks."
 
-    def write(self, user: User, folder: Path) -> Exported:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder} is not an empty folder; name a new one")
-        masks = 0
-        for name, content in self._derivative(user):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-            masks += name.endswith("_mask.nii.gz")
-        return Exported(masks, len((folder / WITHOUT_FINAL).read_bytes().splitlines()))
-
-    def zipped(self, user: User) -> Iterator[bytes]:
-        """Make the zip whole before its first byte is sent, so that a failure is an error."""
-        file = tempfile.TemporaryFile(dir=self.roots.state)  # noqa: SIM115
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, content in self._derivative(user):
-                archive.writestr(f"lesionqc/{name}", content, zipfile.ZIP_DEFLATED, 1)
-
-        def send() -> Iterator[bytes]:
-            with file:
-                yield from in_pieces(file)
-
-        return send()
-
-    def _derivative(self, user: User) -> Iterator[tuple[str, bytes]]:
+    def files(
+        self,
+        user: User,
+        file_of: Callable[[MaskRow, str], FinalFile | None] | None = None,
+        not_bids: Sequence[str] = (),
+    ) -> Files:
+        """Yield the derivative. `file_of` makes the file of a final mask, given its stem."""
         visibility = visibility_of(self.db, user)
         visibility.require("verdicts")
         with self.db.read() as session:
@@ -118,7 +100,7 @@ class Finals:
             "GeneratedBy": [{"Name": "lesionqc", "Version": __version__}],
         }
         # First: it is how a server that watches this folder knows to leave it out.
-        yield DESCRIPTION_FILE, _json(description)
+        yield DESCRIPTION_FILE, json_file(description)
 
         stems = bids_stems(ids)
         index, without = ["case\tfile\tmethod\tversion\n"], []
@@ -128,26 +110,27 @@ class Finals:
                 views = case_views(session, visibility, chunk)
             for view in views:
                 if row := next((row for row in view.masks if row.method == view.final), None):
-                    mask, space, provenance = self._final_mask(row)
-                    stem = f"{stems[row.case]}{space and f'_space-{space}'}_label-L_desc-final_mask"
-                    yield f"{stem}.nii.gz", mask
-                    yield f"{stem}.json", _json(provenance)
+                    if not (made := (file_of or self._in_own_space)(row, stems[row.case])):
+                        continue
+                    space = made.space and f"_space-{made.space}"
+                    stem = f"{stems[row.case]}{space}_label-L_desc-final_mask"
+                    yield f"{stem}.nii.gz", made.content
+                    yield f"{stem}.json", json_file({**self._provenance(row), **made.sidecar})
+                    yield from made.beside.items()
                     index.append(f"{row.case}\t{stem}.nii.gz\t{row.method}\t{row.version}\n")
                 elif not view.excluded:
                     without.append(view.case)
         yield "final_masks.tsv", "".join(index).encode()
         yield WITHOUT_FINAL, b"".join(as_ids(without))
-        yield ".bidsignore", f"final_masks.tsv\n{WITHOUT_FINAL}\n".encode()
+        yield ".bidsignore", "\n".join(["final_masks.tsv", WITHOUT_FINAL, *not_bids, ""]).encode()
 
-    def _final_mask(self, row: MaskRow) -> tuple[bytes, str, dict[str, object]]:
-        """Return the file, the space that its name must state, if any, and its sidecar."""
+    def _in_own_space(self, row: MaskRow, stem: str) -> FinalFile:
         from ...imaging.write import mask_file
         from ...pipeline.load import load_for_export
 
         with self.db.read() as session:
             case = cases.get(session, row.case).files
             stored = cases.masks_of(session, [row.case])[row.case].get(row.method)
-            versions = [f for f in files.versions(session, row.case, row.method) if not f.held]
         mask, digest = load_for_export(case, row.method, self.roots.locate)
         if not (
             mask and stored and (stored.digest, stored.assessment.version) == (digest, row.version)
@@ -155,7 +138,14 @@ class Finals:
             raise ConflictError(
                 f"the mask {row.method} of case {row.case} just changed; export again"
             )
-        source = case.masks[row.method]
+        space = _named_space(case, row) or _space_of_grid(mask.grid.looks_like_template, row)
+        explained = {"SpatialReference": _EXPLAINED[space]} if space in _EXPLAINED else {}
+        return FinalFile(mask_file(mask), space, explained)
+
+    def _provenance(self, row: MaskRow) -> dict[str, object]:
+        with self.db.read() as session:
+            source = cases.get(session, row.case).files.masks[row.method]
+            versions = [f for f in files.versions(session, row.case, row.method) if not f.held]
         provenance: dict[str, object] = {
             "Type": "Lesion",
             "Description": "The lesion mask that was approved or corrected in lesionqc",
@@ -177,10 +167,7 @@ class Finals:
                 {"Author": file.author.name, "At": file.created_at, "Origin": file.origin}
                 for file in versions
             ]
-        space = _named_space(case, row) or _space_of_grid(mask.grid.looks_like_template, row)
-        if space in _EXPLAINED:
-            provenance["SpatialReference"] = _EXPLAINED[space]
-        return mask_file(mask), space, provenance
+        return provenance
 
 
 def _named_space(case: CaseFiles, row: MaskRow) -> str:
@@ -194,7 +181,3 @@ def _named_space(case: CaseFiles, row: MaskRow) -> str:
 def _space_of_grid(in_template: bool, row: MaskRow) -> str:
     """A name without `space-` says that a mask is in its scan's own space."""
     return TEMPLATE if in_template else "" if row.alignment else _OTHER_SPACE
-
-
-def _json(content: object) -> bytes:
-    return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()

@@ -38,6 +38,9 @@ class FileCache:
                 return content
         return None
 
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
+
     def drop(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
 

@@ -11,7 +11,7 @@ from ...core.errors import UnavailableError
 from ...core.text import counted
 from ...pipeline.stage import Stage
 from ...pipeline.stamps import Stamps, stamp
-from ...store import cases
+from ...store import cases, values
 from ...store.database import Database
 from ...store.derived import Case
 from ...store.values import Value
@@ -66,6 +66,7 @@ class CaseQueue:
             row = cases.get(session, case)
             row.runs = {name: run for name, run in row.runs.items() if name != stage.name}
             self.update(row)
+            values.note_change(session)
 
     def resume(self) -> None:
         """End a pause, and try again what failed for a cause that may have passed."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...core.anatomy import LEVELS_MM
 from ...core.blinding import Secret, hidden_by
 from ...core.words import DISPUTED, VERDICTS, Policy
 from ...discovery.settings import ReviewSettings
@@ -21,6 +22,8 @@ from ..cases.look import Look
 from ..cases.pictures import Pictures
 from ..cases.rows import Cases
 from ..cases.selection import Selection
+from ..cohort.members import Members
+from ..cohort.overview import CohortOverview
 from ..reviewing.progress import progress
 from .results import Evaluation, Results
 from .templating import templates
@@ -28,7 +31,7 @@ from .templating import templates
 if TYPE_CHECKING:
     from ...stats.chart import Chart
 
-_MOST_PICTURES = 50
+_MOST_PICTURES, _MOST_GROUPINGS = 50, 3
 _IN_WORDS: dict[Secret, str] = {
     "verdicts": "each other's verdicts",
     "methods": "the methods' names",
@@ -65,6 +68,7 @@ class Reports:
     results: Results
     cases: Cases
     pictures: Pictures
+    overview: CohortOverview
 
     def report(
         self,
@@ -87,6 +91,8 @@ class Reports:
             case: _data_url("image/jpeg", [self.pictures.screenshot(user, case, Look(), "jpg")])
             for case in flagged[:_MOST_PICTURES]
         }
+        members = self.overview.members(user)
+        groupings = self.overview.groupings(members)[:-1]
         template = templates().get_template("report.html")
         return template.render(
             study=self.study_name,
@@ -99,6 +105,9 @@ class Reports:
             by_level=state.by_facts(policy),
             agreement=self.results.agreement(user),
             charts={key: _embedded(chart) for key, chart in charts.items()},
+            cohort=self.overview.tables(members) if members.with_finals else {},
+            cohort_by=[members.described(fact) for fact in groupings[:_MOST_GROUPINGS]],
+            overlap=self._overlap(members),
             labels=state.cohort.labels,
             progress=progress(self.db, user),
             how=_procedure(state, visibility_of(self.db, user).setup.review),
@@ -106,6 +115,13 @@ class Reports:
             flagged=len(flagged),
             style=(files("lesionqc.static") / "report.css").read_text("utf-8"),
         )
+
+    def _overlap(self, members: Members) -> dict[str, object] | None:
+        if not members.located:
+            return None
+        slices = {mm: self.overview.slice_png(members, 2, mm) for mm in LEVELS_MM}
+        pictures = {mm: _data_url("image/png", [png]) for mm, png in slices.items()}
+        return {**vars(self.overview.counts(members)[0]), "pictures": pictures}
 
 
 def chart_csv(rows: list[dict[str, Any]]) -> Iterator[bytes]:

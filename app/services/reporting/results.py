@@ -1,21 +1,20 @@
 """The evaluation of a study as its reviews stand now."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from cachetools import LRUCache, cached
 
 from ...core.case import CaseFiles, Roots
 from ...core.chunks import in_chunks
 from ...core.errors import InputError, NotFoundError
 from ...core.kinds import Method
 from ...core.measurement import METRICS
-from ...core.words import POLICIES, Policy
+from ...core.once import once_per_key
+from ...core.words import EXPERT, POLICIES, Policy
 from ...stats import describing
 from ...stats.agreement import reviewer_agreement
 from ...stats.bootstrap import bootstrap
@@ -24,8 +23,12 @@ from ...stats.evaluation import Tables, headline, under_policy, whatever_the_pol
 from ...stats.findings import Count, Findings
 from ...store import cases, measurements, reviews, values
 from ...store.database import Database
+from ...store.derived import Case, CaseMask
 from ..access.user import User
 from ..access.visibility import Visibility
+from ..cohort.overview import CohortOverview
+from ..cohort.standard_masks import StandardMasks
+from ..preparation.cache import anatomy_path
 from ..preparation.workers import FigureProcess
 
 if TYPE_CHECKING:
@@ -37,7 +40,7 @@ _OF_MASKS = (
     *("case", "method", "version", "detection", "agreement", "alignment", "decided"),
     *(*WORDS, *METRICS),
 )
-_OF_CASES = ("subject", "excluded", "expert_side", "in_template")
+_OF_CASES = ("subject", "excluded", "expert_side", "in_template", "placement")
 _MOST_LEVELS, _FEW_LEVELS = 40, 10
 
 
@@ -48,6 +51,7 @@ class Evaluation:
     cohort: Cohort
     columns: dict[str, tuple[Any, ...]]  # the mask rows behind it
     methods: list[Method]
+    territory_from: str = ""  # an atlas, where the facts give none
 
     @cached_property
     def headline(self) -> str:
@@ -55,7 +59,11 @@ class Evaluation:
 
     @cached_property
     def general(self) -> Tables:
-        return whatever_the_policy(self.cohort)
+        tables = whatever_the_policy(self.cohort)
+        if self.territory_from:
+            region = f"the region of {self.territory_from} that holds most of the expert's mask"
+            tables["best_worst"].say(f"A case's territory is {region}, on either side.")
+        return tables
 
     @cached_property
     def policies(self) -> dict[Policy, Tables]:
@@ -77,11 +85,14 @@ class Evaluation:
         return "dice" if self.cohort.has("dice") else "volume_mm3"
 
     def mapped(self, policy: Policy) -> dict[str, list[str]]:
-        """Return the compared methods that a policy takes, in each case that is in a template."""
-        cohort, inside = (
-            self.cohort,
-            dict(zip(self.columns["case"], self.columns["in_template"], strict=True)),
+        """Return the compared methods that a policy takes, in each case in standard space."""
+        cohort = self.cohort
+        places = zip(
+            *(self.columns[name] for name in ("case", "placement", "in_template")), strict=True
         )
+        inside = {
+            case: how == "placed" or (how == "waiting" and there) for case, how, there in places
+        }
         taken = {
             case: [cohort.methods[at] for at in cohort.compared if row[at]]
             for case, row in zip(cohort.cases, cohort.taken(policy), strict=True)
@@ -120,9 +131,17 @@ class Evaluation:
 
 
 class Results:
-    def __init__(self, db: Database, roots: Roots, figures: FigureProcess) -> None:
+    def __init__(
+        self,
+        db: Database,
+        roots: Roots,
+        figures: FigureProcess,
+        overview: CohortOverview,
+        standard_masks: StandardMasks,
+    ) -> None:
+        self._overview, self._standard_masks = overview, standard_masks
         self._db, self._roots, self._figures = db, roots, figures
-        self._evaluations, self._slow_results = _once_per_key(1), _once_per_key(16)
+        self._evaluations, self._slow_results = once_per_key(1), once_per_key(16)
 
     def evaluation(self, user: User) -> Evaluation:
         with self._db.read() as session:
@@ -147,7 +166,8 @@ class Results:
         by_fact = {
             f"by_fact_{number}": table for number, table in enumerate(now.by_facts(policy), 1)
         }
-        return self.all_tables(now, policy) | by_fact | self.agreement(user)
+        of_the_cohort = self._overview.tables(self._overview.members(user))
+        return self.all_tables(now, policy) | by_fact | self.agreement(user) | of_the_cohort
 
     def charts(
         self, now: Evaluation, policy: Policy, link: str | None, encoding: "Encoding" = "svg"
@@ -158,18 +178,18 @@ class Results:
     def lesion_maps(
         self, now: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
     ) -> "Chart | None":
-        """Draw the maps of the masks that a policy takes. It reads their files, so it is slow."""
+        """Draw the maps of the masks that a policy takes."""
         mapped, files = now.mapped(policy), []
         for chunk in in_chunks(list(mapped)):
             with self._db.read() as session:
-                found = cases.get_many(session, chunk).values()
+                found, masks = cases.get_many(session, chunk), cases.masks_of(session, chunk)
             files += [
-                replace(case.files, masks={key: case.files.masks[key] for key in mapped[case.id]})
-                for case in found
+                self._to_map(case, {key: masks[case.id][key] for key in mapped[case.id]})
+                for case in found.values()
                 if case.files.masks.keys() >= set(mapped[case.id])
             ]
         labels = {now.cohort.methods[at]: now.cohort.label(at) for at in now.cohort.compared}
-        key = hashlib.sha256(repr((mapped, now.columns["version"], labels, encoding)).encode())
+        key = hashlib.sha256(repr((files, now.columns["version"], labels, encoding)).encode())
         how = self._roots, labels, encoding
         return self._slowly(key.digest(), _draw_maps, files, *how) if files else None
 
@@ -192,6 +212,16 @@ class Results:
                 return [now.cohort.cases[at] for at in np.flatnonzero(count.chosen)]
         raise NotFoundError("the results no longer have that count; open them again")
 
+    def _to_map(self, case: Case, masks: dict[str, CaseMask]) -> CaseFiles | dict[str, str]:
+        """Return the paths of the masks in standard space or, until they exist, their sources."""
+        if case.placement != "placed":
+            return replace(case.files, masks={key: case.files.masks[key] for key in masks})
+        places = {EXPERT: case.expert_location} | {key: own.location for key, own in masks.items()}
+        located = {name: place for name, place in places.items() if place}
+        if not all(self._standard_masks.is_there(case.id, place) for place in located.values()):
+            return {}
+        return {name: anatomy_path(place.file) for name, place in located.items()}
+
     def _evaluate(self, methods: list[Method]) -> Evaluation:
         keys = [method.key for method in methods]
         columns = measurements.as_columns(self._db, *_OF_MASKS, *_OF_CASES, methods=keys)
@@ -200,10 +230,18 @@ class Results:
         for case, side in zip(columns["case"], columns["expert_side"], strict=True):
             if side:  # the table of facts wins
                 facts[case].setdefault("hemisphere", side)
+        atlas, territories = "", dict[str, str]()
+        if not any("territory" in known for known in facts.values()):
+            atlas, territories = self._overview.territories()
+        for case in territories.keys() & facts.keys():
+            facts[case]["territory"] = territories[case]
         compared = {method.key: method.compared for method in methods}
         labels = {method.key: method.label for method in methods}
         return Evaluation(
-            Cohort.of_columns(columns, compared, facts, labels=labels), columns, methods
+            Cohort.of_columns(columns, compared, facts, labels=labels),
+            columns,
+            methods,
+            atlas if territories else "",
         )
 
     def _slowly(self, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
@@ -211,16 +249,6 @@ class Results:
         return self._slow_results(
             (function.__name__, key), lambda: self._figures.run(function, *arguments)
         )
-
-
-def _once_per_key(size: int) -> Callable[[Hashable, Callable[[], T]], T]:
-    """Return a cache in which requests that come together share one computation."""
-
-    @cached(LRUCache(size), key=lambda key, make: key, condition=threading.Condition())
-    def get(key: Hashable, make: Callable[[], Any]) -> Any:
-        return make()
-
-    return get
 
 
 def _draw_charts(
@@ -232,10 +260,23 @@ def _draw_charts(
 
 
 def _draw_maps(
-    files: list[CaseFiles], roots: Roots, labels: dict[str, str], encoding: "Encoding"
+    files: list[CaseFiles | dict[str, str]],
+    roots: Roots,
+    labels: dict[str, str],
+    encoding: "Encoding",
 ) -> "Chart | None":
+    from ...anatomy.template import STANDARD
+    from ...imaging.packing import unpack_mask
     from ...pipeline.load import masks_in_space
     from ...stats import maps
 
-    masks = (masks_in_space(case, roots.locate) for case in files)
+    masks = (
+        masks_in_space(case, roots.locate)
+        if isinstance(case, CaseFiles)
+        else {
+            name: unpack_mask(roots.locate(path).read_bytes(), STANDARD)
+            for name, path in case.items()
+        }
+        for case in files
+    )
     return maps.lesion_maps(masks, labels, encoding)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -14,6 +14,7 @@ from ...core.errors import InputError
 from ...core.kinds import CORRECTION
 from ...core.words import SCAN, Verdict
 from ...services.cases.selection import Text
+from ...services.correction.derivative import zipped
 from ...services.preparation.jobs import JobRow
 from ...services.reviewing.imports import Import
 from ...services.reviewing.rating_files import Defaults, parse_grades
@@ -114,9 +115,13 @@ def keep_upload(study: CurrentStudy, user: CurrentUser, case: Name, method: Name
 
 
 @router.get("/final-masks.zip", response_class=Response, responses=documented("zip"))
-def export_final_masks(study: CurrentStudy, user: CurrentUser) -> Response:
+def export_final_masks(
+    study: CurrentStudy, user: CurrentUser, space: Literal["native", "mni"] = "native"
+) -> Response:
     """Every final mask as a BIDS derivative, with the list of cases that have none."""
-    return download(f"{study.name}-final-masks.zip", study.finals.zipped(user))
+    source, suffix = (study.standard_export, "-mni") if space == "mni" else (study.finals, "")
+    content = zipped(source.files(user), study.roots.state)
+    return download(f"{study.name}-final-masks{suffix}.zip", content)
 
 
 @router.post("/imports", openapi_extra=_RAW_BODY)

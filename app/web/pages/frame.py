@@ -31,6 +31,7 @@ class Frame:
             "hidden": sorted(self.visibility.hidden),
             "reasons": self.visibility.setup.review.reasons,
             "choices": self._choices | {"look": vars(View()) | self._choices.get("look", {})},
+            "hasAtlas": bool(self.study.atlases.kept()),
             "revision": self.progress.revision,
             "preparing": self.progress.preparing,
         }

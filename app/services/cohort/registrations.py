@@ -1,0 +1,61 @@
+"""Checking registrations: listing them with the most doubtful first, and rejecting one."""
+
+from dataclasses import dataclass
+
+from ...core.anatomy import Fit, Placement
+from ...core.blinding import Public
+from ...core.errors import ConflictError
+from ...store import anatomy, cases
+from ...store.records import RejectedRegistration
+from ..access.user import User
+from ..cases.rows import Page
+from ..preparation.inventory import settle
+from ..preparation.queue import CaseQueue
+from ..revisions import Revisable, Revisions, revise
+
+
+@dataclass(frozen=True)
+class RegistrationRow:
+    case: Public[str]
+    placement: Public[Placement]
+    fit: Public[Fit | None]
+    revision: Public[int]
+
+
+@dataclass(frozen=True)
+class Registrations:
+    queue: CaseQueue
+
+    def page(self, limit: int, offset: int = 0) -> Page[RegistrationRow]:
+        """The order does not depend on rejections, so the list stays still while it is checked."""
+
+        def doubt(fit: Fit | None) -> tuple[bool, bool, float]:
+            if fit is None or fit.score is None:
+                return True, not (fit and fit.problem), 0
+            return False, not fit.problem, fit.score
+
+        with self.queue.db.read() as session:
+            found = sorted(anatomy.fits(session), key=lambda row: doubt(row[2]))
+            shown = found[offset : offset + limit]
+            revisions = Revisions(session, [row[0] for row in shown])
+        rows = [
+            RegistrationRow(*row, revisions.of(Revisable.registration(row[0]))) for row in shown
+        ]
+        return Page(rows, len(found))
+
+    def reject(self, user: User, case: str, rejected: bool, revision: int | None = None) -> None:
+        """Keep a case out of standard space, or let it back in. Another scan gets a new chance."""
+        user.require("reviewer")
+        with self.queue.db.write() as session:
+            row = cases.get(session, case)
+            if rejected and (row.fit is None or row.fit.kind == "none"):
+                raise ConflictError(f"case {case} has no registration to reject")
+            if revise(
+                session, user, Revisable.registration(case), revision, {"rejected": rejected}
+            ):
+                anatomy.drop_rejection(session, case)
+                if rejected and row.fit:
+                    session.add(RejectedRegistration(case=case, scan=row.fit.scan, user_id=user.id))
+                session.flush()
+                settle(session, self.queue, [row], cases.masks_of(session, [case]))
+        self.queue.work_arrived.set()

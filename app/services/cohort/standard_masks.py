@@ -1,0 +1,56 @@
+"""What the slow stages left in the cache. Whatever has left it is made again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...anatomy.template import STANDARD
+from ...core.anatomy import Location
+from ...core.errors import NotFoundError, UnavailableError
+from ...imaging.grid import Array
+from ...imaging.mask import Mask, slices
+from ...imaging.packing import unpack_mask
+from ...pipeline.stages import NORMALISE, REGISTER, TO_STANDARD_SPACE
+from ...store import cases
+from ..preparation.queue import CaseQueue
+
+
+@dataclass(frozen=True)
+class StandardMasks:
+    queue: CaseQueue
+
+    def read(self, case: str, location: Location) -> Mask:
+        if (content := self.queue.anatomy.get(location.file)) is None:
+            self.queue.run_again(case, NORMALISE)
+            raise UnavailableError(f"case {case} is being registered again; try again shortly")
+        return unpack_mask(content, STANDARD)
+
+    def is_there(self, case: str, location: Location) -> bool:
+        if not (is_there := self.queue.anatomy.has(location.file)):
+            self.queue.run_again(case, NORMALISE)
+        return is_there
+
+    def wait_for(self, ids: Sequence[str]) -> None:
+        self.queue.wait_briefly(ids, TO_STANDARD_SPACE)
+
+    def overlap(self, located: Iterable[tuple[str, Location]]) -> Array:
+        """Return how many of these masks hold each voxel."""
+        counts = np.zeros(STANDARD.shape, np.int32, order="F")
+        for mask in (self.read(*one) for one in located):
+            counts[slices(mask.start, mask.stop)] += mask.voxels
+        return counts
+
+    def registration_file(self, case: str, name: str) -> bytes:
+        """Return a file of the register stage, and wait for it if need be."""
+        for _ in range(2):
+            self.queue.wait_briefly([case], [REGISTER])
+            with self.queue.db.read() as session:
+                run = cases.get(session, case).current_run(REGISTER.name)
+            if run and name not in run.files:
+                cause = run.failure or (run.fit and run.fit.problem)
+                raise NotFoundError(f"case {case} has no registration: {cause}")
+            if run and (content := self.queue.anatomy.get(run.files[name])):
+                return content
+            self.queue.run_again(case, REGISTER)
+        raise UnavailableError(f"case {case} is being registered again; try again shortly")
