@@ -1,4 +1,4 @@
-"""python -m benchmarks [peers] [breadth] [growth] [results] [hints] [durability]"""
+"""python -m benchmarks [PART...] measures what the manual reports."""
 
 import os
 import sys
@@ -6,7 +6,16 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-_PARTS = ("peers", "breadth", "growth", "results", "hints", "durability")
+_PARTS = (
+    "peers",
+    "breadth",
+    "growth",
+    "results",
+    "hints",
+    "durability",
+    "standard_space",
+    "detection",
+)
 _THREADS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -19,7 +28,7 @@ def main() -> None:
     os.environ.update(dict.fromkeys(_THREADS, "1"), MPLBACKEND="Agg")  # before any library loads
     parts = sys.argv[1:] or ["peers"]
     if set(parts) - set(_PARTS):
-        sys.exit(__doc__)
+        sys.exit(f"The parts are: {', '.join(_PARTS)}")
     for part in parts:
         with tempfile.TemporaryDirectory() as work:
             import_module(f"benchmarks.{part}").run(Path(work))

@@ -118,7 +118,7 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
 def _two_workers(study: Path, half: Path) -> None:
     """The control is the per-case function in bare processes, with no database and no pool."""
     bare = (
-        "import sys, pathlib; from lesionqc.services.workspace.scanning import scan;"
+        "import sys, pathlib; from lesionqc.services.preparation.scanning import scan;"
         "from lesionqc.core.case import Roots; from lesionqc.pipeline.stages import STAGES;"
         "from lesionqc.pipeline.stage import Task, run_task; root = pathlib.Path(sys.argv[1])\n"
         "quick = tuple(stage for stage in STAGES if not stage.slow)\n"

@@ -40,7 +40,7 @@ def evaluate(study: Path, jobs: int = 1) -> Cost:
         return cost_of("-m", "lesionqc", "evaluate", study, "--state", state, "--jobs", jobs)
 
 
-def peak_mb(study: Path) -> float:
+def peak_mb(study: Path, *options: str) -> float:
     """Of the largest process of `evaluate`. Started from here, it would inherit our own peak."""
     launcher = (
         "import resource, subprocess, sys;"
@@ -48,7 +48,7 @@ def peak_mb(study: Path) -> float:
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     with tempfile.TemporaryDirectory() as state:
-        command = [sys.executable, "-m", "lesionqc", "evaluate", study, "--state", state]
+        command = [sys.executable, "-m", "lesionqc", "evaluate", study, "--state", state, *options]
         return int(subprocess.check_output([sys.executable, "-c", launcher, *command])) / 1024
 
 

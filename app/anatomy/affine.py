@@ -27,14 +27,16 @@ _RIM_MM = 5
 _LARGEST_BRAIN_ML = 2100
 # The parameters: a shift, a rotation, the logarithms of three scales, and three shears.
 _STEPS = np.repeat([5, 0.08, 0.06, 0.06], 3)
-_FREEDOM = np.repeat([np.inf, np.inf, 0.1, 0.05], 3)  # how far real brains are from the start
+# How far real brains are from the start. The two shears that tell left from right are held tight:
+# they are small in any real brain, and single gyri could otherwise decide them.
+_FREEDOM = np.array([*[np.inf] * 6, 0.1, 0.1, 0.1, 0.007, 0.007, 0.05])
 
 
 @dataclass(frozen=True)
 class Affine:
     matrix: Array  # from the template's millimetres to the scan's
     has_skull: bool
-    explained: float  # the share of the scan's variance, within the brain
+    explained: float  # by the tissues, of the variance inside the brain that no bias field explains
     brightness: Array  # of fluid, grey matter and white matter
 
     @property
@@ -47,6 +49,7 @@ class Affine:
 class _Level:
     points: Array
     design: Array  # the tissues at each point, and a smooth bias field
+    depth_mm: Array
 
 
 def fit_affine(scan: CoarseScan) -> Affine:
@@ -60,11 +63,18 @@ def fit_affine(scan: CoarseScan) -> Affine:
 
     level, matrix = _level(2, 4), _matrix(pose)
     places = transform(matrix, level.points)
-    inside = scan.holds(places) & (level.design[:, 0] < 0.1)
+    inside = scan.holds(places) & (level.depth_mm > _RIM_MM)
     values, design = fine.at(places[inside]), level.design[inside, 1:]
-    weights, *_ = np.linalg.lstsq(design, values)
-    explained = 1 - np.var(values - design @ weights) / (np.var(values) or 1)
-    return Affine(matrix, has_skull, float(explained), weights[:3])
+    x, y, z = (level.points[inside] / 80).T
+    smooth = np.column_stack([np.ones_like(x), x, y, z, x * x, y * y, z * z, y * z])
+    without, with_tissues = (
+        np.var(values - own @ np.linalg.lstsq(own, values)[0])
+        for own in (smooth, np.hstack([smooth, design[:, :3]]))
+    )
+    brightness = np.linalg.lstsq(design, values)[0][:3]
+    return Affine(
+        matrix, has_skull, float(1 - with_tissues / without if without else 0), brightness
+    )
 
 
 def _first_guess(scan: CoarseScan) -> tuple[Array, bool]:
@@ -148,4 +158,4 @@ def _level(sigma_mm: float, apart_mm: int) -> _Level:
     tissues = [blurred(one, sigma_mm)[used] for one in (1 - own.share, fluid, own.grey, own.white)]
     x, y, z = ((own.points[used] - _CENTRE) / 80).T
     bias = (tissues[2] + tissues[3]) * np.array([x, y, z, y * y - x * x, z * z - x * x, y * z])
-    return _Level(own.points[used], np.transpose([*tissues, *bias]))
+    return _Level(own.points[used], np.transpose([*tissues, *bias]), own.depth_mm[used])

@@ -16,7 +16,7 @@ from .template import COARSE, template
 from .tissue import as_tissue, normal_tissue
 from .warp import WARP_GRID, fit_shifts, likely_lesion
 
-_LEAST_CORRELATION, _LEAST_FOR_AN_AFFINE = 0.55, 0.42
+_LEAST_CORRELATION, _LEAST_FOR_AN_AFFINE = 0.55, 0.33
 _MOST_HIDDEN, _LEAST_SEEN = 0.6, 0.7  # shares of the brain
 _SCALES = (0.68, 1.2)  # of a real brain against the template's, along any axis
 _ALREADY_THERE_MM = 5

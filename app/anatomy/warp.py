@@ -1,7 +1,8 @@
 """The nonlinear part of a registration: SimpleITK's demons, with the lesion hidden from them.
 
 A warp that sees a lesion shrinks it, because that makes the scan more like the template. So
-whatever looks like a lesion is replaced by the template first, and then pulls at nothing.
+whatever looks like a lesion is first filled from the other hemisphere (Nachev et al., 2008) or,
+where that is damaged too, from the template.
 """
 
 import numpy as np
@@ -15,16 +16,17 @@ from .tissue import normal_tissue
 WARP_GRID = Grid((41, 50, 41), COARSE.affine @ np.diag([2, 2, 2, 1]), form_code=COARSE.form_code)
 
 _ITERATIONS = 40
-_SMOOTHNESS_MM = (
-    8  # a looser warp fits sulci better, but carries a ventricle's pull into the lesion
-)
+# A looser warp fits sulci better, but carries a ventricle's pull into the lesion.
+_SMOOTHNESS_MM = 10
 _LEAST_LESION_VOXELS = 250  # 2 mL; a smaller one cannot pull a warp that is this smooth
 
 
 def fit_shifts(tissue: Array, hidden: Array) -> Array:
     """Return how far from each place of the template its match lies, in millimetres."""
     normal = normal_tissue()
-    filled = tissue + blurred(hidden, 1.5) * (normal - tissue)
+    # A ventricle that has widened into a lesion is part of the damage.
+    hidden = ndimage.binary_dilation(hidden, iterations=8, mask=enlarged_ventricles(tissue))
+    filled = tissue + blurred(hidden, 1.5) * (np.where(hidden, normal, tissue)[::-1] - tissue)
     demons = SimpleITK.FastSymmetricForcesDemonsRegistrationFilter()
     demons.SetNumberOfThreads(1)  # so that the result does not depend on the number of cores
     demons.SetNumberOfIterations(_ITERATIONS)

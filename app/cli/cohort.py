@@ -100,7 +100,7 @@ def regions(
     scheduler: Scheduler = None,
 ) -> None:
     """Print each final mask's load on the regions of an atlas."""
-    from ..services.access.user import AT_THE_TERMINAL
+    from ..services.access.people import owner
     from ..services.cohort.atlas_files import read_atlas
     from ..services.cohort.regions import COLUMNS
 
@@ -110,7 +110,7 @@ def regions(
         if read is None and not opened.study.atlases.kept():
             raise InputError("name an atlas with --atlas")
         if read and keep:
-            opened.study.atlases.keep(AT_THE_TERMINAL, read)
+            opened.study.atlases.keep(owner(opened.study.db), read)
         say(f"{read.in_words if read else opened.study.atlases.kept()[0].description}.")
         members = _with_finals(opened)
         load = (

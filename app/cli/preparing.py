@@ -58,7 +58,7 @@ def prepared(
     from ..services.study import Study
 
     with Study(folder, state, settings, database, places=named) as study:
-        preparer = study.preparer(pool_maker(jobs, scheduler))
+        preparer = study.preparer(pool_maker(jobs, scheduler, serving=False))
         with preparer.running():
             found = study.watcher.refresh()
             if not found.cases:

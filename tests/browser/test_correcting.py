@@ -178,7 +178,7 @@ def test_the_wheel_goes_through_slices_and_the_modifiers_zoom_pan_and_window(ser
     expect(page.locator(".grey").first).not_to_have_attribute("style", before)
     press(page, "q")
     expect(page.locator(".pane .caption")).to_contain_text(["Axial · T1", "Axial · FLAIR"])
-    for number, where in ((1, "slice 3"), (2, "slice 13")):
+    for number, where in ((1, "slice 4"), (2, "slice 14")):
         press(page, "z")
         expect(page.locator("#toasts")).to_contain_text(f"Cluster {number} of 2")
         expect(page.locator("#where")).to_contain_text(where)

@@ -114,11 +114,8 @@ def test_the_server_shows_only_its_health_logs_no_secret_and_leaves_no_worker(se
     workers = workers_of(server)
     server.stop(kill=kill)
     eventually(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
-    assert (listening, len(workers), server.process.returncode) == (
-        ["127.0.0.1"],
-        1,
-        -9 if kill else 0,
-    )
+    assert (listening, server.process.returncode) == (["127.0.0.1"], -9 if kill else 0)
+    assert len(workers) in (1, 2)  # the second is for the slow stages
     assert ("GET '/signin' 303" in server.log, "lqc_" in server.log, "Traceback" in server.log) == (
         True,
         False,

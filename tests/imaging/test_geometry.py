@@ -151,5 +151,5 @@ def test_a_transform_whose_meaning_is_in_doubt_is_refused(tmp_path):
     with pytest.raises(LesionQCError, match="which way it runs"):
         to_native(mask, tmp_path / "a.mat", mask.grid, None)
     warp = save(tmp_path / "1Warp.nii", np.zeros((*SHAPE, 1, 3), np.float32))
-    with pytest.raises(LesionQCError, match="holds displacements"):
+    with pytest.raises(LesionQCError, match="which way it runs"):
         to_native(mask, warp, mask.grid, None)

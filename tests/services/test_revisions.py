@@ -48,7 +48,7 @@ RECORDS = {
         "PUT /methods/alpha/space",
         [{"same": True}, {"same": False}],
         lambda get: get("/study")["methods"][0]["revision"],
-        "same space to “yes”",
+        "the space to “same”",
     ),
 }
 

@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 
 from lesionqc.core import limits
 from lesionqc.core.words import ROLES
-from lesionqc.web.pages import manual, results, reviewing, study
+from lesionqc.web.pages import cohort, manual, results, reviewing, study
 from tests.support.lab import ok, refused
 
 PAGE = {"x-lesionqc": "1"}
@@ -41,6 +41,17 @@ BODIES = {
         "GET /snapshots": None,
         "GET /snapshots/{snapshot}": None,
         "GET /snapshots/{snapshot}/report.html": None,
+        "GET /registrations": None,
+        "GET /cases/{case}/registration.jpg": None,
+        "GET /cases/{case}/regions": None,
+        "GET /atlases": None,
+        "GET /regions": None,
+        "GET /cohort": None,
+        "GET /cohort/tables": None,
+        "GET /cohort/overlap": None,
+        "GET /cohort/overlap.png": None,
+        "GET /cohort/overlap.nii.gz": None,
+        "GET /cohort/voxel": None,
         "GET /progress": None,
         "GET /jobs": None,
         "GET /jobs/{id}": None,
@@ -58,6 +69,7 @@ BODIES = {
         "PUT /cases/{case}/exclusion": {"reason": None},
         "PUT /cases/{case}/later": {"later": True},
         "PUT /cases/{case}/final": {"method": None},
+        "PUT /cases/{case}/registration": {"rejected": False},
         "GET /cases/{case}/scan/file": None,
         "POST /reviews": {"reviews": []},
         "PATCH /reviews": {"reviews": []},
@@ -78,6 +90,8 @@ BODIES = {
         f"POST {DRAFT}/save": None,
     },
     "lead": {
+        "POST /atlases": {"files": {}},
+        "DELETE /atlases/{atlas}": None,
         "GET /roles": None,
         "PATCH /roles": {"preview": True},
         "GET /roles/thumbnail.jpg": None,
@@ -133,7 +147,9 @@ def test_every_route_as_each_role_and_as_nobody(lab):
 
 def test_every_page_as_each_role_and_as_nobody(lab):
     for route in (
-        route for pages in (manual, results, reviewing, study) for route in pages.router.routes
+        route
+        for pages in (cohort, manual, results, reviewing, study)
+        for route in pages.router.routes
     ):
         page = filled(route.path)[1:]
         assert lab.page(page, lab.client()).status_code == 401

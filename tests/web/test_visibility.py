@@ -13,10 +13,10 @@ from lesionqc.core.words import ROLES
 from lesionqc.store import values
 from lesionqc.web.api.routing import resource
 from lesionqc.web.dependencies import CurrentStudy, CurrentUser
-from lesionqc.web.pages import manual, results, reviewing, study
+from lesionqc.web.pages import cohort, manual, results, reviewing, study
 from tests.support.images import CUBE, ELSEWHERE, HALF, cube, image, plain
 from tests.support.lab import Lab, ok, refused
-from tests.support.servers import finished
+from tests.support.servers import eventually, finished
 from tests.web.test_routes import BODIES
 
 FILES = plain(
@@ -31,7 +31,9 @@ TELLTALES = {
     "suggestions": r'"(suggestion|shortcut)":\s?"|misclassified\?|,ok,,misclassified',
 }
 PAGES = [
-    route.path for pages in (manual, results, reviewing, study) for route in pages.router.routes
+    route.path
+    for pages in (cohort, manual, results, reviewing, study)
+    for route in pages.router.routes
 ]
 SLOW = ("report", "figures", "intervals", "xlsx", "snapshots")  # each starts a process that draws
 QUERIES = {
@@ -64,6 +66,7 @@ def prepare(lab, flagged):
         far = image(CUBE | cube((12, 3, 14))).to_bytes()
         finished(colleague, colleague.put("/cases/a/masks/corrected/file", content=far))
     lab.change()
+    eventually(lambda: not ok(lab.api.get("/progress"))["analysing"])
     return lab
 
 

@@ -65,9 +65,10 @@ def default_jobs() -> int:
     return min(cores or 1, _MOST_BY_DEFAULT)
 
 
-def pool_maker(jobs: int | None, scheduler: str | None) -> PoolMaker:
+def pool_maker(jobs: int | None, scheduler: str | None, *, serving: bool = True) -> PoolMaker:
+    """While `serving`, slow stages give way to all else. A command's are what someone waits for."""
     if scheduler is None:
-        return lambda slow: local_pool(jobs or default_jobs(), slow)
+        return lambda slow: local_pool(jobs or default_jobs(), slow and serving)
     dask_pool(scheduler).close()  # a wrong address is an error now, not a stall later
     return lambda slow: dask_pool(scheduler, slow)
 

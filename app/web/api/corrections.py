@@ -35,7 +35,7 @@ def get_candidates(
     study: CurrentStudy,
     user: CurrentUser,
     case: Name,
-    value: Annotated[float, Query(ge=0, le=255, description="A grey")],
+    value: Annotated[float, Query(ge=0, le=255, description="A grey")] = 128,
     bright: bool = False,
     scan: Text = "",
 ) -> MaskRuns:

@@ -7,6 +7,7 @@ import pytest
 
 from lesionqc.imaging import nifti, read
 from lesionqc.pipeline import score
+from lesionqc.pipeline.stages import DRAW, SCORE
 from lesionqc.services.study import Study
 from lesionqc.store import cases
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, THREE_CASES, image, plain, write_tree
@@ -14,6 +15,8 @@ from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished
 
 WHOLE = gzip.compress(image(HALF).to_bytes(), mtime=0)  # it is part of tests' IDs
+
+QUICK = (SCORE, DRAW)
 
 
 def counted(monkeypatch, module, name):
@@ -68,10 +71,10 @@ def test_any_of_scan_expert_or_method_may_be_missing(new_lab):
 
 def test_opening_an_unchanged_study_reads_no_image(tmp_path, database, monkeypatch):
     with Lab(tmp_path / "study", tmp_path / "state", database) as first:
-        rows = first.open(THREE_CASES).rows()
+        rows = first.open(THREE_CASES, stages=QUICK).rows()
     inflated = counted(monkeypatch, nifti, "inflate")
     with Lab(tmp_path / "study", tmp_path / "state", database) as second:
-        assert second.open().rows() == rows
+        assert second.open(stages=QUICK).rows() == rows
         assert second.api.get("/cases/a/overlay.png").is_success
         assert inflated == []
         second.change({"a/alpha": HALF})

@@ -5,6 +5,7 @@ import re
 import openpyxl
 import pytest
 
+from lesionqc import __version__
 from tests.support.images import CUBE, HALF
 from tests.support.lab import ok, refused
 
@@ -58,7 +59,7 @@ def test_frozen_results_open_unchanged_and_show_what_has_changed(lab):
     frozen = ok(lab.api.post("/snapshots", json={"name": "first submission", "policy": "approved"}))
     path = f"/snapshots/{frozen['id']}"
     before, report = ok(lab.api.get(path)), lab.api.get(f"{path}/report.html").text
-    assert (before["changes"], before["snapshot"]["software"]) == ([], "0.1.0")
+    assert (before["changes"], before["snapshot"]["software"]) == ([], __version__)
     lab.review("a", "beta", "poor")
     lab.change({"b/alpha": CUBE, "c/gamma": HALF})
     after = ok(lab.api.get(path))
