@@ -13,16 +13,16 @@ from scipy import sparse
 
 from ..core.errors import InputError, TooLargeError
 from ..core.limits import MAX_ATLAS_VOXELS
-from ..imaging.grid import Array, transform
+from ..imaging.grid import Array
 from ..imaging.mask import Mask
 from ..imaging.resample import nearest_voxels, resample_mask
 from ..imaging.volume import Volume
-from .template import COARSE, STANDARD, template
+from .template import COARSE, STANDARD, share_on_the_brain, template
 
 WHOLE = 255  # the weight of a voxel that surely belongs to a region
 
 _VOXELS = int(np.prod(STANDARD.shape))
-_NEAR_THE_BRAIN_MM, _LEAST_NEAR = 4, 0.93
+_LEAST_NEAR = 0.93
 _LEAST_NEAR_OF_A_PART = 0.6  # a tract may run on into the spinal cord
 _MOST_OFF_CENTRE_MM = (5, 12, 14)  # an atlas may lack the cerebellum
 _SIDE = re.compile(r"(?<![^\W_])(?:(left|lh|l)|right|rh|r)(?![^\W_])", re.IGNORECASE)
@@ -112,7 +112,8 @@ def in_standard_space(image: Volume, values: Array, *, is_one_region: bool) -> t
         raise InputError("has a header that does not say which side is left")
     held = Mask.of(values > 0, image.grid)
     if held.count:
-        _check_place(held, _LEAST_NEAR_OF_A_PART if is_one_region else _LEAST_NEAR)
+        core = Mask.of(values > values.max() / 4, image.grid) if is_one_region else held
+        _check_place(core, _LEAST_NEAR_OF_A_PART if is_one_region else _LEAST_NEAR)
     points = resample_mask(held, STANDARD).points()
     points = points[((points >= 0) & (points < STANDARD.shape)).all(axis=1)]
     sources = nearest_voxels(points, STANDARD, image.grid)
@@ -122,13 +123,16 @@ def in_standard_space(image: Volume, values: Array, *, is_one_region: bool) -> t
 
 
 def without_side(name: str) -> str:
-    return " ".join(_SIDE.sub("", name).replace("_", " ").split()).strip(" -.,()") or name
+    return " ".join(_SIDE.sub("", _in_words(name)).split()).strip(" -.,()") or name
+
+
+def _in_words(name: str) -> str:
+    return re.sub(r"_|(?<=Left)(?=[A-Z])|(?<=Right)(?=[A-Z])|(?<=\w)(?=Left|Right)", " ", name)
 
 
 def _check_place(held: Mask, least: float) -> None:
     places, own = held.grid.to_world(held.points()[:: held.count // 50_000 + 1]), template()
-    near = Mask.of(own.depth_mm > -_NEAR_THE_BRAIN_MM, COARSE)
-    share = near.holds(np.rint(transform(COARSE.inverse, places)).astype(int)).mean()
+    share = share_on_the_brain(places)
     centre = places.mean(axis=0)
     is_whole = held.volume_mm3 > 0.6 * own.brain.sum() * COARSE.voxel_mm3
     is_off = (np.abs(centre - own.points[own.brain].mean(axis=0)) > _MOST_OFF_CENTRE_MM).any()
@@ -143,7 +147,11 @@ def _check_place(held: Mask, least: float) -> None:
 def _check_sides(names: list[str], columns: Array, voxels: Array, weights: Array) -> None:
     x = voxels // (_VOXELS // STANDARD.shape[0]) + STANDARD.affine[0, 3]
     is_left = np.bincount(columns, x * weights) < 0
-    said = {at: bool(side[1]) for at, name in enumerate(names) if (side := _SIDE.search(name))}
+    said = {
+        at: bool(side[1])
+        for at, name in enumerate(names)
+        if (side := _SIDE.search(_in_words(name)))
+    }
     wrong = [at for at, left in said.items() if left != is_left[at]]
     if 2 * len(wrong) > len(said):
         lies = "left" if is_left[wrong[0]] else "right"

@@ -11,7 +11,7 @@ from ..imaging.grid import Array, transform
 from ..imaging.warping import Warp, pack_warp, unpack_warp, voxels_in
 from .affine import Affine, fit_affine
 from .coarse import CoarseScan
-from .rigid import fit_rigid
+from .rigid import fit_rigid, likeness
 from .template import COARSE, template
 from .tissue import as_tissue, normal_tissue
 from .warp import WARP_GRID, fit_shifts, likely_lesion
@@ -20,6 +20,7 @@ _LEAST_CORRELATION, _LEAST_FOR_AN_AFFINE = 0.55, 0.33
 _MOST_HIDDEN, _LEAST_SEEN = 0.6, 0.7  # shares of the brain
 _SCALES = (0.68, 1.2)  # of a real brain against the template's, along any axis
 _ALREADY_THERE_MM = 5
+_LEAST_LIKENESS = 0.3  # of two scans of one head; those of two people reach about 0.2
 _MOST_APART_MM = 10  # of a scan's own affine from where its T1 puts it
 
 
@@ -64,8 +65,11 @@ def through_t1(scan: CoarseScan, t1: CoarseScan) -> Registration:
     brain = transform(to_t1, template().points[template().brain][::3])
     matrix = fit_rigid(t1, scan, roughly, brain) @ to_t1
     fit = replace(found.fit, kind="through t1", is_t1=False)
-    if _apart_mm(matrix, own.matrix if own else to_t1) > _MOST_APART_MM:
-        fit = replace(fit, problem=fit.problem or "the scan could not be matched to the case's T1")
+    deep = transform(to_t1, template().points[template().depth_mm > 12][::5])
+    alike = likeness(t1, scan, matrix @ np.linalg.inv(to_t1), deep)
+    if _apart_mm(matrix, own.matrix if own else to_t1) > _MOST_APART_MM or alike < _LEAST_LIKENESS:
+        why = "the scan does not match the case's T1; are they of the same person?"
+        fit = replace(fit, score=round(alike, 2), problem=fit.problem or why)
     return Registration(replace(found.warp, matrix=matrix), fit)
 
 

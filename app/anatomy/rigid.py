@@ -45,3 +45,18 @@ def fit_rigid(fixed: CoarseScan, moving: CoarseScan, roughly: Array, brain: Arra
         as_itk_image(moving.blurred(1.5).values, np.linalg.inv(start) @ moving.grid.affine),
     )
     return np.asarray(start @ matrix_of(found))
+
+
+def likeness(fixed: CoarseScan, moving: CoarseScan, matrix: Array, brain: Array) -> float:
+    """Return how well one scan's brightness tells the other's fine detail, from 0 to 1."""
+    places = transform(matrix, brain)
+    seen = moving.holds(places)
+    first, second = (
+        scan.blurred(1.5).at(own[seen]) - scan.blurred(5).at(own[seen])
+        for scan, own in ((fixed, brain), (moving, places))
+    )
+    if not (seen.any() and second.var()):
+        return 0
+    bins = np.searchsorted(np.percentile(first, np.arange(5, 100, 5)), first)
+    means = np.bincount(bins, second) / np.maximum(np.bincount(bins), 1)
+    return float(np.sqrt(means[bins].var() / second.var()))

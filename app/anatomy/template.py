@@ -8,7 +8,7 @@ from nibabel.affines import from_matvec
 from scipy import ndimage
 
 from ..core.bundled import bundled
-from ..imaging.grid import Array, Grid
+from ..imaging.grid import Array, Grid, transform
 from ..imaging.read import read_volume
 
 _MNI = 4  # NIfTI's code for this world
@@ -16,6 +16,7 @@ STANDARD = Grid((197, 233, 189), from_matvec(np.eye(3), (-98, -134, -72)), form_
 # Just around the brain, and symmetric about x = 0, so that flipping an array mirrors it.
 COARSE = Grid((81, 99, 81), from_matvec(2 * np.eye(3), (-80, -114, -72)), form_code=_MNI)
 
+_NEAR_THE_BRAIN_MM = 4
 _WHITE_MATTER = 220  # in the template's own file
 
 
@@ -89,3 +90,10 @@ def template() -> Template:
     t1 = standard_image()
     grey, white = (coarse(standard_image(name)) / 255 for name in ("gm", "wm"))
     return Template(coarse(t1) / _WHITE_MATTER, grey, white, coarse(t1 > 0))
+
+
+def share_on_the_brain(places_mm: Array) -> float:
+    """Return the share of some places that lie in the template's brain, or just outside of it."""
+    voxels = np.moveaxis(transform(COARSE.inverse, places_mm), -1, 0)
+    depths = ndimage.map_coordinates(template().depth_mm, voxels, order=0, cval=-99)
+    return float(np.mean(depths > -_NEAR_THE_BRAIN_MM))

@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..core.errors import LesionQCError
-from . import cohort, records, repair, results, roles, scan, serve
+from . import cohort, detect, records, repair, results, roles, scan, serve
 
 app = typer.Typer(
     help="Review automated stroke-lesion masks, and compare the methods behind them.",
@@ -25,7 +25,7 @@ _COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
         *(results.stats, results.report),
     ),
     "Final masks and the cohort": (cohort.finals, cohort.cohort, cohort.regions),
-    "Making masks": (repair.repair, repair.remove),
+    "Making masks": (detect.detect, repair.repair, repair.remove),
     "People and records": (
         *(records.token, records.link, records.import_, records.history),
         *(records.backup, records.check, records.restore, records.move),

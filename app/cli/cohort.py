@@ -71,6 +71,7 @@ def cohort(
             table = opened.study.cohort.tables(members, by)["cohort_table"]
             rows = ({table.columns[key]: row[key] for key in row} for row in table.rows)
             write_rows(list(table.columns.values()), rows, chosen, out)
+            say(table.note)
         else:
             write_rows(members.columns, members.rows(), chosen, out)
 

@@ -31,6 +31,7 @@ class Prepared:
         from ..services.cases.selection import Selection
 
         ids = self.study.cases.ids(AT_THE_TERMINAL, Selection()) if ids is None else ids
+        self.preparer.allow(stages)
         if ids:
             with progress_bar(len(ids), "Registering scans") as report:
                 self.preparer.analyse(ids, stages, report)

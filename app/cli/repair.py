@@ -7,13 +7,14 @@ from typer import Argument, Option
 from ..core.errors import InputError, UnavailableError
 from ..core.repairs import REPAIRS, Recipe, Repair
 from ..core.text import counted
+from ..pipeline.stages import TO_THE_MAP
 from .options import Database, Fact, Folder, Format, Hint, Jobs, State, VerdictFilter
 from .output import progress_bar, say, write_rows
 from .preparing import prepared
 
 if TYPE_CHECKING:
-    from ..services.cases.selection import Selection
     from ..services.correction.recipes import Trial
+    from ..services.preparation.jobs import JobRow
     from .preparing import Prepared
 
 _COLUMNS = ("case", "volume_mm3_before", "volume_mm3", "dice_before", "dice", "left_out")
@@ -40,14 +41,18 @@ def repair(
     kind: Format = "table",
 ) -> None:
     """Preview a recipe of repairs for a method's masks, or apply it."""
+    from ..services.access.people import owner
     from ..services.access.user import AT_THE_TERMINAL
     from ..services.cases.selection import Selection
 
     recipe = Recipe(name, method, tuple(map(_parsed, steps)), as_method)
     selection = Selection(verdict=verdict, hint=hint, fact=fact or [])
     with prepared(study, state, None, database, jobs) as opened:
+        opened.preparer.allow(TO_THE_MAP)
         if save:
-            follow_recipe(opened, recipe, selection)
+            wait_for_masks(
+                opened, opened.study.recipes.start(owner(opened.study.db), recipe, selection)
+            )
             return
         found = opened.study.recipes.preview(AT_THE_TERMINAL, recipe, selection)
     write_rows(_COLUMNS, map(_row, found.trials), kind)
@@ -69,12 +74,12 @@ def remove(
     say(f"Removed {method}")
 
 
-def follow_recipe(opened: "Prepared", recipe: Recipe, selection: "Selection") -> None:
-    """Start a recipe's job, wait for its masks to be scored, and say what came of it."""
+def wait_for_masks(opened: "Prepared", job: "JobRow") -> None:
+    """Wait until a job's masks are made and scored, and say what came of it."""
     from ..services.access.people import owner
 
     study, user = opened.study, owner(opened.study.db)
-    job = study.recipes.start(user, recipe, selection)
+    opened.preparer.allow(TO_THE_MAP)
     with progress_bar(job.cases_left, "Making masks") as report:
         opened.preparer.finish_job(job.id, report)
     job = study.jobs.get(user, job.id)

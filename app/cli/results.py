@@ -65,6 +65,7 @@ def evaluate(
     with prepared(study, state, settings, database, jobs, scheduler, named) as opened:
         if anatomy:
             opened.analyse()
+            _say_where_no_opinion(opened.study)
         _print_masks(opened.study, Selection(), kind, out)
 
 
@@ -189,6 +190,13 @@ def _as_text(sentence: str, tables: "Tables", explained: tuple[str | None, ...])
             yield f"\n{found.title} ({name})\n".encode()
             yield from as_table(found.columns, found.rows) if found.rows else ()
             yield f"{found.note}\n".lstrip().encode()
+
+
+def _say_where_no_opinion(study: "Study") -> None:
+    from ..services.preparation.abnormality import reasons_for_no_map
+
+    for why, ids in reasons_for_no_map(study.db).items():
+        say(f"No opinion on {', '.join(ids[:5])}{' and others' * (len(ids) > 5)}: {why}.")
 
 
 def _print_masks(

@@ -38,7 +38,7 @@ class Fit:
     problem: Public[str | None] = None  # why it is poor, or could not be made
     is_t1: Public[bool] = False  # the scan that the masks were drawn on
     has_skull: Public[bool] = False
-    scan: Public[str] = ""  # that scan's digest, to which a person's rejection belongs
+    scan: Public[str] = ""  # the scans' digests, to which a person's rejection belongs
 
     @property
     def placement(self) -> Placement:
@@ -59,3 +59,12 @@ def side_of(share_on_the_right: float) -> str:
     if share_on_the_right >= _ONE_SIDED:
         return "right"
     return "left" if share_on_the_right <= 1 - _ONE_SIDED else "both"
+
+
+def why_no_opinion(placement: Placement, fit: Fit | None) -> str | None:
+    """Return why a scan cannot be compared with normal anatomy, as far as that is known yet."""
+    if placement == "rejected":
+        return "the scan's registration was rejected"
+    if fit and fit.kind != "none" and not fit.is_t1:
+        return "the scan is not a T1, or it is in another space than the masks"
+    return fit.problem if fit else None

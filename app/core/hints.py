@@ -21,6 +21,8 @@ HINTS = {
     "expert_suspect": HintKind(2, _OF_THE_MASK),
     "low_overlap": HintKind(2, _OF_THE_MASK),
     "outside_head": HintKind(2, _OF_THE_MASK),
+    "missed_lesion": HintKind(2, _OF_THE_MASK),
+    "covers_normal_tissue": HintKind(1.5, _OF_THE_MASK),
     "below_threshold": HintKind(1, _OF_THE_FILE),
     "distant_cluster": HintKind(1, _OF_THE_MASK),
     "registration_poor": HintKind(1, _OF_THE_MASK),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MaskKind = Literal["method", "consensus", "expert", "repair", "correction"]
+MaskKind = Literal["method", "detected", "consensus", "expert", "repair", "correction"]
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,13 @@ class Treatment:
     in_every_case: bool = True  # so a case without it has a row that says "missing"
     automatic: bool = False  # a program made it, and can be run again
     follows_review: bool = False  # seeing that it exists would reveal that someone found a fault
+    judged: bool = True  # against the map of what looks abnormal
     needs_approval: bool = True  # before it can be final
 
 
 KINDS: dict[MaskKind, Treatment] = {
     "method": Treatment(3, automatic=True),
+    "detected": Treatment(3, automatic=True, judged=False),  # made from that map
     "consensus": Treatment(2),
     "expert": Treatment(1, scored=False),
     "repair": Treatment(2, in_every_case=False, follows_review=True),  # made by a recipe
@@ -43,6 +45,7 @@ class Method:
 
 
 # The masks that lesionqc names itself.
+DETECTED = "detected"
 CORRECTION = Method("corrected", "Corrected", "#4dd8ff", compared=False, kind="correction")
 HAND_DRAWN = Method("manual", "Hand-drawn", kind="expert")  # the expert's masks, under review
 OWN_METHODS = {method.key: method for method in (HAND_DRAWN, CORRECTION)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Literal, get_args
 
 from .anatomy import Location
-from .blinding import Public, RevealsMethods, RevealsMetrics, RevealsSuggestions
+from .blinding import Public, Reveals, RevealsMethods, RevealsMetrics, RevealsSuggestions
 from .case import Basis
 from .hints import Hint
 from .words import Alignment, Status, Verdict
@@ -22,6 +22,8 @@ class Metric:
 
 Number = RevealsMetrics[float | None]
 Count = RevealsMetrics[int | None]
+# The detector's own masks get none, which would tell them from the others.
+Opinion = Annotated[float | None, Reveals(frozenset({"metrics", "methods"}))]
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Metrics:
     expert_lesions: Annotated[Count, Metric("Expert lesions")] = None
     volume_mm3: Annotated[Number, Metric("Volume (mm³)")] = None
     expert_volume_mm3: Annotated[Number, Metric("Expert volume (mm³)")] = None
+    normal_share: Annotated[Opinion, Metric("Share that looks normal", is_share=True)] = None
+    missed_ml: Annotated[Opinion, Metric("Abnormal tissue left out (mL)")] = None
 
 
 METRICS: dict[str, Metric] = {own.name: get_args(own.type)[-1] for own in fields(Metrics)}

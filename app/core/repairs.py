@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .errors import InputError
+from .kinds import MaskKind
 
 RepairAction = Literal[
     "threshold", "drop_small", "keep_largest", "keep_left", "keep_right", "clip", "fill_holes",
-    "smooth", "grow", "shrink", "mirror", "union", "intersection", "majority",
+    "smooth", "grow", "shrink", "mirror", "union", "intersection", "majority", "trim", "add_missed",
+    "detect",
 ]  # fmt: skip
 
 
@@ -26,6 +28,7 @@ class RepairKind:
     record: str  # for a mask's provenance; {} stands for the amount
     amount: Amount | None = None
     starts: bool = False  # its result owes nothing to the mask before it
+    needs_map: bool = False  # of what looks abnormal in the scan
 
 
 _MILLIMETRES = Amount(1, 0.5, 8, 0.5, "mm")
@@ -48,6 +51,15 @@ REPAIRS: dict[RepairAction, RepairKind] = {
     "union": RepairKind("Union of the methods", "from the union", starts=True),
     "intersection": RepairKind("Intersection of the methods", "from the intersection", starts=True),
     "majority": RepairKind("Majority of the methods", "from the majority", starts=True),
+    "trim": RepairKind("Trim what looks normal", "normal tissue trimmed", needs_map=True),
+    "add_missed": RepairKind("Add what looks abnormal", "abnormal tissue added", needs_map=True),
+    "detect": RepairKind(
+        "Detect the lesion in the scan",
+        "detected in the scan above {}",
+        Amount(0.5, 0.1, 0.9, 0.05),
+        starts=True,
+        needs_map=True,
+    ),
 }
 
 
@@ -78,9 +90,21 @@ class Recipe:
     """Repairs for one method's masks in many cases. What they give is kept under a new name."""
 
     name: str
-    method: str
+    method: str  # blank if it starts from the scan alone
     steps: tuple[Repair, ...]
     as_method: bool = False  # it is compared with the other methods, and is not just a repair
 
+    @property
+    def needs_map(self) -> bool:
+        return any(REPAIRS[step.action].needs_map for step in self.steps)
+
+    @property
+    def kind(self) -> MaskKind:
+        """The kind of the masks that it makes."""
+        if not self.as_method:
+            return "repair"
+        return "detected" if self.steps[0].action == "detect" else "method"
+
     def in_words(self) -> str:
-        return ", ".join([f"from {self.method}", *(step.in_words() for step in self.steps)])
+        start = [f"from {self.method}"] if self.method else []
+        return ", ".join([*start, *(step.in_words() for step in self.steps)])

@@ -55,6 +55,8 @@ def as_warp(stored: SimpleITK.Transform, fixed: Grid) -> Warp:
 
 def read_transform(path: Path, affine: Path | None, *, is_inverse: bool) -> SimpleITK.Transform:
     """Read a transform file, or a field of displacements with the affine that ANTs wrote for it."""
+    if affine and not affine.exists():
+        raise UnreadableError(f"needs {affine.name} beside it")
     try:
         if not path.name.lower().endswith((".nii", ".nii.gz")):
             return SimpleITK.ReadTransform(str(path))
@@ -65,8 +67,7 @@ def read_transform(path: Path, affine: Path | None, *, is_inverse: bool) -> Simp
             return field
         linear = SimpleITK.ReadTransform(str(affine))
     except RuntimeError:
-        lacks = affine and not affine.exists() and f"needs {affine.name} beside it"
-        raise UnreadableError(lacks or "is not a transform that ITK can read") from None
+        raise UnreadableError("is not a transform that ITK can read") from None
     # The last in the list is applied first.
     return SimpleITK.CompositeTransform(
         [field, linear.GetInverse()] if is_inverse else [linear, field]

@@ -74,7 +74,13 @@ def _through_itk(mask: Mask, path: Path, affine: Path | None, native: Grid, movi
         matrix = itk.matrix_of(stored)
         return resample_mask(mask, native, matrix if leads_to_mask else np.linalg.inv(matrix))
     warp = itk.as_warp(stored, native if leads_to_mask else mask.grid)
-    return warp.pull(mask, native) if leads_to_mask else warp.push(mask, native)
+    if leads_to_mask:
+        return warp.pull(mask, native)
+    places = mask.grid.to_world(mask.points()[:: mask.count // 2000 + 1])
+    astray = np.linalg.norm(warp.backward(warp.forward(places)) - places, axis=1) > 1
+    if astray.sum() > 0.02 * len(places):
+        raise UnreadableError("bends too sharply to be run backwards; name its inverse warp")
+    return warp.push(mask, native)
 
 
 def _flirt_matrix(content: bytes, fixed: Grid, moving: Grid) -> Array:

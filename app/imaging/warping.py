@@ -15,7 +15,7 @@ from .resample import box_around
 Mapping = Callable[[Array], Array]  # of places in millimetres, which lie along the last axis
 
 _LATTICE_MM = 2  # a warp is worked out this far apart, and interpolated in between
-_INVERSION_ROUNDS = 12
+_INVERSION_ROUNDS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +43,18 @@ class Warp:
 
     def unshifted(self, shifted: Array) -> Array:
         """Return the places that the shifts take to these."""
-        points = shifted
-        for _ in range(_INVERSION_ROUNDS if self.shifts is not None else 0):
-            miss = points + self.shift_at(points) - shifted
-            points = points - 0.85 * miss
-            if np.abs(miss).max(initial=0) < 0.05:
+        wanted = shifted.reshape(-1, 3)
+        points, steps = wanted.astype(float), np.full((len(wanted), 1), 0.85)
+        miss = np.broadcast_to(self.shift_at(points), points.shape).copy()
+        for _ in range(_INVERSION_ROUNDS):
+            if not (at := np.flatnonzero(np.abs(miss).max(axis=1) > 0.05)).size:
                 break
-        return points
+            tried = points[at] - steps[at] * miss[at]
+            left = tried + self.shift_at(tried) - wanted[at]
+            better = np.square(left).sum(axis=1) < np.square(miss[at]).sum(axis=1)
+            points[at[better]], miss[at[better]] = tried[better], left[better]
+            steps[at[~better]] /= 2  # a full step overshoots where the warp stretches much
+        return points.reshape(shifted.shape)
 
     def pull(self, mask: Mask, grid: Grid) -> Mask:
         """Bring a mask of the second world onto a grid of the first, by nearest neighbour."""

@@ -1,10 +1,13 @@
 """All that a case has, beyond what scoring reads. Each part is read when it is first wanted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
+from ..anatomy.abnormality import AbnormalityMap
 from ..core.case import CaseFiles, Source
 from ..core.contrasts import contrast_of, scan_names
 from ..core.errors import InputError, NotFoundError
@@ -19,9 +22,10 @@ from ..imaging.scene import Scene
 from ..imaging.spaces import align
 from ..imaging.volume import Volume
 from ..imaging.window import Window, ct_window
-from .load import LoadedCase, Locate, moved, read_scan
+from .load import LoadedCase, Locate, as_needed, moved, read_scan
 
 _STRAND_MM = 1.5
+_opened_map = lru_cache(2)(AbnormalityMap.from_bytes)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class CaseImages:
     files: CaseFiles
     loaded: LoadedCase
     locate: Locate
+    map_file: Callable[[], bytes]  # of what looks abnormal
     _scans: dict[str, ShownScan] = field(default_factory=dict)
     _within_head: dict[str, tuple[Array, Array]] = field(default_factory=dict)
     _brain: list[Mask] = field(default_factory=list)
@@ -97,12 +102,17 @@ class CaseImages:
         if method not in self._probabilities:
             self._probabilities[method] = read_probabilities(self.locate(source.paths[0]))
         mask, grid = self._probabilities[method].above(threshold), self.scene.grid
-        if source.is_moved:
+        if (source := as_needed(source, mask, grid)).is_moved:
             mask = moved(mask, source, self.locate, self.loaded.scan_grid, grid)
         aligned = align(mask, grid, confirmed=bool(source.space or source.transform))
         if aligned is None:
             raise InputError("the probability map is on another grid than its mask")
         return aligned.mask
+
+    def abnormality(self) -> AbnormalityMap:
+        if self.loaded.is_apart_from_its_scan:
+            raise InputError("the masks are in standard space, but the scan is not")
+        return _opened_map(self.map_file())
 
     def brain(self) -> Mask:
         if not self._brain:

@@ -31,11 +31,12 @@ from ..metrics.shape import Shape
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
 
 
-_NOT_REGISTERED = "is in standard space, and waits for a good registration of the scan"
+_NOT_REGISTERED = "is in standard space, and the scan's registration is not done, poor or rejected"
 _OTHER_HEAD = (
     "this correction was made on other images than the case has now. It is kept among the "
     "case's versions"
 )
+_OTHER_SCAN = "this mask was detected in another scan than the case has now; detect it again"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,12 @@ class LoadedCase:
         methods = [method for method, mask in self.masks.items() if mask.alignment]
         return [EXPERT, *methods] if self.expert and self.expert.reading else methods
 
+    @property
+    def is_apart_from_its_scan(self) -> bool:
+        """Whether the masks lie on a template's grid, with no scan or with a native one."""
+        scan_is_there = self.scan_grid and self.scan_grid.looks_like_template
+        return bool(self.scene and self.scene.in_template and not scan_is_there)
+
     def reference_for(self, method: str) -> Reading | None:
         """Return the mask that a method is scored against, if any."""
         return (
@@ -126,6 +133,13 @@ def load_case(case: CaseFiles, locate: Locate, *, at_once: bool = False) -> Load
     traced = expert.reading.mask if expert and expert.reading else None
     # An empty mask may have been saved on any grid, so it defines none.
     expert_grid = traced.grid if traced and traced.count else None
+    needed = {
+        method: as_needed(source, own.reading.mask, expert_grid or scan_grid)
+        if own.reading
+        else source
+        for (method, source), own in zip(case.masks.items(), readings, strict=True)
+    }
+    case = replace(case, masks=needed)
     masks = {
         method: _in_place(own, source, locate, scan_grid, expert_grid)
         for (method, source), own in zip(case.masks.items(), readings, strict=True)
@@ -144,7 +158,11 @@ def load_case(case: CaseFiles, locate: Locate, *, at_once: bool = False) -> Load
 
     for method, source in case.masks.items():
         if source.basis and not source.basis.holds_for(basis()):
-            masks[method] = LoadedMask("missing", _OTHER_HEAD, kind=source.kind)
+            masks[method] = LoadedMask(
+                "missing",
+                _OTHER_SCAN if KINDS[source.kind].automatic else _OTHER_HEAD,
+                kind=source.kind,
+            )
 
     own = [loaded.reading.mask for loaded in (*masks.values(), expert) if loaded and loaded.reading]
     grids = [expert_grid, scan_grid, *(m.grid for m in sorted(own, key=lambda m: not m.count))]
@@ -232,6 +250,14 @@ def _read_or_refuse(source: Source | None, locate: Locate, method: str | None) -
         return _refused(error, source)
 
 
+def as_needed(source: Source, mask: Mask, reference: Grid | None) -> Source:
+    """Of a method in standard space, leave alone the masks that need or have no way back."""
+    if source.space != TEMPLATE:
+        return source
+    is_apart = reference and mask.grid.looks_like_template and not align(mask, reference)
+    return source if is_apart else replace(source, space=None, transform=None)
+
+
 def _in_place(
     loaded: LoadedMask, source: Source, locate: Locate, scan: Grid | None, expert: Grid | None
 ) -> LoadedMask:
@@ -304,8 +330,6 @@ def moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Ma
 def _from_standard_space(mask: Mask, registration: Path, native: Grid) -> Mask:
     from ..imaging.warping import unpack_warp
 
-    if mask.count and not mask.grid.looks_like_template:
-        raise UnreadableError(f"is not on a template's grid: it has {mask.grid.describe()}")
     with naming("the scan's registration"):
         return unpack_warp(registration.read_bytes()).push(mask, native)
 

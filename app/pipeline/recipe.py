@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.case import Basis, CaseFiles, Roots
-from ..core.errors import InputError
+from ..core.errors import InputError, NotFoundError
 from ..core.measurement import Measures
 from ..core.repairs import Recipe
 
@@ -17,8 +17,11 @@ class RecipeResult:
     after: Measures | None = None
 
 
-def apply_recipe(recipe: Recipe, files: CaseFiles, roots: Roots) -> RecipeResult:
+def apply_recipe(
+    recipe: Recipe, files: CaseFiles, roots: Roots, map_file: bytes = b""
+) -> RecipeResult:
     # Here, so that only workers import the numerical libraries.
+    from ..imaging.mask import Mask
     from ..imaging.write import mask_file
     from .images import CaseImages
     from .load import load_case
@@ -26,14 +29,16 @@ def apply_recipe(recipe: Recipe, files: CaseFiles, roots: Roots) -> RecipeResult
 
     roots.require_study()
     loaded = load_case(files, roots.locate)
-    if recipe.method not in loaded.in_space:
+    if recipe.method and recipe.method not in loaded.in_space:
         return RecipeResult(why_not=f"it has no mask of {recipe.method} that can be used")
-    images = CaseImages(files, loaded, roots.locate)
-    mask = first = loaded.exact(recipe.method)
+    images = CaseImages(files, loaded, roots.locate, lambda: map_file)
     try:
+        mask = first = (
+            loaded.exact(recipe.method) if recipe.method else Mask.empty(images.scene.grid)
+        )
         for step in recipe.steps:
             mask = repaired(mask, step, recipe.method, images)
-    except InputError as error:
+    except (InputError, NotFoundError) as error:
         return RecipeResult(why_not=str(error))
     measures = measure(first, images), measure(mask, images)
     if mask.digest == first.digest and not recipe.as_method:

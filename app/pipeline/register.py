@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..anatomy.coarse import CoarseScan
 from ..anatomy.registration import Registration, register, through_t1
-from ..anatomy.template import STANDARD
+from ..anatomy.template import STANDARD, share_on_the_brain
 from ..core.anatomy import Fit, Location, side_of
 from ..core.case import CaseFiles
 from ..core.errors import InputError
@@ -28,6 +28,7 @@ from .images import ShownScan
 from .load import LoadedCase, Locate, read_scan
 from .stage import CHECK, FIT, WARP, Output
 
+_LEAST_ON_THE_BRAIN = 0.7
 _NO_SIDES = "the scan's header does not say which side is left"
 
 
@@ -35,11 +36,15 @@ def register_case(case: CaseFiles, locate: Locate) -> Output:
     scan, problem, _ = read_scan(case.scan, case.contrast, locate)
     if scan is None:
         return _output(Fit("none", problem=problem or "the case has no scan"))
-    t1, _, _ = read_scan(case.other_scans.get("t1"), "t1", locate)
+    t1, t1_problem, _ = read_scan(case.other_scans.get("t1"), "t1", locate)
     try:
         found = register_scan(scan, case.contrast, t1)
     except InputError as error:
         return _output(Fit("none", problem=str(error), scan=scan.digest))
+    if t1_problem:
+        found = replace(
+            found, fit=replace(found.fit, problem=f"the T1 is needed, but {t1_problem}")
+        )
     shown = ShownScan.of(scan, case.contrast)
 
     def greys(grid: Grid) -> Array:
@@ -49,7 +54,7 @@ def register_case(case: CaseFiles, locate: Locate) -> Output:
         return shown.window.grey(ndimage.map_coordinates(values, places, np.float32, 1, cval=black))
 
     files = {WARP: pack_warp(found.warp), CHECK: encode(draw_registration(greys), "jpg")}
-    return _output(replace(found.fit, scan=scan.digest), **files)
+    return _output(replace(found.fit, scan=scan.digest + (t1.digest if t1 else "")), **files)
 
 
 def register_scan(scan: Volume, contrast: str, t1: Volume | None = None) -> Registration:
@@ -70,19 +75,30 @@ def fit_in(registered: Mapping[str, bytes]) -> Fit:
 
 def normalise_case(loaded: LoadedCase, registered: Mapping[str, bytes]) -> Output:
     """Give each mask that lies in the case's space a file, under its name, and its location."""
-    fit, scan = fit_in(registered), loaded.scan_grid
-    scan_tells = fit.kind != "none" and scan and scan.looks_like_template
-    if loaded.scene and loaded.scene.in_template and not scan_tells:
-        fit = Fit("standard", scan=fit.scan)  # masks that come with no scan, or with a native one
+    fit, in_template = fit_in(registered), loaded.scene and loaded.scene.in_template
+    if loaded.is_apart_from_its_scan or (in_template and fit.kind == "none"):
+        fit = Fit("standard", scan=fit.scan)
     if fit.placement != "placed":
         hints = [Hint("registration_poor", fit.problem or "")] * (fit.placement == "poor")
         return Output(additions={key: Addition(hints=hints) for key in loaded.masks}, fit=fit)
     warp = None if fit.kind == "standard" else unpack_warp(registered[WARP])
-    masks = {name: _in_standard_space(loaded.exact(name), warp) for name in loaded.in_space}
+    own = {name: loaded.exact(name) for name in loaded.in_space}
+    masks = {
+        n: _in_standard_space(mask, warp) for n, mask in own.items() if _on_the_brain(mask, warp)
+    }
     return Output(
         files={name: pack_mask(mask) for name, mask in masks.items()},
         additions={name: Addition(location=_location(mask)) for name, mask in masks.items()},
         fit=fit,
+    )
+
+
+def _on_the_brain(mask: Mask, warp: Warp | None) -> bool:
+    """A mask with a wrong header can share the scan's grid, and still lie beside the head."""
+    places = mask.grid.to_world(mask.points()[:: mask.count // 500 + 1])
+    return (
+        not mask.count
+        or share_on_the_brain(warp.backward(places) if warp else places) >= _LEAST_ON_THE_BRAIN
     )
 
 

@@ -26,6 +26,12 @@ def repaired(mask: Mask, repair: Repair, method: str, images: CaseImages) -> Mas
             masks = _of_the_methods(images)
             least = {"union": 1, "intersection": len(masks), "majority": len(masks) // 2 + 1}
             return morphology.held_by(masks, least[repair.action], scene.grid)
+        case "detect":
+            return images.abnormality().lesions(scene.grid, amount)
+        case "add_missed":
+            return mask | images.abnormality().to_add(mask)
+        case "trim":
+            return mask - images.abnormality().normal_part(mask)
         case _ if not mask.count:
             return mask
         case "grow" | "shrink" if amount < scene.grid.spacing.min() - 1e-6:

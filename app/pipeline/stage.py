@@ -1,5 +1,6 @@
 """What a stage is, and running some of a case's stages on any worker."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
@@ -21,6 +22,7 @@ IMAGES: tuple[Input, ...] = ("scan", "expert", "masks", "contrast")
 PICTURE, PICTURE_BEFORE_REVIEW = "layers", "layers before review"
 # The files of the register stage.
 FIT, WARP, CHECK = "fit", "warp", "check"
+MAP = "map"  # the file of the abnormality stage
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Output:
     files: dict[str, bytes] = field(default_factory=dict)
     additions: dict[str, Addition] = field(default_factory=dict)  # by method
     fit: Fit | None = None
+    seconds: float = 0  # of one core
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ def run_task(task: Task) -> dict[str, Output]:
     files, outputs = dict(task.earlier), {}
     for stage in task.stages:
         earlier = {other.name: files[other.name] for other in stage.after}
+        started = time.thread_time()
         output = stage.run(Inputs(stage.declared_part(task.case), task.roots, earlier, loaded))
+        output = replace(output, seconds=round(time.thread_time() - started, 2))
         outputs[stage.name], files[stage.name] = output, output.files
     return outputs

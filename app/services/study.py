@@ -115,7 +115,7 @@ class Study:
     def volumes(self) -> "Volumes":
         from .cases.volumes import Volumes
 
-        return Volumes(self.db, self.roots)
+        return Volumes(self._queue)
 
     @cached_property
     def uploads(self) -> "Uploads":
@@ -137,7 +137,7 @@ class Study:
 
     @cached_property
     def recipes(self) -> Recipes:
-        return Recipes(self.db, self.roots, self.cases, self.jobs)
+        return Recipes(self.db, self._queue, self.cases, self.jobs)
 
     @cached_property
     def results(self) -> "Results":

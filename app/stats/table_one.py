@@ -15,7 +15,7 @@ from .findings import Findings
 Values = Sequence[str | float | None]
 
 MOST_LEVELS = 12
-_MOST_CODES = 3  # a fact with so few whole numbers, such as 0 and 1, names groups
+_MOST_CODES = 2  # a median of so few says nothing
 
 
 def table_one(variables: Mapping[str, Values], by: str, groups: Values | None) -> Findings:
@@ -39,23 +39,25 @@ def table_one(variables: Mapping[str, Values], by: str, groups: Values | None) -
     )
     table.say("Shares are of the cases in which the variable is known.")
     for name, values in variables.items():
+        values = _without_bounds(name, values, table)
         known = [[values[at] for at in own if values[at] is not None] for own in columns.values()]
         if not known[0]:
             continue
-        if _is_measured(known[0]):
-            table.add(
-                name, "median [IQR]", *(median_and_quartiles(np.array(own, float)) for own in known)
-            )
-        elif len(levels := _levels(values)) <= MOST_LEVELS:
-            counts = [Counter(own) for own in known]
-            for level in levels:
-                cells = (
-                    f"{own[level]:,} ({own[level] / own.total():.0%})" if own else None
-                    for own in counts
-                )
-                table.add(name, f"{level}, n (%)", *cells)
-        else:
+        levels, is_text = _levels(values), isinstance(known[0][0], str)
+        is_measured = not is_text or _are_numbers(levels)
+        # A few small whole numbers may be scores, or may be codes for groups, so both are given.
+        are_codes = is_text and all(level.isdecimal() and int(level) < 10 for level in levels)
+        if is_measured and not (are_codes and len(levels) <= _MOST_CODES):
+            cells = (median_and_quartiles(np.array(own, float)) for own in known)
+            table.add(name, "median [IQR]", *cells)
+        if not is_measured and len(levels) > MOST_LEVELS:
+            word = next(level for level in levels if not _are_numbers([level]))
+            table.say(f"{name} is left out: it has many values, and “{word[:30]}” is no number.")
             continue
+        counts = [Counter(own) for own in known]
+        for level in levels if are_codes or not is_measured else ():
+            cells = (f"{n[level]:,} ({n[level] / n.total():.0%})" if n else None for n in counts)
+            table.add(name, f"{level}, n (%)", *cells)
         if len(known[0]) < len(cases):
             unknown = (
                 len(own) - len(some) for own, some in zip(columns.values(), known, strict=True)
@@ -73,15 +75,21 @@ def median_and_quartiles(values: Array) -> str | None:
     return "{} [{}, {}]".format(*map(figure, cells))
 
 
+def _without_bounds(name: str, values: Values, table: Findings) -> Values:
+    """Read an anonymised “>89” or “90+” as its number, which leaves the quartiles as they are."""
+    bounded = {own: own.strip("<>=≥≤+ ") for own in values if isinstance(own, str)}
+    odd = [own for own, number in bounded.items() if own != number]
+    if not odd or 2 * len(odd) > len(bounded) or not _are_numbers(list(bounded.values())):
+        return values
+    table.say(f"In {name}, “{odd[0]}” counts as {bounded[odd[0]]}.")
+    return [bounded[own] if isinstance(own, str) else own for own in values]
+
+
 def _levels(values: Values) -> list[str]:
     return sorted({str(value) for value in values if value is not None}, key=natural_key)
 
 
-def _is_measured(values: Values) -> bool:
-    if not isinstance(values[0], str):
-        return True
+def _are_numbers(levels: list[str]) -> bool:
     with suppress(ValueError):
-        numbers = np.unique(np.array(values, float))
-        are_codes = len(numbers) <= _MOST_CODES and (numbers % 1 == 0).all() and numbers.max() < 10
-        return bool(np.isfinite(numbers).all() and not are_codes)
+        return bool(np.isfinite(np.array(levels, float)).all())
     return False

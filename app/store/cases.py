@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from ..core.case import CaseFiles
 from ..core.errors import NotFoundError
 from .database import ForCases, among
-from .derived import Case, CaseFact, CaseMask
+from .derived import MASK_COLUMNS, Case, CaseFact, CaseMask
 from .records import FinalChoice, FirstGeometry
 
 PRESENT = Case.present == true()  # spelt out, or SQLite would not use the index
@@ -89,6 +89,24 @@ def with_a_file(session: Session, method: str) -> set[str]:
     own = CaseMask.method == method, CaseMask.stamp.is_not(None)
     query = select(Case.id).join(CaseMask, CaseMask.case == Case.id)
     return set(session.scalars(query.where(PRESENT, Case.excluded.is_(None), *own)))
+
+
+def with_a_mask(session: Session, method: str) -> set[str]:
+    """Return the cases in which this method's file holds, or is still being read."""
+    own = CaseMask.method == method, MASK_COLUMNS["status"].in_(("ok", "pending"))
+    return set(session.scalars(select(CaseMask.case).where(*own)))
+
+
+def included_files(session: Session) -> Sequence[CaseFiles]:
+    query = select(Case.files).where(PRESENT, Case.excluded.is_(None))
+    return session.scalars(query.order_by(Case.sort_key)).all()
+
+
+def seconds_in(session: Session, stages: Sequence[str]) -> dict[str, float]:
+    """Return how long some stages took in each case that has run them all."""
+    rows = session.execute(select(Case.id, Case.runs).where(PRESENT))
+    ran = ((case, [runs[name].seconds for name in stages if name in runs]) for case, runs in rows)
+    return {case: sum(seconds) for case, seconds in ran if len(seconds) == len(stages)}
 
 
 def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, str, str], str]:

@@ -30,6 +30,7 @@ class StageRun:
     failure: str | None = None  # a cause that may pass, such as a share that did not answer
     additions: dict[str, Addition] = field(default_factory=dict)  # by method
     fit: Fit | None = None
+    seconds: float = 0
 
 
 class Case(Record, kw_only=True):

@@ -85,6 +85,8 @@ def _add_columns() -> None:
     add("cases", "warp", sa.Text)
     add("cases", "expert_location", sa.JSON)
     add("masks", "location", sa.JSON)
+    for metric in ("normal_share", "missed_ml"):
+        add("masks", metric, sa.Double)
     add("masks", "kind", sa.Text, "method")
     add("jobs", "kind", sa.Text, "recompute")
     add("jobs", "user_id", sa.Integer)

@@ -13,7 +13,6 @@ export function bindKeys(groups) {
     return bindings.find(({ keys, when }) => keys.includes(pressed) && (!when || when()));
   };
 
-  // Before NiiVue's canvas, which has shortcuts of its own.
   document.addEventListener("keydown", (event) => {
     const binding = isOurs(event) && find(event);
     if (!binding) return;
@@ -23,7 +22,6 @@ export function bindKeys(groups) {
     if (binding.repeats || !event.repeat) attempt(binding.run)(event.key);
   }, true);
   document.addEventListener("keyup", (event) => {
-    if (event.target.matches?.("canvas")) event.stopPropagation();
     find(event)?.release?.();
   }, true);
   // After a click, Enter should accept the case, not press that button again.

@@ -52,6 +52,7 @@
  * @property {boolean} has_scan
  * @property {string[]} scans
  * @property {boolean} has_expert
+ * @property {string | null} no_opinion
  * @property {"placed" | "waiting" | "poor" | "rejected" | "impossible"} placement
  * @property {{kind: string, score: number | null, problem: string | null} | null} fit
  * @property {string | null} final

@@ -80,7 +80,7 @@ function metrics({ dice, hd95_mm: hd95, volume_mm3: volume, lesions, alignment }
 
 /** Say what a correction or a repair has changed. @param {MaskRow} mask @param {CaseView} view */
 function gain({ kind, dice }, view) {
-  const [best] = view.masks.filter((one) => one.kind === "method" && one.dice !== null).sort((a, b) => Number(b.dice) - Number(a.dice));
+  const [best] = view.masks.filter((one) => ["method", "detected"].includes(one.kind) && one.dice !== null).sort((a, b) => Number(b.dice) - Number(a.dice));
   if (!["correction", "repair"].includes(kind) || dice === null || !best) return null;
   const difference = dice - Number(best.dice);
   return h("p.quiet", {}, `Dice ${difference < 0 ? "−" : "+"}${Math.abs(difference).toFixed(2)} against the best method, ${best.label}`);

@@ -30,6 +30,8 @@ const draft = () => /** @type {Draft} */ (open);
 export const KEYS = [
   { keys: [..."1234567890"], shown: ["1", "0"], words: "Choose a tool", when: isActive, run: (key) => $$("#tools input")[(Number(key) + 9) % 10].click() },
   { keys: ["-", "+", "="], shown: ["−", "+"], words: "Brush size, or a repair's amount", when: isActive, repeats: true, run: nudge },
+  { keys: ["n"], words: "Preview trimming what looks normal", when: isActive, run: () => chooseRepair("trim") },
+  { keys: ["m"], words: "Preview adding what was missed", when: isActive, run: () => chooseRepair("add_missed") },
   { keys: ["Enter"], words: "Apply what is previewed", when: () => Boolean(open?.proposed || open?.isPreviewing), run: applyProposed },
   { keys: ["Escape"], words: "Leave it", when: () => Boolean(open?.proposed || open?.isPreviewing), run: () => draft().cancel() },
   { keys: ["u"], words: "Undo a step", when: isActive, run: undoStep },
@@ -141,6 +143,12 @@ async function applyProposed() {
   while (own.isPreviewing) await new Promise((resolve) => own.addEventListener("change", resolve, { once: true }));
   const step = open === own && proposedStep();
   return step && own.take(step);
+}
+
+/** @param {string} action */
+function chooseRepair(action) {
+  $("#repair").value = action;
+  $("#repair").dispatchEvent(new Event("change"));
 }
 
 function undoStep() {

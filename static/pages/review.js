@@ -160,6 +160,11 @@ async function toCluster(way) {
   await viewer.toCluster(way);
 }
 
+async function toggleAbnormal() {
+  if (!viewer.isOpen()) await openViewer();
+  await viewer.toggleAbnormal();
+}
+
 function openLook() {
   for (const field of $$("#look [name]")) field.value = look[field.name];
   $("#look").showModal();
@@ -211,6 +216,7 @@ const KEYS = {
     { keys: ["Backspace"], words: "Previous cluster", when: shown, run: () => toCluster(-1) },
     { keys: ["i"], words: "Next scan, such as ADC or a CT window", when: shown, run: () => cycleScans("scan") },
     { keys: ["q"], words: "A second scan beside it", when: shown, run: () => cycleScans("beside") },
+    { keys: [";"], words: "What looks abnormal in the scan", when: shown, run: toggleAbnormal },
     { keys: ["/"], words: "In the viewer: enlarge the next plane", when: viewer.isOpen, run: viewer.nextPlane },
     { keys: ["t"], words: "Hide or show the selected mask", run: () => toggle(current.selected), when: shown },
     { keys: ["w"], words: "Hide or show the expert's", run: () => toggle("expert"), when: shown },
@@ -250,6 +256,7 @@ const clicks = {
   accept: single(() => ($("#accept").dataset.key === "g" ? passCase() : accept())),
   picture: openViewerAt,
   scans: (/** @type {any} */ { target: { value } }) => value && (value === "beside" ? cycleScans("beside") : chooseScan("scan", value)),
+  anatomy: (/** @type {any} */ { target }) => target.value === "abnormal" && toggleAbnormal(),
   "open-look": openLook,
   "open-viewer": () => openViewer(),
   "open-history": openHistory,

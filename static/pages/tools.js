@@ -79,7 +79,7 @@ export function offerTools(view, space) {
   for (const option of thresholds) Object.assign(option.dataset, usual);
   fill($("#thresholds"), thresholds).hidden = !thresholds.length;
   for (const option of $$("#repair :is([value=mirror], [value=keep_left], [value=keep_right])")) option.disabled = !space.can_mirror;
-  for (const option of $$("#repair [data-starts]")) option.disabled = view.masks.filter((mask) => mask.kind === "method" && mask.version).length < 2;
+  for (const option of $$("#repair [data-starts]")) option.disabled = view.masks.filter((mask) => ["method", "detected"].includes(mask.kind) && mask.version).length < 2;
   $("#bright").checked = BRIGHT_LESIONS.includes(scansOf(view)[0]);
   $("#level").value = $("#bright").checked ? 200 : 90;
   $("#tools input").checked = true;

@@ -4,6 +4,7 @@
 import { casePath, get } from "../lib/api.js";
 import { $, fill, toast } from "../lib/dom.js";
 import { look, scansOf } from "../lib/look.js";
+import { loadAbnormal } from "./abnormal.js";
 import { HELP, listen } from "./gestures.js";
 import { Pane } from "./pane.js";
 import { Slabs } from "./slabs.js";
@@ -29,6 +30,8 @@ export let panes = [];
 let hidden = [];
 /** @type {{voxel: number[], reach_mm: number}[] | null} */
 let clusters = null;
+/** @type {Layer[]} */
+let abnormal = [];
 let turn = 0, frame = 0, mainAxis = 2, cluster = -1;
 
 export const isOpen = () => !$("#viewer").hidden;
@@ -49,7 +52,7 @@ export async function open(wanted, hide, where = {}) {
 /** Return false if something else was opened meanwhile. @param {CaseView} wanted */
 async function load(wanted) {
   const mine = ++turn;
-  [view, state, clusters, cluster, panes] = [wanted, null, null, -1, []];
+  [view, state, clusters, cluster, panes, abnormal] = [wanted, null, null, -1, [], []];
   [$("#viewer").hidden, $("#picture").hidden, $("#viewer-help").textContent] = [false, true, "Loading…"];
   fill($("#panes"));
   const space = await get(casePath(wanted.case, "space")).catch((error) => { close(); throw error; });
@@ -66,7 +69,7 @@ async function load(wanted) {
     tool: /** @type {import("../lib/types.js").Tool} */ ({ kind: "pick" }),
     cursor: /** @type {number[] | null} */ (null),
     drawn: /** @type {import("../lib/types.js").Stroke | null} */ (null),
-    layers: () => (extras.isHidden ? [] : [...maskLayers(masks), ...extras.layers]),
+    layers: () => (extras.isHidden ? [] : [...abnormal, ...maskLayers(masks), ...extras.layers]),
     strokes: strokes,
   };
   $("#viewer-help").textContent = HELP + (space.oriented ? "" : " · Left and right are not known");
@@ -141,6 +144,16 @@ function zoomTo(own, voxel, reach) {
   own.zoom = Math.max(1, own.space.shape[1] * own.space.spacing[1] / Math.max(60, 4 * reach));
   own.centre = voxel.map((at, axis) => (own.zoom > 1 ? at + 0.5 : own.space.start[axis] + own.space.shape[axis] / 2));
   moveTo(voxel);
+}
+
+/** Show how abnormal the scan looks, or stop showing it. */
+export async function toggleAbnormal() {
+  const own = state;
+  if (!(own && view)) return;
+  if (!abnormal.length) toast("Violet shows what looks abnormal. The first time in a case can take a few seconds.");
+  const layers = abnormal.length ? [] : await loadAbnormal(view.case);
+  if (state === own) abnormal = layers;
+  redraw();
 }
 
 export function nextPlane() {

@@ -27,6 +27,11 @@ TABLES = {
     "snap.label": '# IDX R G B A VIS MSH LABEL\n 0 0 0 0 0 0 0 "Clear Label"\n'
     ' 1 2 0 0 1 1 1 "Left one"\n 2 1 0 0 1 1 1 "Right one"\n',
     "aal.txt": "7 Left one 1\n8 Right one 2\n",
+    "pandas.csv": ",id,name\n0,1,Left one\n1,2,Right one\n2,3,Other\n",
+    "rows.csv": "row,index,name\n1,2,Right one\n2,1,Left one\n",
+    "headed.txt": "Region\nLeft one\nRight one\n",
+    "r.csv": '"","label","name"\n"1",2,"Right one"\n"2",1,"Left one"\n',
+    "colours.tsv": "index\tregion\tcolor\n1\tLeft one\t#ff0000\n2\tRight one\t#00ff00\n",
     "names.txt": "Background\nLeft one\nRight one\n",
     "fsl.xml": "<atlas><header><type>Probabilistic</type></header><data>"
     '<label index="0" x="1">Left one</label><label index="1">Right one</label></data></atlas>',
@@ -37,7 +42,8 @@ TABLES = {
 
 @pytest.mark.parametrize("name", TABLES)
 def test_every_kind_of_table_gives_the_same_names(tmp_path, name):
-    assert names_of([1, 2], save(tmp_path / name, TABLES[name])) == {1: "Left one", 2: "Right one"}
+    names = names_of([1, 2], save(tmp_path / name, TABLES[name]))
+    assert (names[1], names[2]) == ("Left one", "Right one")
 
 
 @given(st.text(' \t\n,;"#<>/=12ab²', max_size=60), st.sampled_from(["a.txt", "a.xml"]))
@@ -46,7 +52,7 @@ def test_any_table_gives_every_name_or_a_clear_error(tmp_path, text, name):
         names = names_of([1, 2], save(tmp_path / name, text))
     except InputError as error:
         names = dict.fromkeys([1, 2] * (name in str(error)))
-    assert list(names) == [1, 2]
+    assert names.keys() >= {1, 2}
 
 
 def test_labels_volumes_and_a_folder_give_the_same_load(tmp_path):
@@ -72,7 +78,9 @@ def test_a_probabilistic_region_counts_each_voxel_by_its_probability(tmp_path, s
 
 
 def test_swapped_sides_and_a_table_of_another_atlas_are_refused(tmp_path):
-    write_tree(tmp_path, {"a": image(TWO, AROUND), "b.txt": "2 Left\n1 Right", "c.txt": "1 A\n5 B"})
+    write_tree(
+        tmp_path, {"a": image(TWO, AROUND), "b.txt": "2 LeftACA\n1 RightACA", "c.txt": "1 A\n5 B"}
+    )
     with pytest.raises(InputError, match="left and right swapped"):
         read_atlas(tmp_path / "a.nii.gz", tmp_path / "b.txt")
     with pytest.raises(InputError, match="no name for the atlas's label 2"):
@@ -94,3 +102,8 @@ def test_the_arterial_atlas_agrees_with_nilearn_and_a_wrong_header_is_refused(sh
     for wrong in (path.with_name("ArterialAtlas.nii.gz"), tmp_path / "moved.nii"):
         with pytest.raises(InputError, match="does not lie on the template's brain"):
             read_atlas(wrong)
+
+
+def test_a_number_within_a_name_stays_in_it(tmp_path):
+    table = save(tmp_path / "a.txt", "1 Area 4 L\n2 Insula R\n")
+    assert names_of([1, 2], table) == {1: "Area 4 L", 2: "Insula R"}

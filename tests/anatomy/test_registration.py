@@ -80,3 +80,9 @@ def test_a_diffusion_scan_whose_header_is_wrong_is_called_poor(shared, angles):
     turned = image(scan.get_fdata(), oblique(angles=angles) @ scan.affine)
     fit = register_scan(read_volume(turned), "dwi").fit
     assert (fit.kind, fit.placement) == ("affine", "poor" if any(angles) else "placed")
+
+
+def test_a_scan_does_not_follow_another_persons_t1(shared):
+    flair = read_volume(next(shared.glob("data/isles22/rawdata/*/*/*flair.nii.gz")))
+    found = register_scan(flair, "flair", read_volume(shared / "data/lesions/ch2.nii.gz"))
+    assert "same person" in found.fit.problem

@@ -7,9 +7,11 @@ import SimpleITK
 from nibabel.affines import apply_affine
 
 from lesionqc import LesionQCError, compare
+from lesionqc.imaging.grid import Grid
 from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.transforms import to_native
 from lesionqc.imaging.values import read_mask
+from lesionqc.imaging.warping import Warp
 from tests.support.images import CUBE, HALF, SHAPE, cube, image, oblique, reoriented, save
 
 
@@ -153,3 +155,12 @@ def test_a_transform_whose_meaning_is_in_doubt_is_refused(tmp_path):
     warp = save(tmp_path / "1Warp.nii", np.zeros((*SHAPE, 1, 3), np.float32))
     with pytest.raises(LesionQCError, match="which way it runs"):
         to_native(mask, warp, mask.grid, None)
+
+
+@pytest.mark.parametrize("stretch", [0.3, 1.5, 3.5])
+def test_a_strong_warp_can_be_run_backwards(stretch):
+    grid = Grid((41, 41, 41), nib.affines.from_matvec(np.eye(3), (-20, -20, -20)))
+    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    warp = Warp(np.eye(4), (stretch - 1) * 4 * np.tanh(places / 4), grid)
+    near = places[14:27, 14:27, 14:27]
+    assert np.abs(warp.backward(warp.forward(near)) - near).max() < 0.25

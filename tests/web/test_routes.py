@@ -25,6 +25,7 @@ BODIES = {
         "GET /cases/{case}/voxel": None,
         "GET /cases/{case}/runs/{name}": None,
         "GET /cases/{case}/clusters": None,
+        "GET /cases/{case}/abnormal": None,
         "GET /cases/{case}/slabs/{axis}/{number}": None,
         "GET /cases/{case}/slices/{axis}/{index}": None,
         "GET /cases/{case}/masks/{method}/file": None,
@@ -90,6 +91,7 @@ BODIES = {
         f"POST {DRAFT}/save": None,
     },
     "lead": {
+        "POST /detect": None,
         "POST /atlases": {"files": {}},
         "DELETE /atlases/{atlas}": None,
         "GET /roles": None,

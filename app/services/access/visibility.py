@@ -60,6 +60,11 @@ class Visibility:
             what = "other people's verdicts" if secret == "verdicts" else secret
             raise ForbiddenError(f"the study is blinded, and this would show {what}")
 
+    def require_the_map(self) -> None:
+        """The map of what looks abnormal would show which mask was made from it."""
+        if not all(method.treatment.judged for method in self.setup.methods):
+            self.require("methods")
+
     @cached_property
     def facts(self) -> dict[str, list[str]]:
         """The facts and their values, but for those that name a method: `linda_seconds`."""

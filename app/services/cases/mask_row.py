@@ -10,12 +10,15 @@ from ...core.measurement import METRICS, Assessment, Metrics
 from ...core.review import Judgement, Standing
 from ...core.words import Verdict
 
+_FIRST_METRICS = 12  # newer ones come last, so that no column moves
+
 # Of a table. The other fields are in JSON only, but for the facts, which become columns too.
 COLUMNS = (
     *("case", "method", "status", "problem", "suggestion", "hints"),
     *("verdict", "reasons", "note", "reviewer", "reviewed_at", "version"),
-    *METRICS,
+    *list(METRICS)[:_FIRST_METRICS],
     *("value_rule", "alignment", "subject", "excluded", "stale"),
+    *list(METRICS)[_FIRST_METRICS:],
 )
 
 

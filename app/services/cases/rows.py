@@ -27,6 +27,7 @@ from ...store.selections import Criteria, SelectedMask
 from ..access.people import choices_of
 from ..access.user import User
 from ..access.visibility import ShownMethod, Visibility, visibility_of
+from ..preparation.abnormality import why_no_map
 from ..preparation.watcher import Watcher
 from ..revisions import Revisable, Revisions
 from ..standing import latest_reviews
@@ -67,6 +68,7 @@ class CaseView(HasStandIns):
     has_expert: Public[bool]
     placement: Public[Placement]  # in standard space
     fit: Public[Fit | None]
+    no_opinion: Public[str | None]  # why the masks are not judged against the scan
     final: RevealsVerdicts[str | None] = None  # the method of its final mask
     resolved: RevealsVerdicts[bool] = False  # flagged, but with a final mask
     later: Public[bool]
@@ -187,6 +189,7 @@ def case_views(
             has_expert=case.expert_digest is not None,
             placement=case.placement,
             fit=case.fit,
+            no_opinion=why_no_map(case),
             final=final,
             resolved=state == "flagged" and final is not None,
             later=case.id in later,

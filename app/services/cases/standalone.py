@@ -1,5 +1,6 @@
 """Metrics and pictures of files or nibabel images that belong to no study."""
 
+import gzip
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,11 +14,12 @@ from ...core.measurement import MaskResult
 from ...core.words import EXPERT, NO_MASK, SCAN
 from ...discovery.walk import stem_of
 from ...imaging.read import ImageLike, name_of
-from ...pipeline.load import LoadedCase, load_case
+from ...pipeline.load import LoadedCase, load_case, read_scan
 from ...pipeline.score import score_case
 from .mask_row import COLUMNS, MaskRow
 
 if TYPE_CHECKING:
+    from nibabel import Nifti1Image
     from PIL.Image import Image
 
 Masks = ImageLike | Sequence[ImageLike] | Mapping[str, ImageLike]
@@ -76,6 +78,34 @@ def overlay(
     if out is not None:
         picture.save(out)
     return picture
+
+
+def detect(scan: ImageLike, *, out: str | os.PathLike[str] | None = None) -> "Nifti1Image":
+    """Return a mask of the chronic stroke lesions in a T1, on the scan's own grid.
+
+    A scan that is not a T1, or that cannot be registered well, raises `LesionQCError`.
+    """
+    from nibabel import Nifti1Image
+
+    from ...imaging.write import mask_file
+    from ...pipeline.detect import abnormality_of
+    from ...pipeline.register import register_scan
+
+    if out is not None and not str(out).lower().endswith((".nii", ".nii.gz")):
+        raise InputError(f"the mask is a NIfTI file, so {out} should end in .nii.gz")
+    if out is not None and os.path.lexists(out):  # it might be a scan, or someone's tracing
+        raise InputError(f"{out} exists; name a new file")
+    volume, problem, _ = read_scan(Source((SCAN,)), "", lambda _: scan)
+    if volume is None:
+        raise InputError(problem)
+    try:
+        found = abnormality_of(volume, register_scan(volume, "")).lesions(volume.grid)
+    except InputError as error:
+        raise InputError(f"no lesion can be detected in {name_of(scan)}: {error}") from None
+    mask = Nifti1Image.from_bytes(gzip.decompress(mask_file(found)))
+    if out is not None:
+        mask.to_filename(out)
+    return mask
 
 
 def _load(

@@ -2,13 +2,15 @@
 
 import threading
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache, cached
 
+from ...anatomy.abnormality import LESION, NORMAL, SURE
 from ...core.blinding import Public, RevealsMethods
-from ...core.case import CaseFiles, Roots
+from ...core.case import CaseFiles
 from ...core.contrasts import scan_names
 from ...core.errors import ConflictError, NotFoundError
 from ...core.words import EXPERT
@@ -25,9 +27,10 @@ from ...render.sheet import draw_slice, encode
 from ...render.slabs import SLICES_IN_A_SLAB, encode_slab
 from ...render.tiles import Tile, view_box
 from ...store import cases
-from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
+from ..preparation.abnormality import map_file
+from ..preparation.queue import CaseQueue
 from .look import Look
 
 _MOST_CLUSTERS = 2000
@@ -89,8 +92,9 @@ class OpenCase:
 
 
 class Volumes:
-    def __init__(self, db: Database, roots: Roots) -> None:
-        self._db, self._roots = db, roots
+    def __init__(self, queue: CaseQueue) -> None:
+        self._db, self._roots = queue.db, queue.roots
+        roots = queue.roots
 
         # The condition makes requests that come together share one reading.
         @cached(
@@ -99,7 +103,8 @@ class Volumes:
             condition=threading.Condition(),
         )
         def load(files: CaseFiles) -> CaseImages:
-            return CaseImages(files, load_case(files, roots.locate, at_once=True), roots.locate)
+            loaded = load_case(files, roots.locate, at_once=True)
+            return CaseImages(files, loaded, roots.locate, partial(map_file, queue, files.id))
 
         self._load = load
 
@@ -143,6 +148,13 @@ class Volumes:
     def runs(self, user: User, case: str, name: str) -> MaskRuns:
         opened = self.open(user, case)
         return MaskRuns(to_runs(opened.scene.masks[opened.key_of(name)]))
+
+    def abnormal(self, user: User, case: str) -> list[MaskRuns]:
+        """Return what looks abnormal, at three levels from the faintest to the surest."""
+        opened = self.open(user, case)
+        opened.visibility.require_the_map()
+        found, grid = opened.images.abnormality(), opened.scene.grid
+        return [MaskRuns(to_runs(found.above(level, grid))) for level in (NORMAL, LESION, SURE)]
 
     def slab(self, user: User, case: str, axis: int, number: int, scan: str) -> bytes:
         """Return a few slices of a scan, one under the other, as grey pixels for the viewer."""

@@ -44,15 +44,15 @@ def read_atlas(path: Path, table: Path | None = None) -> ReadAtlas:
         table = table or table_beside(path, labels, are_volumes=are_volumes)
         names = names_of(labels, table, are_volumes=are_volumes) if table else {}
         names = names or ({labels[0]: name} if len(labels) == 1 else {})
-        source = f"named by {table.name}" if table else "with no table of names"
+        source = "with no table of names"
+        if table and labels:
+            source = f"named by {table.name}, in which {labels[0]} is “{names[labels[0]]}”"
     with naming(path):
         atlas = Atlas.of(_scaled(parts), names)
-    graded = " weighted by probability," * bool(
-        (atlas.weights.data < atlas.weights.data.max()).any()
-    )
-    return ReadAtlas(
-        name, atlas, f"{name} has {counted(len(atlas.labels), 'region')},{graded} {source}"
-    )
+    most, top = _range_of(parts)
+    graded = f" weighted by probability (values up to {most:.3g} of {top})," if most else ""
+    regions = counted(len(atlas.labels), "region")
+    return ReadAtlas(name, atlas, f"{name} has {regions},{graded} {source}")
 
 
 def _of_folder(folder: Path) -> tuple[list[Part], dict[int, str]]:
@@ -105,14 +105,22 @@ def _holds_labels(values: Array) -> bool:
     return not both.any() or (values[1:] == values[:-1])[both].mean() > _LEAST_ALIKE
 
 
+def _is_graded(part: Part) -> bool:
+    return bool(len(part.weights) and np.ptp(part.weights))
+
+
+def _range_of(parts: list[Part]) -> tuple[float, int]:
+    """Return the highest probability, and whether they run to 1, to 100 or to 255."""
+    most = max((float(part.weights.max()) for part in parts if _is_graded(part)), default=0)
+    return most, 1 if most <= 1.001 else 100 if most <= 100.1 else 255
+
+
 def _scaled(parts: list[Part]) -> Iterator[Part]:
-    """Probabilities run to 1, to 100 or to 255. A region with one value throughout is binary."""
-    graded = [bool(len(part.weights) and np.ptp(part.weights)) for part in parts]
-    most = max((p.weights.max() for p, own in zip(parts, graded, strict=True) if own), default=1)
-    top = 1 if most <= 1.001 else 100 if most <= 100.1 else 255
-    for part, is_graded in zip(parts, graded, strict=True):
-        weights = np.minimum(part.weights / top, 1) if is_graded else np.ones_like(part.weights)
-        yield Part(part.voxels, part.labels, weights)
+    """A region with one value throughout is binary."""
+    top = _range_of(parts)[1]
+    for own in parts:
+        weights = np.minimum(own.weights / top, 1) if _is_graded(own) else np.ones_like(own.weights)
+        yield Part(own.voxels, own.labels, weights)
 
 
 def _check_count(regions: int, path: Path) -> None:

@@ -35,7 +35,7 @@ class StandardExport:
 
     def files(self, user: User) -> Files:
         self.finals.watcher.recheck([own.case for own in self.overview.members(user).with_finals])
-        members = {own.case: own for own in self.overview.whole(user).with_finals}
+        members = {own.case: own for own in self.overview.once_registered(user).with_finals}
         overlap = np.zeros(STANDARD.shape, np.int32, order="F")
 
         def in_standard_space(row: MaskRow, stem: str) -> FinalFile | None:

@@ -20,7 +20,8 @@ COLUMNS = (
     *("case", "method", "volume_ml", "volume_mni_ml", "lesions", "lesion_side"),
     *("centre_x", "centre_y", "centre_z", "registration", "registration_fit"),
 )
-_OTHER_SPACE = "the mask is not in the scan's space"
+_NO_LESION = "no lesion"
+_OTHER_SPACE = "the mask does not lie on the scan's brain"
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,6 @@ class Members:
             removed, left = left & cases, left - cases
             table.add(step, self.count(removed), self.count(left))
         table.say("The cases that are left are in the map and in the table of regions.")
-        if (people := len({own.subject for own in self.with_finals})) < len(self.with_finals):
-            table.say(f"The final masks come from {people:,} people, and each scan counts.")
         return table
 
     def sides(self) -> Findings:
@@ -109,7 +108,7 @@ class Members:
         for side in ("left", "right", "both", None):
             cases = {case for case, location in self.located if location.side == side}
             if cases:
-                table.add(side or "no lesion", self.count(cases), len(cases) / len(self.located))
+                table.add(side or _NO_LESION, self.count(cases), len(cases) / len(self.located))
         table.say("A lesion is on one side if at least 75% of it lies there.")
         return table
 
@@ -121,12 +120,20 @@ class Members:
                 ("volume_ml", "Lesion volume, mL"),
                 ("volume_mni_ml", "Lesion volume in standard space, mL"),
                 ("lesions", "Lesions per case"),
-                ("lesion_side", "Side of the lesion"),
             )
         }
+        sides = (own.location and (own.location.side or _NO_LESION) for own in self.with_finals)
+        variables["Side of the lesion"] = list(sides)
         facts = {name: [own.facts.get(name) for own in self.with_finals] for name in self.facts}
         groups = variables["Side of the lesion"] if by == "lesion_side" else facts.pop(by, None)
-        return table_one(variables | facts, by, groups)
+        table = table_one(variables | facts, by, groups)
+        table.say(
+            f"This describes all {len(measures):,} cases with a final mask. The side and the "
+            f"volume in standard space are of the {len(self.located):,} that are in that space."
+        )
+        if (people := len({own.subject for own in self.with_finals})) < len(measures):
+            table.say(f"They come from {people:,} people, and each scan counts as a case.")
+        return table
 
 
 def read_members(db: Database, masks: StandardMasks) -> Members:
@@ -143,7 +150,7 @@ def read_members(db: Database, masks: StandardMasks) -> Members:
             member = Member(case, subject, facts, bool(excluded), placement, fit)
             if method := next((key for key in order if key in (methods or ())), None):
                 volume, lesions, location = finals[case, method]
-                if location and not excluded and not masks.is_there(case, location):
+                if location and not excluded and not masks.ensure_cached(case, location):
                     member, location = replace(member, placement="waiting"), None
                 final = replace(
                     member, method=method, volume_mm3=volume, lesions=lesions, location=location

@@ -51,7 +51,7 @@ class CohortOverview:
             generation = values.GENERATION.get(session)
         return self._members(generation, lambda: read_members(self._db, self._masks))
 
-    def whole(self, user: User) -> Members:
+    def once_registered(self, user: User) -> Members:
         """Return the cohort for a download, which must not lack a case that is on its way."""
         self._masks.wait_for(self.members(user).waiting)
         return self.members(user)
@@ -141,7 +141,7 @@ class CohortOverview:
         loads = {
             one[0]: self._atlases.load_mm3(atlas, *one)
             for one in located
-            if self._masks.is_there(*one)
+            if self._masks.ensure_cached(*one)
         }
         main = {
             case: without_side(atlas.names[own.argmax()])

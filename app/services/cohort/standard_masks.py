@@ -26,7 +26,8 @@ class StandardMasks:
             raise UnavailableError(f"case {case} is being registered again; try again shortly")
         return unpack_mask(content, STANDARD)
 
-    def is_there(self, case: str, location: Location) -> bool:
+    def ensure_cached(self, case: str, location: Location) -> bool:
+        """Return whether a mask is in the cache. If it is not, have it made again."""
         if not (is_there := self.queue.anatomy.has(location.file)):
             self.queue.run_again(case, NORMALISE)
         return is_there

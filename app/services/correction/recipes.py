@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from ...core.case import Roots
-from ...core.errors import InputError, NotFoundError
+from ...core.errors import ConflictError, InputError, NotFoundError
+from ...core.kinds import DETECTED
 from ...core.measurement import Measures
-from ...core.repairs import REPAIRS, Recipe
+from ...core.repairs import REPAIRS, Recipe, Repair
 from ...discovery.mapping import unused_name
-from ...pipeline.recipe import apply_recipe
+from ...pipeline.stages import TO_THE_MAP
 from ...store import cases
 from ...store.database import Database
 from ..access.user import User
 from ..cases.rows import Cases
 from ..cases.selection import Selection
 from ..preparation.jobs import JobRow, Jobs
+from ..preparation.producer import task_of
+from ..preparation.queue import CaseQueue
 from ..preparation.uploads import check_new_method, names_in_use
 from ..setup import read_setup
 
@@ -39,7 +41,7 @@ class RecipePreview:
 @dataclass(frozen=True)
 class Recipes:
     db: Database
-    roots: Roots
+    queue: CaseQueue
     cases: Cases
     jobs: Jobs
 
@@ -47,16 +49,26 @@ class Recipes:
         recipe, ids = self._checked(user, recipe, selection)
         with self.db.read() as session:
             sample = cases.get_many(session, ids[:: -(-len(ids) // _CASES_PREVIEWED)])
-        made = {
-            case: apply_recipe(recipe, sample[case].files, self.roots)
-            for case in ids
-            if case in sample
-        }
+        if recipe.needs_map:
+            self.queue.lacking(list(sample), TO_THE_MAP)  # so that they are made side by side
+        made = {case: task_of(recipe, sample[case], self.queue)() for case in ids if case in sample}
         trials = [Trial(case, own.before, own.after, own.why_not) for case, own in made.items()]
         return RecipePreview(recipe.name, recipe.in_words(), len(ids), trials)
 
     def start(self, user: User, recipe: Recipe, selection: Selection) -> JobRow:
         return self.jobs.follow_recipe(user, *self._checked(user, recipe, selection))
+
+    def detect(self, user: User) -> JobRow:
+        """Start detecting lesions, in each case that has a scan and no such mask yet."""
+        user.require("lead")
+        with self.db.read() as session:
+            done = cases.with_a_mask(session, DETECTED)
+            ids = [files.id for files in cases.included_files(session) if files.scan]
+        if not (left := [case for case in ids if case not in done]):
+            raise ConflictError(
+                f"every scan has a mask named {DETECTED}" if ids else "no case has a scan"
+            )
+        return self.jobs.follow_recipe(user, Recipe(DETECTED, "", (Repair("detect"),), True), left)
 
     def _checked(
         self, user: User, recipe: Recipe, selection: Selection

@@ -105,6 +105,8 @@ def apply_step(step: Step, bench: Workbench) -> tuple[Mask, str]:
             return repaired(mask, repair, key, opened.images), f"from {key} {repair.in_words()}"
         case _:
             repair = Repair(step.action, step.value)
+            if REPAIRS[repair.action].needs_map:
+                opened.visibility.require_the_map()
             return repaired(mask, repair, "", opened.images), repair.in_words()
 
 

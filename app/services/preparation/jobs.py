@@ -13,6 +13,7 @@ from ...store.database import Database
 from ...store.derived import Job, JobState
 from ..access.user import User
 from ..access.visibility import Visibility
+from ..setup import read_setup
 from .queue import PAUSED, CaseQueue
 from .uploads import check_new_method
 from .watcher import Watcher
@@ -52,7 +53,11 @@ class Jobs:
 
     def follow_recipe(self, user: User, recipe: Recipe, ids: list[str]) -> JobRow:
         with self.db.write() as session:
-            check_new_method(session, recipe.name)
+            if any(j.recipe and j.recipe.name == recipe.name for j in jobs.unfinished(session)):
+                raise ConflictError(f"the masks named {recipe.name} are already being made")
+            earlier = read_setup(session).method(recipe.name)
+            if not (earlier and earlier.kind == recipe.kind == "detected"):  # it may gain cases
+                check_new_method(session, recipe.name)
             job = Job(kind=MAKE, user_id=user.id, recipe=recipe, cases=ids, total=len(ids))
             session.add(job)
             session.flush()

@@ -92,12 +92,16 @@ class Preparer:
             self._give_up_if_stuck()
             self._queue.jobs_arrived.wait(_TICK_SECONDS)
 
+    def allow(self, stages: Sequence[Stage]) -> None:
+        """Let a command run these slow stages, in the cases that it waits for."""
+        if self._recorder.only_slow is not None:
+            self._recorder.only_slow = stages
+
     def analyse(
         self, ids: Sequence[str], stages: Sequence[Stage], report: Callable[[int], object]
     ) -> None:
         """Return once some slow stages have run for some cases, and all that follows from them."""
-        if self._recorder.only_slow is not None:
-            self._recorder.only_slow = stages
+        self.allow(stages)
 
         def check(left: int) -> None:
             report(left)

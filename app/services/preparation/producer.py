@@ -1,21 +1,34 @@
 """Carrying out the jobs that make masks, a few cases at a time. They go on after a restart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ...core.errors import InputError, UnavailableError
 from ...core.repairs import Recipe
 from ...pipeline.recipe import RecipeResult, apply_recipe
+from ...pipeline.stages import TO_THE_MAP
 from ...store import cases, jobs
-from ...store.derived import Job
+from ...store.derived import Case, Job
 from ...store.records import AddedFile
 from ..workspace.stored_files import keep_content
+from .abnormality import map_file
+from .queue import CaseQueue
 from .watcher import Watcher
 from .workers import Pool, PoolMaker
 
 _CASES_PER_WORKER = 4
 _MOST_ATTEMPTS = 4
+
+
+def task_of(recipe: Recipe, case: Case, queue: CaseQueue) -> Callable[[], RecipeResult]:
+    """Return the work for one case, in a form that any worker can run."""
+    try:
+        content = map_file(queue, case.id) if recipe.needs_map else b""
+    except InputError as error:
+        return partial(RecipeResult, why_not=str(error))
+    return partial(apply_recipe, recipe, case.files, queue.roots, content)
 
 
 @dataclass
@@ -26,7 +39,7 @@ class Producer:
     _failures: int = 0
 
     def step(self) -> bool:
-        """Make the next few masks of the oldest job. Return whether there was one."""
+        """Make the next few masks of the oldest job. Return whether to go on at once."""
         with self.watcher.db.read() as session:
             job = jobs.next_with_recipe(session)
         if job is None or job.recipe is None:
@@ -37,13 +50,16 @@ class Producer:
         ids = (job.cases or [])[job.done :][
             : 1 if self._failures else _CASES_PER_WORKER * pool.width()
         ]
+        upcoming = (job.cases or [])[job.done :][: 2 * len(ids)]  # so that no worker runs dry
+        if job.recipe.needs_map and set(self.watcher.queue.lacking(upcoming, TO_THE_MAP)) & set(
+            ids
+        ):
+            return False
         with self.watcher.db.read() as session:
             found = cases.get_many(session, ids).values()
+        tasks = {case.id: task_of(job.recipe, case, self.watcher.queue) for case in found}
         try:
-            submit, roots = pool.executor.submit, self.watcher.roots
-            running = {
-                case.id: submit(apply_recipe, job.recipe, case.files, roots) for case in found
-            }
+            running = {case: pool.executor.submit(task) for case, task in tasks.items()}
             made = {case: future.result() for case, future in running.items()}
         except Exception as error:
             self.close()
@@ -87,10 +103,10 @@ class Producer:
                     AddedFile(
                         case=case,
                         slot=recipe.name,
-                        kind="method" if recipe.as_method else "repair",
+                        kind=recipe.kind,
                         path=path,
                         origin=recipe.in_words(),
-                        basis=None if recipe.as_method else made[case].basis,
+                        basis=None if recipe.kind == "method" else made[case].basis,
                         user_id=job.user_id or 0,
                     )
                     for case, path in paths.items()

@@ -19,6 +19,7 @@ from .cache import ANATOMY_FOLDER, FileCache
 
 _POLL_SECONDS = 0.02
 _AWAITED_AT_ONCE = 200
+_MOST_AWAITED_BRIEFLY = 40  # cases; more would not be done within a request
 
 # After a job is cancelled. Only the cases that someone waits for are then prepared.
 PAUSED = Value("paused", bool, False)
@@ -110,7 +111,7 @@ class CaseQueue:
         end = time.monotonic() + seconds
 
         def check(left: int) -> None:
-            if time.monotonic() > end or left > seconds:
+            if time.monotonic() > end or left > _MOST_AWAITED_BRIEFLY:
                 are = counted(left, "case is", "cases are")
                 raise UnavailableError(f"{are} still being registered; try again later")
 

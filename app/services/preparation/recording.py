@@ -139,7 +139,9 @@ class Recorder:
             output, cache = outcome.outputs.get(stage.name, Output()), self.queue.cache_of(stage)
             kept = {name: cache.put(content) for name, content in output.files.items()}
             key = outcome.order.keys[stage.name]
-            runs[stage.name] = StageRun(key, kept, outcome.failure, output.additions, output.fit)
+            runs[stage.name] = StageRun(
+                key, kept, outcome.failure, output.additions, output.fit, output.seconds
+            )
         return runs
 
     def _files_of(self, case: Case) -> set[str]:

@@ -15,6 +15,7 @@ from ...core.kinds import Method
 from ...core.measurement import METRICS
 from ...core.once import once_per_key
 from ...core.words import EXPERT, POLICIES, Policy
+from ...pipeline.stages import TO_THE_MAP
 from ...stats import describing
 from ...stats.agreement import reviewer_agreement
 from ...stats.bootstrap import bootstrap
@@ -63,6 +64,8 @@ class Evaluation:
         if self.territory_from:
             region = f"the region of {self.territory_from} that holds most of the expert's mask"
             tables["best_worst"].say(f"A case's territory is {region}, on either side.")
+            known = np.count_nonzero(self.cohort.facts["territory"])
+            tables["best_worst"].say(f"It is known for the {known:,} cases in standard space.")
         return tables
 
     @cached_property
@@ -72,7 +75,9 @@ class Evaluation:
     @cached_property
     def groupings(self) -> list[str]:
         return [
-            name for name in self.cohort.facts if 0 < len(self.cohort.levels(name)) <= _MOST_LEVELS
+            name
+            for name in self.cohort.facts
+            if not name.endswith("_seconds") and 0 < len(self.cohort.levels(name)) <= _MOST_LEVELS
         ]
 
     @cached_property
@@ -191,7 +196,11 @@ class Results:
         labels = {now.cohort.methods[at]: now.cohort.label(at) for at in now.cohort.compared}
         key = hashlib.sha256(repr((files, now.columns["version"], labels, encoding)).encode())
         how = self._roots, labels, encoding
-        return self._slowly(key.digest(), _draw_maps, files, *how) if files else None
+        chart = self._slowly(key.digest(), _draw_maps, files, *how) if files else None
+        counts = f"{sum(map(bool, files)):,} of {int(now.cohort.taken(policy).any(axis=1).sum()):,}"
+        return chart and replace(
+            chart, caption=f"{chart.caption} {counts} cases are in standard space."
+        )
 
     def cases_behind(self, user: User, group: str) -> list[str]:
         """Return the cases of a count. `group` is POLICY|TABLE|COLUMN|ROW, as its link has it."""
@@ -218,7 +227,9 @@ class Results:
             return replace(case.files, masks={key: case.files.masks[key] for key in masks})
         places = {EXPERT: case.expert_location} | {key: own.location for key, own in masks.items()}
         located = {name: place for name, place in places.items() if place}
-        if not all(self._standard_masks.is_there(case.id, place) for place in located.values()):
+        if not all(
+            self._standard_masks.ensure_cached(case.id, place) for place in located.values()
+        ):
             return {}
         return {name: anatomy_path(place.file) for name, place in located.items()}
 
@@ -227,6 +238,14 @@ class Results:
         columns = measurements.as_columns(self._db, *_OF_MASKS, *_OF_CASES, methods=keys)
         with self._db.read() as session:
             facts = {case: row.facts for case, row in cases.inventory(session).items()}
+            detected = [method.key for method in methods if method.kind == "detected"]
+            seconds = (
+                cases.seconds_in(session, [own.name for own in TO_THE_MAP]) if detected else {}
+            )
+        made = zip(columns["case"], columns["method"], columns["version"], strict=True)
+        for case, method, version in made:
+            if version and method in detected and case in seconds:
+                facts[case].setdefault(f"{method.casefold()}_seconds", f"{seconds[case]:.1f}")
         for case, side in zip(columns["case"], columns["expert_side"], strict=True):
             if side:  # the table of facts wins
                 facts[case].setdefault("hemisphere", side)

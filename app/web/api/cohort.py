@@ -93,7 +93,7 @@ def remove_atlas(study: CurrentStudy, user: CurrentUser, atlas: Number) -> None:
 @router.get("/cohort", response_class=Response, responses=_ROWS)
 def get_cohort(study: CurrentStudy, user: CurrentUser, kind: Format = "json") -> Response:
     """A row for each case that has a final mask."""
-    members = study.cohort.whole(user)
+    members = study.cohort.once_registered(user)
     return _rows(f"{study.name}-cohort", kind, members.columns, members.rows(), user)
 
 
@@ -114,7 +114,7 @@ def get_regions(
     kind: Format = "json",
 ) -> Response:
     """Lesion load: a row for each case and region hit or, with `wide`, PALS 2's table."""
-    load = study.cohort.load_on_kept(study.cohort.whole(user), atlas)
+    load = study.cohort.load_on_kept(study.cohort.once_registered(user), atlas)
     columns, rows = load.as_pals() if wide else (regions.COLUMNS, load.rows())
     return _rows(f"{study.name}-regions", kind, columns, rows, user)
 
@@ -128,7 +128,7 @@ def get_overlap(study: CurrentStudy, user: CurrentUser) -> Overlap:
 @router.get("/cohort/overlap.nii.gz", response_class=Response, responses=documented("gz"))
 def get_overlap_file(study: CurrentStudy, user: CurrentUser) -> Response:
     """The number of final masks that hold each voxel of standard space."""
-    counts = study.cohort.counts(study.cohort.whole(user))[1]
+    counts = study.cohort.counts(study.cohort.once_registered(user))[1]
     return download(OVERLAP_FILE, nifti_gz(counts, STANDARD, counts.dtype.type))
 
 

@@ -43,6 +43,12 @@ def follow_recipe(study: CurrentStudy, user: CurrentUser, body: RecipeRequest) -
     return study.recipes.start(user, body.recipe(), body.selection)
 
 
+@router.post("/detect", status_code=202)
+def detect(study: CurrentStudy, user: CurrentUser) -> JobRow:
+    """Find lesions in each T1 that has no mask of the method `detected` yet."""
+    return study.recipes.detect(user)
+
+
 @router.delete("/methods/{method}", status_code=204)
 def remove_method(study: CurrentStudy, user: CurrentUser, method: Name) -> None:
     """Withdraw every mask that was uploaded, or made here, under this name. Reviews are kept."""

@@ -49,6 +49,12 @@ def get_runs(study: CurrentStudy, user: CurrentUser, case: Name, name: Name) -> 
     return study.volumes.runs(user, case, name)
 
 
+@router.get("/abnormal")
+def get_abnormal(study: CurrentStudy, user: CurrentUser, case: Name) -> list[MaskRuns]:
+    """The voxels of a T1 that look abnormal, above the levels 0.1, 0.5 and 0.8."""
+    return study.volumes.abnormal(user, case)
+
+
 @router.get("/slabs/{axis}/{number}", response_class=Response, responses=documented("jpg"))
 def get_slab(
     study: CurrentStudy, user: CurrentUser, case: Name, axis: Axis, number: Number, scan: Text = ""

@@ -1,0 +1,49 @@
+"""A case's map of what looks abnormal, for the viewer and for repairs."""
+
+from collections import defaultdict
+
+from ...core.anatomy import why_no_opinion
+from ...core.chunks import in_chunks
+from ...core.errors import InputError, UnavailableError
+from ...pipeline.stage import MAP
+from ...pipeline.stages import ABNORMALITY, TO_THE_MAP
+from ...store import anatomy, cases
+from ...store.database import Database
+from ...store.derived import Case
+from .queue import CaseQueue
+
+
+def why_no_map(case: Case) -> str | None:
+    """Return why the scan gives no opinion. It is None if it gives one, or may yet do so."""
+    if case.files.scan is None:
+        return "the case has no scan"
+    run = case.current_run(ABNORMALITY.name)
+    placement = case.fit.placement if case.fit and case.placement == "waiting" else case.placement
+    of_the_run = (run.failure or (run.fit.problem if run.fit else None)) if run else None
+    return why_no_opinion(placement, case.fit) or of_the_run
+
+
+def map_file(queue: CaseQueue, case: str) -> bytes:
+    """Return the map, and wait for it if need be."""
+    for _ in range(3):
+        with queue.db.read() as session:
+            row = cases.get(session, case)
+        if why := why_no_map(row):
+            raise InputError(f"there is no map of what looks abnormal: {why}")
+        if run := row.current_run(ABNORMALITY.name):
+            if content := queue.anatomy.get(run.files.get(MAP, "none")):
+                return content
+            queue.run_again(case, ABNORMALITY)
+        queue.wait_briefly([case], TO_THE_MAP)
+    raise UnavailableError(f"case {case} is being analysed again; try again shortly")
+
+
+def reasons_for_no_map(db: Database) -> dict[str, list[str]]:
+    """Return the cases whose scan gives no opinion, by the reason."""
+    found = defaultdict(list)
+    with db.read() as session:
+        for chunk in in_chunks(anatomy.case_ids(session)):
+            for case in sorted(cases.get_many(session, chunk).values(), key=lambda c: c.sort_key):
+                if why := why_no_map(case):
+                    found[why].append(case.id)
+    return found
