@@ -1,6 +1,8 @@
 """Studies made of real lesions on a template brain, with simulated methods' masks."""
 
 import os
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import nibabel as nib
@@ -111,3 +113,40 @@ def repeat(source: Path, folder: Path, count: int) -> Path:
         for file in cases[number % len(cases)].iterdir():
             (target / file.name).symlink_to(file)
     return folder
+
+
+def other_cohorts(work: Path) -> Iterator[tuple[str, Path]]:
+    """Yield studies of other kinds of input."""
+    for case in ("M2044", "M2046"):
+        shutil.copytree(DATA / "arc" / case, work / "arc" / case, copy_function=os.symlink)
+    yield "Real scans with LINDA's masks", work / "arc"
+
+    brain, random = template(), np.random.default_rng(0)
+    scan, affine = np.asanyarray(brain.dataobj), brain.affine
+    for number, file in enumerate(lesion_files()[3::12]):
+        lesion = voxels(file)
+        ragged, graded = (
+            write_case(work / kind / str(number), scan, lesion, affine, ())
+            for kind in ("ragged", "graded")
+        )
+        for method in METHODS:
+            mask = traced(lesion, method, random)
+            soft = ndimage.gaussian_filter(mask.astype(np.float32), 1.5)
+            rough = soft > random.uniform(0.2, 0.8, soft.shape)
+            for centre in random.permutation(np.argwhere(scan[::4, ::4, ::4] > 60))[:40]:
+                rough |= ball(scan.shape, 4 * centre, random.uniform(0.5, 2))
+            save(ragged / f"{method}.nii.gz", rough.astype(np.float32), affine)
+            floor = random.random(scan.shape, np.float32) * 0.02 * (scan > 0)
+            save(graded / f"{method}.nii.gz", 0.97 * soft + floor, affine)
+    yield "Ragged float32 masks with 40 specks", work / "ragged"
+    yield "Probability maps, above 0 in the whole brain", work / "graded"
+
+    for number, file in enumerate(lesion_files("acute")):
+        own = nib.load(file)
+        thick = own.affine @ np.diag([1, 1, 5, 1])
+        lesion = ndimage.maximum_filter1d(voxels(file), 5)[:, :, ::5]
+        under = ndimage.affine_transform(
+            scan, np.linalg.inv(affine) @ thick, output_shape=lesion.shape, order=1
+        )
+        write_case(work / "acute" / str(number), under.astype(np.int16), lesion, thick)
+    yield "Acute lesions in 5 mm slices", work / "acute"

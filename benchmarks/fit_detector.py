@@ -11,7 +11,7 @@ from benchmarks.simulated_strokes import simulate
 from lesionqc.anatomy.detector import WEIGHTS_FILE, Detector, Network
 from lesionqc.anatomy.features import TISSUE_FEATURES, context_of, features_of, judged
 
-CASES, VOXELS_PER_CASE = 240, 3000
+CASES, VOXELS_PER_CASE = 320, 3000
 
 
 def fit(cases: list[tuple[np.ndarray, np.ndarray]]) -> Detector:
@@ -35,7 +35,7 @@ def _sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take most voxels near the lesion or the last guess, so small lesions and mistakes count."""
     guess, near = so_far.chances(features), ndimage.binary_dilation(lesion, iterations=3)[judged()]
-    weights = 1 + 12 * (guess > 0.1) + near * max(12, 25_000 / (near.sum() + 200))
+    weights = 1 + 20 * (guess > 0.1) + near * max(12, 25_000 / (near.sum() + 200))
     chosen = random.choice(len(guess), VOXELS_PER_CASE, p=weights / weights.sum())
     return np.hstack([features, context_of(guess)])[chosen], lesion[judged()][chosen]
 
@@ -51,7 +51,7 @@ def _network(rows: np.ndarray, truth: np.ndarray) -> Network:
 
 
 def simulated_case(seed: int) -> tuple[np.ndarray, np.ndarray]:
-    tissue, lesion = simulate(seed, held_out=False, healthy=seed % 8 == 0)
+    tissue, lesion = simulate(seed, held_out=False, healthy=seed % 6 == 0)
     return features_of(tissue).astype(np.float16), lesion
 
 

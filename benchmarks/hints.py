@@ -131,4 +131,4 @@ def _measure(scan: np.ndarray, masks: dict[str, np.ndarray], affine: np.ndarray)
     }
     sources = {name: Source((name,)) for name in images}
     case = CaseFiles("case", "", sources.pop("scan"), sources.pop("expert", None), sources, "t1")
-    return score_case(case, load_case(case, images.__getitem__))
+    return score_case(case, load_case(case, images.__getitem__), str)

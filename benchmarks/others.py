@@ -38,7 +38,8 @@ def mikan_scores(expert: Path, masks: list[Path], threshold: float | None = None
 
 
 def mikan_rs(case: Path) -> list[object]:
-    return mikan_scores(case / "expert.nii.gz", masks_of(case))
+    is_graded = "graded" in masks_of(case)[0].resolve().parts
+    return mikan_scores(case / "expert.nii.gz", masks_of(case), 0.5 if is_graded else None)
 
 
 def peer_pipeline(case: Path) -> None:

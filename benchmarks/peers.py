@@ -106,7 +106,7 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
 
     for turn, case in enumerate(files[folder.name] for folder in (cases[0], *cases)):
         loaded, reading = timed(load_case, case, study.joinpath)
-        _, measuring = timed(score_case, case, loaded)
+        _, measuring = timed(score_case, case, loaded, study.joinpath)
         drawn, drawing = timed(draw_case, loaded)
         _, painting = timed(paint, drawn[PICTURE])
         if turn:  # the first loads the distance kernel and the fonts

@@ -77,7 +77,9 @@ def _brain(random: Random, held_out: bool) -> np.ndarray:
     first, second = (brains(held_out)[at] for at in random.integers(len(brains(held_out)), size=2))
     whole = _joined(first, second[::-1]) if random.random() < 0.4 else first
     mm = random.uniform(0.7, 2)
-    places = np.indices(COARSE.shape) + np.array([mm / 2 * noise(random, 9) for _ in range(3)])
+    wide_mm = random.uniform(0, 2)  # as a registration errs
+    shifts = [mm * noise(random, 9) + wide_mm * noise(random, 18) for _ in range(3)]
+    places = np.indices(COARSE.shape) + np.array(shifts) / 2
     bent = ndimage.map_coordinates(whole, np.rint(places), order=0, mode="nearest")
     soft = ndimage.map_coordinates(whole, places, order=1, mode="nearest")
     return (soft + random.random() * (bent - soft))[:: random.choice([-1, 1])]
@@ -88,6 +90,15 @@ def _aged(tissue: np.ndarray, random: Random) -> np.ndarray:
     patchy = np.clip(random.uniform(-0.3, 0.5) + 0.2 * noise(random, 15), 0, 1)
     thinned = ndimage.grey_erosion(tissue, footprint=ndimage.generate_binary_structure(3, 1))
     tissue = tissue + patchy * (tissue < 0.75) * (thinned - tissue)
+    if random.random() < 0.6:  # a wide fissure or cistern, or a skull strip that cut too deep
+        from_fluid = ndimage.distance_transform_edt(blurred(tissue, 1.5) > 0.33, 2)
+        by_mm = np.clip(random.uniform(1.5, 3) * (noise(random, 12) - 0.3), 0, 5)
+        pushed = ndimage.grey_erosion(tissue, 3)
+        tissue = tissue + blurred((from_fluid < by_mm + 2) * np.minimum(by_mm / 2, 1), 1.2) * (
+            pushed - tissue
+        )
+    # Bias that is left over, and the cerebellum's other contrast, darken some places.
+    tissue = tissue * (1 - random.uniform(0, 0.12) * np.clip(noise(random, 15), 0, 2))
     distance = _from_ventricles_mm(tissue)
     if random.random() < 0.4:
         faint = blurred(distance < random.uniform(4, 12) + 3 * noise(random, 5), 2)

@@ -50,11 +50,7 @@ class AbnormalityMap:
     def lesions(self, grid: Grid, level: float = LESION) -> Mask:
         """Return the clusters above a level that are large enough, and in part surely abnormal."""
         shape = Shape(drop_small(self.above(level, grid), _LEAST_LESION_MM3))
-        sure = shape.shared_with(Shape(self.above(max(level, SURE), grid))) > 0
-        found = Mask.empty(grid)
-        for number in np.flatnonzero(sure):
-            found |= shape.lesion(int(number))
-        return found
+        return shape.lesions(shape.shared_with(Shape(self.above(max(level, SURE), grid))) > 0)
 
     def normal_part(self, mask: Mask) -> Mask:
         return drop_small(mask, _LEAST_JUDGED_MM3) - self.above(NORMAL, mask.grid)

@@ -24,6 +24,7 @@ _CENTRE = np.array([0, -20, 10])  # of the template's brain
 _TEMPLATE_WIDTH_MM, _TEMPLATE_LENGTH_MM, _BELOW_THE_TOP_MM = 144, 180, 72
 _SCALP_MM = 13  # with the skull, on each side
 _RIM_MM = 5
+_LITTLE_EXPLAINED = 0.15
 _LARGEST_BRAIN_ML = 2100
 # The parameters: a shift, a rotation, the logarithms of three scales, and three shears.
 _STEPS = np.repeat([5, 0.08, 0.06, 0.06], 3)
@@ -53,6 +54,14 @@ class _Level:
 
 
 def fit_affine(scan: CoarseScan) -> Affine:
+    """If the tissues explain little, the cause may be a bias that no smooth field describes."""
+    found = _fit(scan)
+    if found.explained < _LITTLE_EXPLAINED:
+        found = max(found, _fit(scan.flattened()), key=lambda own: own.explained)
+    return found
+
+
+def _fit(scan: CoarseScan) -> Affine:
     start, has_skull = _first_guess(scan)
     # The root halves any bias field, and keeps the edges.
     rough, fine = CoarseScan(np.sqrt(scan.values), scan.grid).blurred(4), scan.blurred(1.5)

@@ -12,6 +12,8 @@ from ..imaging.grid import Array, Grid, transform
 from ..imaging.volume import Volume
 from ..imaging.window import ct_window
 
+_WIDEST_SULCUS_MM = 16
+
 
 @dataclass(frozen=True, eq=False)
 class CoarseScan:
@@ -43,6 +45,13 @@ class CoarseScan:
     def blurred(self, sigma_mm: float) -> "CoarseScan":
         sigmas = sigma_mm / self.grid.spacing
         return CoarseScan(ndimage.gaussian_filter(self.values, sigmas, truncate=2.5), self.grid)
+
+    def flattened(self) -> "CoarseScan":
+        """Divide by the brightest tissue nearby, in a way that follows a step in the bias."""
+        sizes = 2 * np.rint(_WIDEST_SULCUS_MM / 2 / self.grid.spacing).astype(int) + 1
+        field = ndimage.grey_closing(self.values, sizes)
+        least = 0.1 * np.median(field[field > field.mean()])
+        return CoarseScan(self.values / np.maximum(field, least), self.grid)
 
     def at(self, points_mm: Array) -> Array:
         """Return the values at any places, which lie along the last axis."""

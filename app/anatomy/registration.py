@@ -16,7 +16,7 @@ from .template import COARSE, template
 from .tissue import as_tissue, normal_tissue
 from .warp import WARP_GRID, fit_shifts, likely_lesion
 
-_LEAST_CORRELATION, _LEAST_FOR_AN_AFFINE = 0.55, 0.33
+_LEAST_CORRELATION, _LEAST_FOR_AN_AFFINE = 0.6, 0.33
 _MOST_HIDDEN, _LEAST_SEEN = 0.6, 0.7  # shares of the brain
 _SCALES = (0.68, 1.2)  # of a real brain against the template's, along any axis
 _ALREADY_THERE_MM = 5
@@ -96,6 +96,8 @@ def _doubt(affine: Affine, seen: Array, hidden: Array, score: float, least: floa
         return "the template had to be stretched more than any real brain needs"
     if (share := hidden[brain].mean()) > _MOST_HIDDEN:
         return f"{share:.0%} of the brain looks unlike the template"
+    if affine.explained < _LEAST_FOR_AN_AFFINE**2:
+        return "the scan's tissues do not lie where the template has them"
     if score < least:
         return f"the scan fits the template with a correlation of only {score:.2f}"
     return None

@@ -59,13 +59,26 @@ def _bias(values: Array) -> Array:
         )
     # What is left on both sides alike is bias too, unless it is small and rare like two lesions.
     left = np.maximum(ratio - fitted, (ratio - fitted)[::-1])
-    is_sharp = np.diff(np.percentile(left[inside], (16, 84)))[0] / 2 > _SHARP_BIAS
-    sigma = 0.8 if is_sharp else 4
-    counted = inside if is_sharp else inside & (left > -0.15)
-    near, weight = (ndimage.gaussian_filter(one * counted, sigma) for one in (left, 1.0))
+    if np.diff(np.percentile(left[inside], (16, 84)))[0] / 2 > _SHARP_BIAS:
+        return _sharp_bias(values)
+    counted = inside & (left > -0.15)
+    near, weight = (ndimage.gaussian_filter(one * counted, 4) for one in (left, 1.0))
     field = np.clip(fitted, *np.percentile(fitted[inside], (0, 100))) + near / (weight + 1e-6)
     whole: Array = ndimage.zoom(field, np.divide(values.shape, field.shape), np.float32, order=1)
     return np.asarray(np.exp(whole))
+
+
+def _sharp_bias(values: Array) -> Array:
+    """Follow sudden steps, as a failed correction leaves them. A lesion takes its twin's level."""
+    own = template()
+
+    def brightest(image: Array) -> Array:
+        narrow, wide = (ndimage.grey_closing(image, size) for size in (7, 15))
+        return np.asarray(np.where(own.from_ventricles_mm < 10, wide, narrow))
+
+    field = brightest(values) / np.maximum(brightest(own.t1), 0.6)
+    field = np.maximum(field, ndimage.grey_erosion(field, 7)[::-1])
+    return np.asarray(np.maximum(field, np.percentile(field[own.depth_mm > 4], 5)))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Data go to standard output; progress and messages to standard error."""
 
+import json
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -62,6 +63,10 @@ def as_table(columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> l
 
 def mask_table(rows: Iterable[object]) -> list[bytes]:
     return as_table({name: name for name in _SHOWN.split()}, map(vars, rows))
+
+
+def write_json(record: Mapping[str, Any], out: Path | None = None) -> None:
+    write([f"{json.dumps(record, indent=1)}\n".encode()], out)
 
 
 def write_rows(

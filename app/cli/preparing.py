@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..pipeline.stage import Stage
-from ..pipeline.stages import SLOW_STAGES, TO_STANDARD_SPACE
+from ..pipeline.stages import ANATOMY, TO_STANDARD_SPACE
 from .output import progress_bar, say
 from .scan import questions, summary
 
@@ -23,17 +23,15 @@ class Prepared:
     study: "Study"
     preparer: "Preparer"
 
-    def analyse(
-        self, ids: Sequence[str] | None = None, stages: Sequence[Stage] = SLOW_STAGES
-    ) -> None:
-        """Wait for some slow stages in some cases; by default, for all of them in all."""
+    def analyse(self, ids: Sequence[str] | None = None, stages: Sequence[Stage] = ANATOMY) -> None:
+        """Wait for some slow stages in some cases; by default, for those of the anatomy in all."""
         from ..services.access.user import AT_THE_TERMINAL
         from ..services.cases.selection import Selection
 
         ids = self.study.cases.ids(AT_THE_TERMINAL, Selection()) if ids is None else ids
         self.preparer.allow(stages)
         if ids:
-            with progress_bar(len(ids), "Registering scans") as report:
+            with progress_bar(len(ids), "Analysing cases") as report:
                 self.preparer.analyse(ids, stages, report)
 
     def cohort(self) -> "Members":

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..core.errors import InputError
-from ..core.words import NO_MASK, Policy
+from ..core.words import Policy
 from .options import (
     Anatomy,
     Database,
     Fact,
     Folder,
-    Format,
     Hint,
     Jobs,
     Out,
@@ -92,29 +91,6 @@ def export(
     )
     with prepared(study, state, settings, database) as opened:
         _print_masks(opened.study, selection, kind, out)
-
-
-def compare(
-    expert: Annotated[Path, Argument(show_default=False)],
-    masks: Annotated[list[Path], Argument(metavar="MASK...", show_default=False)],
-    kind: Format = "table",
-    threshold: Annotated[float | None, Option(min=0, help="Lesion is what lies above it.")] = None,
-    same_space: Annotated[
-        bool, Option("--same-space", help="Score masks on another grid too.")
-    ] = False,
-) -> None:
-    """Score loose masks against an expert's. Needs no study."""
-    from ..services.cases.mask_row import COLUMNS
-    from ..services.cases.standalone import compare_many
-    from ..tables.write import as_csv, as_json
-
-    rows = compare_many(expert, masks, threshold=threshold, same_space=same_space)
-    if kind == "table":
-        write(mask_table(rows))
-    else:
-        write(as_csv(COLUMNS, map(vars, rows)) if kind == "csv" else as_json(map(vars, rows)))
-    if failed := [row.problem or "" for row in rows if row.status in NO_MASK]:
-        raise InputError("; ".join(failed))
 
 
 def stats(

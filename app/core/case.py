@@ -8,8 +8,11 @@ from .errors import UnavailableError
 from .kinds import MaskKind
 
 TEMPLATE, NATIVE = "template", "native"
+TOLERANCE_MM = 1.0  # of the surface Dice, unless a setting gives another
 STATE_PREFIX = "//state/"  # marks a path in the state folder; no path in a study starts so
 PLACE_PREFIX = "//"  # and this a path in another place, such as //scans/NAME/...
+
+Consensus = Literal["majority", "staple"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,9 @@ class Source:
     basis: Basis | None = None
     ignore_label: int | None = None  # its voxels are left out of every score
     reference: str | None = None  # the template that a FLIRT matrix was made with
+    name: str = ""  # of an expert
+    consensus: Consensus | None = None  # how the masks of `raters` make this one
+    raters: tuple["Source", ...] = ()
 
     @property
     def is_moved(self) -> bool:
@@ -94,6 +100,13 @@ class CaseFiles:
     other_experts: dict[str, Source] = field(default_factory=dict)  # by name
     probabilities: dict[str, Source] = field(default_factory=dict)  # by method
     brain: Source | None = None
+    tolerance_mm: float = TOLERANCE_MM
+
+    @property
+    def experts(self) -> dict[str, Source]:
+        """Each person's mask, by their name."""
+        own = (self.expert.raters or (self.expert,)) if self.expert else ()
+        return {source.name or "expert": source for source in own} | self.other_experts
 
     @property
     def needs_registration(self) -> bool:

@@ -17,6 +17,7 @@ class Metric:
     label: str
     better: Better | None = None  # methods are tested on every metric that says this
     is_share: bool = False  # it lies between 0 and 1
+    is_error: bool = False  # it has a sign, which summaries and tests drop
     is_distance: bool = False  # an empty mask has none, and loses on it
 
 
@@ -42,6 +43,13 @@ class Metrics:
     expert_lesions: Annotated[Count, Metric("Expert lesions")] = None
     volume_mm3: Annotated[Number, Metric("Volume (mm³)")] = None
     expert_volume_mm3: Annotated[Number, Metric("Expert volume (mm³)")] = None
+    lesion_f1_matched: Annotated[Number, Metric("Matched lesion F1", "higher", is_share=True)] = (
+        None
+    )
+    volume_error_mm3: Annotated[Number, Metric("Volume error (mm³)", "lower", is_error=True)] = None
+    lesion_count_error: Annotated[Count, Metric("Count error", "lower", is_error=True)] = None
+    surface_dice: Annotated[Number, Metric("Surface Dice", "higher", is_share=True)] = None
+    pr_auc: Annotated[Number, Metric("PR-AUC", "higher", is_share=True)] = None
     normal_share: Annotated[Opinion, Metric("Share that looks normal", is_share=True)] = None
     missed_ml: Annotated[Opinion, Metric("Abnormal tissue left out (mL)")] = None
 
@@ -98,6 +106,18 @@ class Addition:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """Of an expert's mask with another expert's, or of a method's with it."""
+
+    first: str
+    second: str
+    of_experts: bool
+    dice: float | None
+    hd95_mm: float | None = None
+    lesion_f1_matched: float | None = None
+
+
+@dataclass(frozen=True)
 class CaseResult:
     masks: dict[str, MaskResult]
     expert_digest: str | None = None
@@ -106,3 +126,4 @@ class CaseResult:
     notes: list[str] = field(default_factory=list)  # about the scan and the expert's mask
     file_problems: list[str] = field(default_factory=list)  # those notes that need mending
     basis: Basis | None = None  # for a correction whose record names no scan yet
+    agreements: list[Agreement] = field(default_factory=list)  # where there are several experts

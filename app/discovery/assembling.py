@@ -104,7 +104,7 @@ class Assembler:
             elif role == "method":
                 masks[name] = self.method(case, name, self._source(found, f"[methods.{name}]"))
             elif role == "expert":
-                experts[name] = self._lesions(found)
+                experts[name] = replace(self._lesions(found), name=name)
             elif role == "undecided":  # shown and reviewed like any mask, until a lead answers
                 masks[as_key(name)] = replace(self._lesions(found), kind="expert", compared=False)
             elif role == "probability":
@@ -128,11 +128,12 @@ class Assembler:
                     moving=mask.moving,
                     reference=mask.reference,
                 )
+        expert = self._reference(experts, reference)
         return CaseFiles(
             case,
             self.mapping.subjects[case],
             scans.pop(contrast, None),
-            experts.pop(reference or "", None),
+            expert,
             masks,
             self.settings.scan.modality or "" if contrast == "scan" else contrast,
             None,
@@ -140,7 +141,18 @@ class Assembler:
             experts,
             probabilities,
             brain,
+            self.settings.metrics.surface_tolerance_mm,
         )
+
+    def _reference(self, experts: dict[str, Source], reference: str | None) -> Source | None:
+        """Take out of the experts the one to score against, or all of them for a consensus."""
+        how = self.settings.expert.consensus
+        if not (how and experts):
+            return experts.pop(reference or "", None)
+        raters = tuple(experts.pop(name) for name in sorted(experts, key=lambda n: n != reference))
+        paths = tuple(path for source in raters for path in source.paths)
+        together = Source(paths, None, raters[0].named_space, consensus=how, raters=raters)
+        return together if len(raters) > 1 else raters[0]
 
     def _source(self, found: _Found, section: str) -> Source:
         series, paths = found[0]

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..core.blinding import Secret
+from ..core.case import TOLERANCE_MM, Consensus
 from ..core.errors import InputError
 from ..core.limits import MAX_NAME_CHARS, MAX_REQUEST_BYTES
 from ..core.text import decode
@@ -71,6 +72,7 @@ class MaskSettings(_Section):
 class ExpertSettings(MaskSettings):
     lesions: Annotated[Literal["all", "primary"], _AnyCase] = "all"
     review: bool = False
+    consensus: Annotated[Consensus | None, _AnyCase] = None
 
 
 class MethodSettings(MaskSettings):
@@ -85,6 +87,10 @@ class MethodSettings(MaskSettings):
 
 
 UNSET = MethodSettings()
+
+
+class MetricsSettings(_Section):
+    surface_tolerance_mm: float = Field(default=TOLERANCE_MM, ge=0, le=100)
 
 
 class FactsSettings(_Section):
@@ -116,6 +122,7 @@ class Settings(_Section):
     scan: ScanSettings = ScanSettings()
     expert: ExpertSettings = ExpertSettings()
     methods: dict[Name, MethodSettings] = {}
+    metrics: MetricsSettings = MetricsSettings()
     facts: FactsSettings = FactsSettings()
     review: ReviewSettings = ReviewSettings()
 

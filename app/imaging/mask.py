@@ -60,7 +60,7 @@ class Mask:
         voxels[tuple((points - start).T)] = True
         return cls(voxels, start, grid)
 
-    @property
+    @cached_property
     def stop(self) -> Array:
         return np.asarray(self.start + self.voxels.shape)
 

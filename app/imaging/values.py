@@ -23,7 +23,8 @@ class Reading:
     rule: str  # which rule decided, in words
     hints: tuple[Hint, ...] = ()
     ignored: Mask | None = None  # voxels that count in no score
-    is_graded: bool = False  # the file holds probabilities, so it can be cut elsewhere too
+    graded: tuple[Array, Array] | None = None  # the start and values of a map of probabilities
+    is_moved: bool = False  # by a transform, which its values have not followed
 
 
 def read_mask(
@@ -62,8 +63,14 @@ def read_mask(
         if threshold is None and not (labels or is_checked) and (why := why_too_large(mask)):
             raise UnreadableError(f"{why} If it is the lesion, set `threshold = 0.5` in {setting}")
     ignored = Mask.of(_snapped(values) == ignore_label, mask.grid, start) if ignore_label else None
-    is_graded = rule == _AT_A_HALF or (threshold is not None and values.dtype.kind == "f")
-    return Reading(mask, channel + rule, (*volume.hints, *hints), ignored, is_graded)
+    is_graded = rule == _AT_A_HALF or (threshold is not None and _has_fractions(values))
+    return Reading(
+        mask,
+        channel + rule,
+        (*volume.hints, *hints),
+        ignored,
+        (start, values) if is_graded else None,
+    )
 
 
 def lesion_channel(volume: Volume) -> tuple[Volume, str]:
@@ -98,6 +105,10 @@ def _snapped(values: Array) -> Array:
     return np.where(np.abs(values - whole) <= _SNAP, whole, values)
 
 
+def _has_fractions(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((_snapped(values) % 1).any())
+
+
 def _with_labels(values: Array, labels: Sequence[int | str]) -> Array:
     if any(isinstance(label, str) for label in labels):
         return values > 0  # the reader has already picked the named segments
@@ -109,6 +120,12 @@ def _name_labels(labels: Sequence[int | str]) -> str:
 
 
 def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array, str, list[Hint]]:
+    if values.dtype.kind == "f":
+        ones = values == 1
+        if 0 < np.count_nonzero(ones) == np.count_nonzero(values != 0):
+            return ones, "above 0", []
+        if _is_plainly_graded(values):
+            return values > 0.5, _AT_A_HALF, []
     positive = values > (_SNAP if values.dtype.kind == "f" else 0)
     if values.dtype.kind != "f" and values.max(initial=0) == 1:  # most masks, told in one pass
         return positive, "above 0", []
@@ -143,6 +160,13 @@ def _by_values(values: Array, voxel_mm3: float, is_expert: bool) -> tuple[Array,
         if 127 < top <= 255:
             return values > 127.5, "above 127", []
     raise UnreadableError(f"holds values from {low:g} to {top:g}, and any of them could be lesion")
+
+
+def _is_plainly_graded(values: Array) -> bool:
+    """Whether a few voxels and the maximum show it to be probabilities, which saves many passes."""
+    sample = values[::5, ::5, ::5]
+    sample = sample[(sample > 0.01) & (sample < 0.99)]
+    return sample.size > 1 and np.ptp(sample) > 0.01 and 0.501 < values.max() <= 2
 
 
 def _are_numbered_lesions(values: Array, labels: int, top: float) -> bool:

@@ -49,11 +49,12 @@ class Warp:
         for _ in range(_INVERSION_ROUNDS):
             if not (at := np.flatnonzero(np.abs(miss).max(axis=1) > 0.05)).size:
                 break
-            tried = points[at] - steps[at] * miss[at]
-            left = tried + self.shift_at(tried) - wanted[at]
-            better = np.square(left).sum(axis=1) < np.square(miss[at]).sum(axis=1)
-            points[at[better]], miss[at[better]] = tried[better], left[better]
-            steps[at[~better]] /= 2  # a full step overshoots where the warp stretches much
+            move = -steps[at] * miss[at]
+            points[at] += move
+            left = points[at] + self.shift_at(points[at]) - wanted[at]
+            # The secant tells how much the warp stretches there, and so how far to step next.
+            stretch = np.sum(move * (left - miss[at]), axis=1) / np.sum(move * move, axis=1)
+            miss[at], steps[at, 0] = left, 1 / np.clip(stretch, 0.6, 20)
         return points.reshape(shifted.shape)
 
     def pull(self, mask: Mask, grid: Grid) -> Mask:

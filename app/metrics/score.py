@@ -4,21 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.case import TOLERANCE_MM
 from ..core.hints import Hint
 from ..core.measurement import Metrics, Score
 from ..core.words import LESION_SIZES, Verdict
 from ..imaging.grid import Array
 from .distance import nearest_mm
+from .matching import matches
 from .shape import Shape, dice
 
 LOW_DICE = 0.1
 _DISTANT_FROM_EXPERT_MM = 20
 _DISTANT_FROM_MAIN_MM = 30
+_SLACK_MM = 1e-5  # headers hold 32-bit floats, so a 1 mm voxel can be a little more
 _SPECK_MM3 = 20
 _MAIN_SHARE = 0.6  # of a mask's volume
 
 
-def score(shape: Shape, expert: Shape | None, supported: Array | None = None) -> Score:
+def score(
+    shape: Shape,
+    expert: Shape | None,
+    supported: Array | None = None,
+    tolerance_mm: float = TOLERANCE_MM,
+) -> Score:
     """Score a mask against the expert's on the same grid. Whatever is undefined stays None.
 
     Without an expert, `supported` says which of its lesions the scan or another method bears out.
@@ -41,15 +49,21 @@ def score(shape: Shape, expert: Shape | None, supported: Array | None = None) ->
         expert_lesions=len(expert.sizes),
         volume_mm3=mask.volume_mm3,
         expert_volume_mm3=expert.mask.volume_mm3,
+        lesion_f1_matched=dice(len(matches(shape, expert).ours), len(shape.sizes), len(found)),
+        volume_error_mm3=mask.volume_mm3 - expert.mask.volume_mm3,
+        lesion_count_error=len(shape.sizes) - len(expert.sizes),
+        surface_dice=overlap,  # if either is empty
     )
     hints = []
     if mask.count and expert.mask.count:
         outward = nearest_mm(shape.surface, expert.surface, mask.grid)
         inward = nearest_mm(expert.surface, shape.surface, mask.grid)
+        near = sum(np.count_nonzero(own <= tolerance_mm + _SLACK_MM) for own in (outward, inward))
         metrics = replace(
             metrics,
+            surface_dice=float(near / (len(outward) + len(inward))),
             hd_mm=float(max(outward.max(), inward.max())),
-            hd95_mm=float(max(np.percentile(outward, 95), np.percentile(inward, 95))),
+            hd95_mm=float(max(_95th_percentile(outward), _95th_percentile(inward))),
             assd_mm=float(outward.mean() + inward.mean()) / 2,
             dmin_mm=0.0 if shared else float(outward.min()),
         )
@@ -60,6 +74,13 @@ def score(shape: Shape, expert: Shape | None, supported: Array | None = None) ->
         hints.append(Hint("low_overlap", reason, shape.world(shape.centres[shape.sizes.argmax()])))
     suggestion: Verdict = "pass" if shared else "misclassified" if mask.count else "empty"
     return Score(metrics, suggestion, hints, _detection(expert, found))
+
+
+def _95th_percentile(values: Array) -> float:
+    """As NumPy's, which takes several times as long."""
+    below, share = divmod(0.95 * (len(values) - 1), 1)
+    ranked = np.partition(values, int(below))[int(below) :]
+    return float(ranked[0] + share * (ranked[1:].min() - ranked[0]) if share else ranked[0])
 
 
 def _detection(expert: Shape, found: Array) -> list[list[int]]:

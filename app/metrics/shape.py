@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import cc3d
 import numpy as np
 
 from ..imaging.grid import Array
@@ -44,7 +43,8 @@ class Shape:
 
     @cached_property
     def surface_lesions(self) -> Array:
-        return self._lesions_at(self._surface_index)
+        firsts = np.searchsorted(self._surface_index, self._runs[0])  # a run starts on the surface
+        return np.repeat(self._run_lesions, np.diff(firsts, append=len(self._surface_index)))
 
     @cached_property
     def sizes(self) -> Array:
@@ -109,9 +109,7 @@ class Shape:
             shape._run_edges(nx, nx * ny) for shape in (self, other)
         )
         first = np.searchsorted(their_stops, starts, "right")
-        counts = np.searchsorted(their_starts, stops) - first
-        ours = np.repeat(np.arange(len(starts)), counts)
-        theirs = np.arange(len(ours)) + (first - counts.cumsum() + counts)[ours]
+        ours, theirs = _ranges(first, np.searchsorted(their_starts, stops))
         lengths = np.minimum(stops[ours], their_stops[theirs])
         lengths -= np.maximum(starts[ours], their_starts[theirs])
         codes = self._run_lesions[ours] * len(other.sizes) + other._run_lesions[theirs]
@@ -131,7 +129,13 @@ class Shape:
         return self._lesions_at(np.asarray(index))
 
     def lesion(self, number: int) -> Mask:
-        voxels = (self._labels == number + 1).reshape(self._padded.shape, order="F")
+        return self.lesions(np.arange(len(self.sizes)) == number)
+
+    def lesions(self, chosen: Array) -> Mask:
+        starts, lengths = (own[chosen[self._run_lesions]] for own in self._runs)
+        edges = np.zeros(len(self._flat), np.int8)
+        edges[starts], edges[starts + lengths] = 1, -1
+        voxels = edges.cumsum(dtype=np.int8).reshape(self._padded.shape, order="F")
         return Mask.of(voxels, self.mask.grid, self.mask.start - 1)
 
     def world(self, point: Array) -> list[float]:
@@ -149,17 +153,17 @@ class Shape:
 
     @cached_property
     def _run_lesions(self) -> Array:
-        return self._lesions_at(self._runs[0])
+        """Join each run to those that it touches in the next row, and in the next slice."""
+        (starts, lengths), (nx, ny, _) = self._runs, self._padded.shape
+        stops, steps = starts + lengths, nx * np.array([[1], [ny - 1], [ny], [ny + 1]])
+        first = np.searchsorted(stops, starts + steps).ravel()
+        ours, theirs = _ranges(first, np.searchsorted(starts, stops + steps, "right").ravel())
+        return _components(len(starts), ours % max(len(starts), 1), theirs)
 
     @cached_property
     def _runs(self) -> tuple[Array, Array]:
         changes = np.flatnonzero(self._flat[1:] != self._flat[:-1]) + 1
         return changes[::2], changes[1::2] - changes[::2]
-
-    @cached_property
-    def _labels(self) -> Array:
-        labels = cc3d.connected_components(self._padded, connectivity=26, binary_image=True)
-        return np.asarray(labels).ravel("F")
 
     @cached_property
     def _surface_index(self) -> Array:
@@ -171,7 +175,7 @@ class Shape:
         return np.flatnonzero(np.logical_xor(flat, inner, out=inner))
 
     def _lesions_at(self, index: Array) -> Array:
-        return np.asarray(self._labels[index].astype(np.intp) - 1)
+        return np.asarray(self._run_lesions[np.searchsorted(self._runs[0], index, "right") - 1])
 
     def _points(self, index: Array) -> Array:
         nx, ny, _ = self._padded.shape
@@ -179,6 +183,25 @@ class Shape:
         z = row // ny
         corner = self.mask.start[:, None] - 1
         return np.asarray((np.array([index - row * nx, row - z * ny, z]) + corner).T)
+
+
+def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Return every number in some ranges, after the range that each is from."""
+    counts = stops - starts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (starts - counts.cumsum() + counts)[owners]
+
+
+def _components(count: int, first: Array, second: Array) -> Array:
+    """Number the groups that pairs join, in the order of their lowest members."""
+    roots = np.arange(count)
+    while len(first):
+        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
+        while ((above := roots[roots]) != roots).any():
+            roots = above
+        first, second = roots[first], roots[second]
+        first, second = first[first != second], second[first != second]
+    return np.asarray((np.cumsum(roots == np.arange(count)) - 1)[roots])
 
 
 def _least_in_each(groups: Array, values: Array) -> Array:

@@ -91,7 +91,7 @@ class CaseImages:
         if not (own and own.reading and own.alignment):
             return None
         return self.files.probabilities.get(method) or (
-            self.files.masks[method] if own.reading.is_graded else None
+            self.files.masks[method] if own.reading.graded else None
         )
 
     def above(self, method: str, threshold: float) -> Mask:

@@ -1,11 +1,11 @@
 """A case's files -> its masks and scan on one grid. A bad file marks only its own mask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from operator import call
+from functools import cached_property, partial, reduce
+from operator import call, or_
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..core.hints import Hint
 from ..core.kinds import KINDS, MaskKind
 from ..core.words import EXPERT, Alignment, Status
 from ..discovery.walk import ants_affine_of, b_values_of
+from ..imaging.consensus import majority, staple
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask, version_of
 from ..imaging.plausibility import why_too_large, why_wrong_unit
@@ -245,7 +246,7 @@ def _read_or_refuse(source: Source | None, locate: Locate, method: str | None) -
     if source is None:
         return None
     try:
-        return LoadedMask("ok", None, _read(source, locate, method), kind=source.kind)
+        return LoadedMask("ok", None, read_source(source, locate, method), kind=source.kind)
     except InputError as error:
         return _refused(error, source)
 
@@ -272,7 +273,7 @@ def _in_place(
         mask = moved(loaded.reading.mask, source, locate, scan, expert)
     except InputError as error:
         return _refused(error, source)
-    return replace(loaded, reading=replace(loaded.reading, mask=mask))
+    return replace(loaded, reading=replace(loaded.reading, mask=mask, is_moved=True))
 
 
 def _refused(error: InputError, source: Source) -> LoadedMask:
@@ -280,12 +281,19 @@ def _refused(error: InputError, source: Source) -> LoadedMask:
     return LoadedMask(status, str(error), kind=source.kind)
 
 
-def _read(source: Source, locate: Locate, method: str | None) -> Reading:
+def read_source(source: Source, locate: Locate, method: str | None = None) -> Reading:
     if source.problem:
         raise UnreadableError(source.problem)
+    if source.consensus:
+        each = [read_source(rater, locate) for rater in source.raters]
+        masks = _on_one_grid(each, [rater.paths[0] for rater in source.raters])
+        combined = (staple if source.consensus == "staple" else majority)(masks)
+        return Reading(
+            combined, f"{source.consensus} of {len(masks)} experts", ignored=each[0].ignored
+        )
     is_expert = method is None or source.kind == "expert"
     section = "[expert]" if is_expert else f"[methods.{method}]"
-    first, *rest = (
+    parts = [
         read_mask(
             locate(path),
             source.threshold,
@@ -296,16 +304,21 @@ def _read(source: Source, locate: Locate, method: str | None) -> Reading:
             setting=f"{section} of lesionqc.toml",
         )
         for path in source.paths
-    )
-    mask = first.mask
-    for path, part in zip(source.paths[1:], rest, strict=True):
-        aligned = align(part.mask, mask.grid)
-        if aligned is None:
-            raise UnreadableError(
-                f"{name_of(path)} is not on the grid of {name_of(source.paths[0])}"
-            )
-        mask |= aligned.mask
-    return replace(first, mask=mask)
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return replace(parts[0], mask=reduce(or_, _on_one_grid(parts, source.paths)), graded=None)
+
+
+def _on_one_grid(readings: Sequence[Reading], paths: Sequence[str]) -> list[Mask]:
+    """Return the masks on the grid of the first that marks anything."""
+    first = next((at for at, own in enumerate(readings) if own.mask.count), 0)
+    masks = []
+    for path, own in zip(paths, readings, strict=True):
+        if (aligned := align(own.mask, readings[first].mask.grid)) is None:
+            raise UnreadableError(f"{name_of(path)} is not on the grid of {name_of(paths[first])}")
+        masks.append(aligned.mask)
+    return masks
 
 
 def moved(mask: Mask, source: Source, locate: Locate, *grids: Grid | None) -> Mask:

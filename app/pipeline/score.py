@@ -3,22 +3,29 @@
 from dataclasses import replace
 
 from ..core.case import CaseFiles
+from ..core.errors import InputError
 from ..core.measurement import Assessment, CaseResult, MaskResult, Score
 from ..core.words import EXPERT
+from ..imaging.probability import ProbabilityMap, read_probabilities
+from ..imaging.read import naming
 from ..imaging.resample import resample_mask
+from ..metrics.graded import pr_auc
 from ..metrics.score import score
 from ..metrics.shape import Shape
 from ..metrics.triage import Triage
-from .load import LoadedCase
+from .experts import agreements
+from .load import LoadedCase, Locate
 
 # Chronic lesions on FLAIR and CT have dark cores with bright rims, so those say nothing.
 _LESIONS_ARE_DARK = {"t1": True, "t2": False, "dwi": False, "adc": True}
 
 
-def score_case(case: CaseFiles, loaded: LoadedCase) -> CaseResult:
+def score_case(case: CaseFiles, loaded: LoadedCase, locate: Locate) -> CaseResult:
     problems = [f"The scan: {loaded.scan_problem}"] if loaded.scan_problem else []
     if loaded.expert and loaded.expert.problem:
         problems.append(f"The expert's mask: {loaded.expert.problem}")
+    of_experts, troubles = agreements(case, loaded, locate)
+    problems += troubles
     notes = [*loaded.notes, *problems]
     if loaded.scene is None:
         failed = {
@@ -36,13 +43,14 @@ def score_case(case: CaseFiles, loaded: LoadedCase) -> CaseResult:
     )
     expert = loaded.expert.reading if loaded.expert else None
     return CaseResult(
-        {method: _measure(method, loaded, triage) for method in loaded.masks},
+        {method: _measure(method, case, loaded, triage, locate) for method in loaded.masks},
         expert.mask.digest if expert else None,
         triage.side(EXPERT) if expert else None,
         loaded.scene.in_template,
         notes,
         problems,
         loaded.basis() if _lacks_a_scan(case, loaded) else None,
+        of_experts,
     )
 
 
@@ -52,7 +60,9 @@ def _lacks_a_scan(case: CaseFiles, loaded: LoadedCase) -> bool:
     return any(basis and not basis.scan for basis in held) and loaded.basis().scan is not None
 
 
-def _measure(method: str, case: LoadedCase, triage: Triage) -> MaskResult:
+def _measure(
+    method: str, files: CaseFiles, case: LoadedCase, triage: Triage, locate: Locate
+) -> MaskResult:
     loaded = case.masks[method]
     if loaded.reading is None:
         return MaskResult(Assessment(loaded.status, loaded.problem))
@@ -63,7 +73,15 @@ def _measure(method: str, case: LoadedCase, triage: Triage) -> MaskResult:
     elif case.expert and case.expert.problem:
         problem = f"not scored: the expert's mask {case.expert.problem}"
 
-    scored = _score(method, case, triage) if loaded.status == "ok" else Score()
+    scored = _score(method, case, triage, files.tolerance_mm) if loaded.status == "ok" else Score()
+    try:
+        if scored.metrics.dice is not None and (
+            graded := probabilities_of(files, case, method, locate)
+        ):
+            area = pr_auc(graded, triage.shapes[EXPERT].mask)
+            scored = replace(scored, metrics=replace(scored.metrics, pr_auc=area))
+    except InputError as error:
+        problem = f"no PR-AUC: {error}"
     of_case = triage.hints(method) if loaded.alignment else []
     masks = [loaded.reading.mask, *([expert.mask] if expert else [])]
     return MaskResult(
@@ -84,21 +102,54 @@ def _measure(method: str, case: LoadedCase, triage: Triage) -> MaskResult:
     )
 
 
-def _score(method: str, case: LoadedCase, triage: Triage) -> Score:
+def _score(method: str, case: LoadedCase, triage: Triage, tolerance_mm: float) -> Score:
     loaded = case.masks[method]
     assert loaded.reading is not None
     own = loaded.reading.mask
-    if (reference := case.reference_for(method)) is None:
+    if case.reference_for(method) is None:
         if not loaded.on_own_voxels:
             return score(Shape(own), None)
         return score(triage.shapes[method], None, triage.supported(method))
     expert = triage.shapes[EXPERT]
     if not (expert.mask.count or loaded.on_own_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid
-    shape = triage.shapes[method]
-    if ignored := reference.ignored:
-        shape = Shape(shape.mask - resample_mask(ignored, shape.mask.grid))
-    scored = score(shape, expert)
+    scored = score(scored_shape(case, method), expert, tolerance_mm=tolerance_mm)
     # A speck can fall between the centres of coarser voxels, but the method did mark something.
     vanished = own.count and scored.suggestion == "empty"
     return replace(scored, suggestion="misclassified") if vanished else scored
+
+
+def scored_shape(case: LoadedCase, method: str) -> Shape:
+    """Return a mask without the voxels that the expert's file says to ignore."""
+    shape, reference = case.shapes[method], case.reference_for(method)
+    ignored = reference and reference.ignored
+    return Shape(shape.mask - resample_mask(ignored, shape.mask.grid)) if ignored else shape
+
+
+def probabilities_of(
+    files: CaseFiles, case: LoadedCase, method: str, locate: Locate
+) -> ProbabilityMap | None:
+    """Return a method's map on the scene's grid: its own file, or else its graded mask."""
+    own, source, reference = (
+        case.masks[method].reading,
+        files.probabilities.get(method),
+        case.reference_for(method),
+    )
+    if not (own and reference and case.scene and case.masks[method].alignment) or own.is_moved:
+        return None
+    if source:
+        if source.problem:
+            raise InputError(source.problem)
+        graded = read_probabilities(locate(source.paths[0]))
+        if (
+            graded.grid.offset_in(own.mask.grid) is None
+            and graded.grid.offset_in(case.scene.grid) is None
+        ):
+            raise InputError("the probability map is on another grid than its mask")
+    elif own.graded:
+        with naming(files.masks[method].paths[0]):
+            graded = ProbabilityMap.of(*own.graded, own.mask.grid)
+    else:
+        return None
+    graded, ignored = graded.on(case.scene.grid), reference.ignored
+    return graded.without(resample_mask(ignored, graded.grid)) if ignored else graded

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Input = Literal[
     "scan", "expert", "masks", "contrast", "hemisphere",
-    "other_scans", "other_experts", "probabilities", "brain",
+    "other_scans", "other_experts", "probabilities", "brain", "tolerance_mm",
 ]  # fmt: skip
 IMAGES: tuple[Input, ...] = ("scan", "expert", "masks", "contrast")
 
@@ -49,6 +49,7 @@ class Stage:
     run: Callable[["Inputs"], Output]
     after: tuple["Stage", ...] = ()  # the stages whose files it reads
     slow: bool = False  # it runs apart, and no reviewer waits for it
+    is_brief: bool = False  # though slow, it goes before the others when someone waits
     gives: tuple[str, ...] = ()  # the metrics and hints that it adds to those of the score
 
     def declared_part(self, case: CaseFiles) -> CaseFiles:

@@ -6,7 +6,7 @@ from .stage import IMAGES, Inputs, Output, Stage
 def _score(inputs: Inputs) -> Output:
     from .score import score_case
 
-    return Output(result=score_case(inputs.case, inputs.load()))
+    return Output(result=score_case(inputs.case, inputs.load(), inputs.roots.locate))
 
 
 def _draw(inputs: Inputs) -> Output:
@@ -40,7 +40,22 @@ def _judge(inputs: Inputs) -> Output:
     return judge_case(inputs.load(), mapped) if mapped else Output()
 
 
-SCORE = Stage("score", 2, (*IMAGES, "hemisphere"), _score)
+def _list_lesions(inputs: Inputs) -> Output:
+    from .details import list_lesions
+
+    return list_lesions(inputs.load()) if inputs.case.expert else Output()
+
+
+def _sweep(inputs: Inputs) -> Output:
+    from .details import sweep_case
+
+    case = inputs.case
+    return sweep_case(case, inputs.load(), inputs.roots.locate) if case.expert else Output()
+
+
+SCORE = Stage(
+    "score", 3, (*IMAGES, "hemisphere", "other_experts", "probabilities", "tolerance_mm"), _score
+)
 DRAW = Stage("draw", 3, IMAGES, _draw)
 REGISTER = Stage("register", 1, ("scan", "contrast", "other_scans"), _register, slow=True)
 NORMALISE = Stage(
@@ -49,7 +64,9 @@ NORMALISE = Stage(
 ABNORMALITY = Stage("abnormality", 1, ("scan", "contrast"), _map, (REGISTER,), slow=True)
 _OPINIONS = ("normal_share", "missed_ml", "covers_normal_tissue", "missed_lesion")
 OPINION = Stage("opinion", 1, IMAGES, _judge, (ABNORMALITY,), slow=True, gives=_OPINIONS)
-STAGES = (SCORE, DRAW, REGISTER, NORMALISE, ABNORMALITY, OPINION)
+LESIONS = Stage("lesions", 1, IMAGES, _list_lesions, slow=True, is_brief=True)
+SWEEP = Stage("sweep", 1, (*IMAGES, "probabilities"), _sweep, slow=True, is_brief=True)
+STAGES = (SCORE, DRAW, LESIONS, SWEEP, REGISTER, NORMALISE, ABNORMALITY, OPINION)
 TO_THE_MAP = (REGISTER, ABNORMALITY)
 TO_STANDARD_SPACE = (REGISTER, NORMALISE)
-SLOW_STAGES = tuple(stage for stage in STAGES if stage.slow)
+ANATOMY = (REGISTER, NORMALISE, ABNORMALITY, OPINION)

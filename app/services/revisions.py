@@ -66,6 +66,7 @@ class Revisable:
 
 
 RULES = Revisable("", "rules", "the team's rules")
+REFERENCE = Revisable("", "reference", "the reference")
 ROLES = Revisable("", "roles", "the roles of the series")
 ASSIGNMENTS = Revisable("", "assignments", "the assignments")
 

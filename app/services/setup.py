@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session
 
-from ..core.case import TEMPLATE
+from ..core.case import TEMPLATE, Consensus
 from ..core.kinds import Method
 from ..discovery.settings import ReviewSettings
 from ..store.values import Value
@@ -42,6 +42,7 @@ FOUND = Value("found", Found, Found())
 RULES = Value("review", ReviewSettings, ReviewSettings())  # as a lead chose them in a page
 CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
 IN_STANDARD_SPACE = Value[list[str]]("standard_spaces", list[str], [])
+CONSENSUS = Value[Consensus | None]("consensus", Consensus, None)  # as a lead chose it in a page
 FORMER_KEYS = Value[list[str]]("former_keys", list[str], [])  # of renamed or removed methods
 FOLDER_ERROR = Value[str | None]("error", str, None)  # why the last look at the folder failed
 QUESTIONS = Value("questions", int, 0)  # about the folder, which a lead has to answer

@@ -24,14 +24,18 @@ def latest_reviews(history: Iterable[Review], version: str | None) -> list[Revie
     return sorted(latest.values(), key=lambda review: review.id)
 
 
-def update_standing(session: Session, ids: Sequence[str]) -> None:
+def update_standing(session: Session, ids: Sequence[str], *, by_reviews: bool = False) -> None:
     """Derive again all that follows from these cases' reviews and masks."""
     rows = cases.get_many(session, ids, gone_too=True).values()
-    derive_standing(session, list(rows), cases.masks_of(session, ids))
+    derive_standing(session, list(rows), cases.masks_of(session, ids), by_reviews=by_reviews)
 
 
 def derive_standing(
-    session: Session, rows: Sequence[Case], masks: dict[str, dict[str, CaseMask]]
+    session: Session,
+    rows: Sequence[Case],
+    masks: dict[str, dict[str, CaseMask]],
+    *,
+    by_reviews: bool = False,
 ) -> None:
     """As `update_standing`, for cases and masks that are already in hand."""
     ids = [case.id for case in rows]
@@ -39,7 +43,7 @@ def derive_standing(
         needed = read_setup(session).review.reviews_needed
         history, opinions = reviews.by_mask(session, ids), reviews.opinions_of(session, ids)
         choices = reviews.final_choices_of(session, ids)
-        values.note_change(session)
+        values.note_change(session, by_reviews=by_reviews)
     for case in rows:
         for mask in masks[case.id].values():
             past = history[case.id, mask.method]

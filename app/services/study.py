@@ -36,6 +36,7 @@ if TYPE_CHECKING:  # these need the numerical libraries, which most commands do 
     from .correction.drafts import Drafts
     from .correction.versions import Corrections
     from .preparation.uploads import Uploads
+    from .reporting.details import Details
     from .reporting.report import Reports
     from .reporting.results import Results
 
@@ -144,6 +145,12 @@ class Study:
         from .reporting.results import Results
 
         return Results(self.db, self.roots, self._figures, self.cohort, self.standard_masks)
+
+    @cached_property
+    def details(self) -> "Details":
+        from .reporting.details import Details
+
+        return Details(self._queue, self.results)
 
     @cached_property
     def reports(self) -> "Reports":

@@ -11,6 +11,7 @@ from .significance import SEED
 
 RESAMPLES = 2000
 LEAST_CASES = 8
+_LEAST_PEOPLE = 5
 
 _DRAWS_AT_ONCE = 2_000_000
 
@@ -62,6 +63,17 @@ def interval(drawn: Array) -> list[float]:
         np.percentile(drawn, 97.5, method="higher"),
     )
     return [float(low), float(high)]
+
+
+def mean_interval(values: Array, people: Array) -> list[float] | None:
+    """Return the 95% interval of a mean, from resamples in which a person's cases stay together."""
+    groups = np.unique(people, return_inverse=True)[1]
+    sums, sizes = np.bincount(groups, values), np.bincount(groups)
+    if len(sizes) < _LEAST_PEOPLE:
+        return None
+    random = np.random.default_rng(SEED)
+    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
+    return interval(np.array([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]))
 
 
 def _resampled_medians(values: Array) -> Array:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 from matplotlib.figure import Figure
 
-Encoding = Literal["svg", "pdf"]
+Encoding = Literal["svg", "pdf", "tiff"]
 Rows = list[dict[str, Any]]
 
 WIDTH = 7.2  # inches: two journal columns
@@ -38,7 +38,10 @@ class Chart:
 
 def encode(figure: Figure, encoding: Encoding) -> bytes:
     out = io.BytesIO()
-    figure.savefig(out, format=encoding, dpi=300, metadata=dict.fromkeys(_METADATA[encoding]))
+    if encoding == "tiff":
+        figure.savefig(out, format=encoding, dpi=600, pil_kwargs={"compression": "tiff_lzw"})
+    else:
+        figure.savefig(out, format=encoding, dpi=300, metadata=dict.fromkeys(_METADATA[encoding]))
     content = out.getvalue().replace(b'target="_blank"', b'target="_top"')
     return _LINK_TO_A_CASE.sub(_with_tooltip, content) if encoding == "svg" else content
 

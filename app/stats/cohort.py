@@ -1,9 +1,9 @@
 """Mask rows as matrices, a row per case and a column per method, and what each policy takes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,12 @@ from ..core.measurement import METRICS
 from ..core.words import FLAGS, LESION_SIZES, NO_MASK, Policy
 
 Array = NDArray[Any]
+T = TypeVar("T")
 
 DISTANCES = tuple(name for name, metric in METRICS.items() if metric.is_distance)
 TESTED = tuple(name for name, metric in METRICS.items() if metric.better)
 RANKED = ("dice", "hd_mm", "assd_mm")  # the paper's overall rank is their mean
+ISLES = ("dice", "volume_error_mm3", "lesion_count_error", "lesion_f1_matched", "pr_auc")
 OF_THE_MASK_ALONE = ("lesions", "volume_mm3")
 SIZES = ("small", "medium", "large")
 WORDS = ("status", "suggestion", "verdict")
@@ -36,12 +38,13 @@ class Cohort:
     agreement: Array | None = None  # case, method, method
     takes_every_row: bool = False  # a table from elsewhere has no states to wait for
     infinite: dict[str, Array] = field(default_factory=dict)  # by metric
-    _paired: dict[Policy, Array] = field(default_factory=dict)
+    # Shared with the cohorts that differ from this one in their verdicts alone.
+    _remembered: dict[Hashable, tuple[bytes, Any]] = field(default_factory=dict)
 
     @classmethod
     def of_columns(
         cls,
-        columns: Mapping[str, Sequence[Any]],
+        columns: Mapping[str, Sequence[Any] | Array],
         methods: Mapping[str, bool],  # whether each is compared
         facts: Mapping[str, Mapping[str, str]],  # by case
         **rest: Any,
@@ -68,19 +71,18 @@ class Cohort:
         }
         words["status"][words["status"] == ""] = "missing"
         if "detection" in columns:
-            none = [[0] * len(LESION_SIZES)] * 2
-            counts = [counts or none for counts in columns["detection"]]
-            rest["detection"] = matrix(counts, 0, int, 2, len(LESION_SIZES))
+            rest["detection"] = matrix(columns["detection"], 0, np.int32, 2, len(LESION_SIZES))
         if "agreement" in columns:
-            dice = [[(own or {}).get(m) for m in methods] for own in columns["agreement"]]
-            rest["agreement"] = matrix(dice, np.nan, float, len(methods))
+            rest["agreement"] = matrix(columns["agreement"], np.nan, float, len(methods))
         values = {
             name: matrix(columns[name], np.nan, float) for name in columns if name in _NUMBERS
         }
         # Some tools give an empty mask a distance of infinity.
         rest["infinite"] = {name: np.isinf(own) for name, own in values.items()}
-        for own in values.values():
+        for name, own in values.items():
             own[np.isinf(own)] = np.nan
+            if name in METRICS and METRICS[name].is_error:
+                np.abs(own, out=own)
         names = dict.fromkeys(name for known in facts.values() for name in known)
         return cls(
             list(case_at),
@@ -95,10 +97,14 @@ class Cohort:
         )
 
     def metric(self, name: str) -> Array:
-        return self.values.get(name, np.full(self.scored.shape, np.nan))
+        return self.values[name] if name in self.values else np.full(self.scored.shape, np.nan)
 
     def has(self, name: str) -> bool:
-        return name in self.values and not np.isnan(self.values[name]).all()
+        return name in self._measured
+
+    @cached_property
+    def _measured(self) -> set[str]:
+        return {name for name, own in self.values.items() if not np.isnan(own).all()}
 
     def label(self, column: int) -> str:
         return self.labels.get(self.methods[column], self.methods[column])
@@ -159,15 +165,42 @@ class Cohort:
         return np.asarray(self.taken(policy)[:, self.compared].all(axis=1) & bool(self.compared))
 
     def paired(self, policy: Policy) -> Array:
-        if policy not in self._paired:
-            self._paired[policy] = self.one_per_subject(self.complete(policy))
-        return self._paired[policy]
+        return self.remembered(
+            "paired", policy, lambda: self.one_per_subject(self.complete(policy))
+        )
+
+    def remembered(self, name: Hashable, policy: Policy, make: Callable[[], T]) -> T:
+        """Work something out again only if verdicts have changed which masks a policy takes."""
+        key, last = self._keys.get(policy), self._remembered.get((name, policy))
+        if key is None:
+            taken = [self.taken(policy, metric) for metric in ("dice", OF_THE_MASK_ALONE[0])]
+            key = self._keys[policy] = np.packbits(taken).tobytes()
+        if last is None or last[0] != key:
+            last = self._remembered[name, policy] = key, make()
+        return cast(T, last[1])
+
+    @cached_property
+    def _keys(self) -> dict[Policy, bytes]:
+        return {}
+
+    def with_verdicts(self, verdicts: Array) -> Self:
+        return replace(self, words=self.words | {"verdict": verdicts})
+
+    @property
+    def people(self) -> Array:
+        """Each case's subject, as a number."""
+        return self.remembered(
+            "people", "all", lambda: np.unique(self.subjects, return_inverse=True)[1]
+        )
+
+    def methods_with(self, metric: str) -> list[str]:
+        has = np.count_nonzero(self.scored & ~np.isnan(self.metric(metric)), axis=0)
+        return [method for method, own in zip(self.methods, has, strict=True) if own]
 
     def one_per_subject(self, chosen: Array) -> Array:
         """Each subject's first: a person's scans are not independent."""
-        rows = np.flatnonzero(chosen)[::-1].tolist()
-        first = np.zeros(len(self.cases), bool)
-        first[list({self.subjects[row]: row for row in rows}.values())] = True
+        rows, first = np.flatnonzero(chosen), np.zeros(len(self.cases), bool)
+        first[rows[np.unique(self.people[rows], return_index=True)[1]]] = True
         return first
 
     def contest(self, metric: str, policy: Policy) -> tuple[Array, Array]:
@@ -201,7 +234,9 @@ class Cohort:
         return classes
 
     def levels(self, fact: str) -> list[str]:
-        return sorted(set(self.facts[fact]) - {""})
+        return self.remembered(
+            ("levels", fact), "all", lambda: sorted(set(self.facts[fact]) - {""})
+        )
 
 
 _NUMBERS = {*METRICS, "run_time_s"}

@@ -3,10 +3,12 @@
 from itertools import combinations
 
 import numpy as np
+import scipy
 
 from ..core.measurement import METRICS
+from ..core.numbers import label_of
 from ..core.words import Policy
-from .cohort import RANKED, TESTED, Array, Cohort
+from .cohort import ISLES, RANKED, TESTED, Array, Cohort
 from .findings import Count, Findings
 from .significance import ALPHA, bonferroni, cooks_distances, friedman, pearson, wilcoxon
 
@@ -69,6 +71,7 @@ def tests_and_ranks(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
         overall.rows.clear()
     return {
         "ranking": _ranking(medians, keys, policy, why),
+        "isles_ranking": _isles_ranking(cohort, policy, why),
         "medians": medians,
         "friedman": overall,
         "wilcoxon": pairwise,
@@ -148,4 +151,33 @@ def _ranking(medians: Findings, keys: list[str], policy: Policy, why_not: str | 
         own = {key: [ranks[metric, key] for metric in metrics] for key in keys}
         for key in sorted(keys, key=lambda key: sum(own[key])):
             table.add(key, *own[key], sum(own[key]) / len(metrics))
+    return table
+
+
+def _isles_ranking(cohort: Cohort, policy: Policy, why_not: str | None) -> Findings:
+    """Rank within each case, and then average. A metric that no compared method has is left out."""
+    used, ranks = (
+        cohort.one_per_subject(cohort.taken(policy)[:, cohort.compared].sum(axis=1) > 0),
+        {},
+    )
+    table = Findings(f"Ranking as in ISLES'26, under “{policy}”", {"method": "Method", "n": "n"})
+    for metric in filter(cohort.has, () if why_not else ISLES):
+        values = np.where(cohort.taken(policy), cohort.values[metric], np.nan)[used][
+            :, cohort.compared
+        ]
+        if np.isnan(values).all(axis=0).any():
+            table.say(f"{label_of(metric)} is left out, as not every method has it.")
+            continue
+        loss = np.nan_to_num(-values if METRICS[metric].better == "higher" else values, nan=np.inf)
+        places = np.where(np.isnan(values), values.shape[1], scipy.stats.rankdata(loss, axis=1))
+        ranks[metric] = places.mean(axis=0)
+    if ranks:
+        table.columns |= {metric: label_of(metric).removesuffix(" (mL)") for metric in ranks} | {
+            "overall": "Overall"
+        }
+        overall = np.mean([*ranks.values()], axis=0)
+        for at in np.argsort(overall, kind="stable"):
+            cells = (own[at] for own in (*ranks.values(), overall))
+            table.add(cohort.methods[cohort.compared[at]], Count.of(used), *cells)
+        table.say("The mean of each case's ranks; 1 is best. A mask that is missing ranks last.")
     return table

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ..core.measurement import METRICS
+from ..core.numbers import figure, in_shown_unit, label_of
 from ..core.words import LESION_SIZES, VERDICTS, Policy
 from .cohort import OF_THE_MASK_ALONE, TESTED, Array, Cohort
 from .findings import Count, Findings
@@ -33,6 +34,15 @@ def spread(values: Array) -> list[float | None]:
     places = np.array([0.5, 0.25, 0.75, 0, 1]) * (len(ranked) - 1)
     sd = float(ranked.std(ddof=1)) if len(ranked) > 1 else None
     return [float(ranked.mean()), sd, *np.interp(places, np.arange(len(ranked)), ranked).tolist()]
+
+
+def median_and_quartiles(values: Array) -> str | None:
+    """Return "median [first quartile, third quartile]"."""
+    if not values.size:
+        return None
+    quartiles = np.percentile(values, (50, 25, 75))
+    cells = (int(one) if (quartiles % 1 == 0).all() else float(one) for one in quartiles)
+    return "{} [{}, {}]".format(*map(figure, cells))
 
 
 def verdicts(cohort: Cohort) -> Findings:
@@ -96,7 +106,7 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
     table = Findings(
         "Metrics",
         {"metric": "Metric", "method": "Method", "n": "n", "undefined": "Undefined", **SPREAD},
-        note="An empty mask has Dice 0, and no precision or distances.",
+        note="An empty mask has Dice 0, and no precision or distances. Errors are absolute.",
     )
     for metric in filter(cohort.has, (*TESTED, *OF_THE_MASK_ALONE)):
         chosen, defined = cohort.taken(policy, metric), ~np.isnan(cohort.values[metric])
@@ -107,7 +117,26 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
     return table
 
 
+def for_a_paper(cohort: Cohort, policy: Policy) -> Findings:
+    taken = cohort.taken(policy)
+    shown = np.flatnonzero(taken.any(axis=0)).tolist()
+    headings = {f"method_{at}": f"{cohort.label(at)} (n = {taken[:, at].sum():,})" for at in shown}
+    table = Findings("Medians [IQR]", {"level": "Metric"} | headings)
+    table.say("Errors are absolute. An empty mask has no precision or distances.")
+    for metric in filter(cohort.has, TESTED if shown else ()):
+        values = in_shown_unit(cohort.values[metric], "median", metric)
+        known = (values[taken[:, at] & ~np.isnan(values[:, at]), at] for at in shown)
+        table.add(label_of(metric), *map(median_and_quartiles, known))
+    return table
+
+
 def by_level(cohort: Cohort, policy: Policy, metric: str, fact: str) -> Findings:
+    return cohort.remembered(
+        (metric, fact), policy, lambda: _by_level(cohort, policy, metric, fact)
+    )
+
+
+def _by_level(cohort: Cohort, policy: Policy, metric: str, fact: str) -> Findings:
     columns = {"level": fact.capitalize(), "method": "Method", "n": "n", **SPREAD}
     table = Findings(f"{METRICS[metric].label} by {fact}", columns, metric=metric)
     values = cohort.metric(metric)

@@ -1,6 +1,7 @@
 """The whole evaluation under one policy, and the policies side by side."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,24 +21,32 @@ TEST_COLUMNS = ("table", "test", "on", "a", "b", "n", "statistic", "p_uncorrecte
 
 
 def under_policy(cohort: Cohort, policy: Policy) -> Tables:
-    return {
-        "taken": describing.taken(cohort, policy),
-        "flow": describing.flow(cohort, policy),
-        "summaries": describing.summaries(cohort, policy),
-        **tests_and_ranks(cohort, policy),
-        **volumes(cohort, policy),
-        "detection": describing.detection(cohort, policy),
-    }
+    def of_the_metrics() -> Tables:
+        return {
+            "summaries": describing.summaries(cohort, policy),
+            "for_a_paper": describing.for_a_paper(cohort, policy),
+            **tests_and_ranks(cohort, policy),
+            **volumes(cohort, policy),
+            "detection": describing.detection(cohort, policy),
+        }
+
+    counts = {"taken": describing.taken(cohort, policy), "flow": describing.flow(cohort, policy)}
+    return counts | cohort.remembered("metrics", policy, of_the_metrics)
 
 
 def whatever_the_policy(cohort: Cohort) -> Tables:
+    def whatever_the_verdicts() -> Tables:
+        return {
+            **best_and_worst(cohort),
+            "method_agreement": describing.method_agreement(cohort),
+            "run_times": describing.run_times(cohort),
+        }
+
     return {
         "verdicts": describing.verdicts(cohort),
         "policies": side_by_side(cohort),
-        **best_and_worst(cohort),
         "least_distances": describing.least_distances(cohort),
-        "method_agreement": describing.method_agreement(cohort),
-        "run_times": describing.run_times(cohort),
+        **cohort.remembered("general", "all", whatever_the_verdicts),
     }
 
 
@@ -49,16 +58,22 @@ def side_by_side(cohort: Cohort) -> Findings:
     table = Findings("The three policies", columns | left_out)
     counts = describing.taken(cohort, "all").rows
     for metric in filter(cohort.has, RANKED if cohort.has("dice") else ("volume_mm3",)):
-        values = cohort.values[metric]
+        by_policy = [
+            cohort.remembered(("medians", metric), own, partial(_medians, cohort, metric, own))
+            for own in POLICIES
+        ]
         for at, method in enumerate(cohort.methods):
-            cells: list[object] = []
-            for policy in POLICIES:
-                used = cohort.taken(policy)[:, at] & ~np.isnan(values[:, at])
-                cells += [Count.of(used), np.median(values[used, at]) if used.any() else None]
+            cells = [cell for medians in by_policy for cell in medians[at]]
             table.add(metric, method, *cells, *(counts[at][kind] for kind in left_out))
     if cohort.has("hd_mm"):
         table.say("An empty mask has no distances, so n can be smaller there.")
     return table
+
+
+def _medians(cohort: Cohort, metric: str, policy: Policy) -> list[tuple[Count, float | None]]:
+    values = cohort.values[metric]
+    pairs = zip(values.T, (cohort.taken(policy) & ~np.isnan(values)).T, strict=True)
+    return [(Count.of(used), np.median(own[used]) if used.any() else None) for own, used in pairs]
 
 
 def headline(cohort: Cohort) -> str:

@@ -17,10 +17,11 @@ from ..core.words import Policy
 from . import describing
 from .chart import STYLE, WIDTH, Chart, Encoding, Rows, encode, letter_panels
 from .cohort import DISTANCES, TESTED, Array, Cohort
-from .comparing import volume_cases, volumes
-from .significance import SEED
+from .comparing import tests_and_ranks, volume_cases, volumes
+from .significance import ALPHA, SEED
 
 _MOST_LINKED_POINTS = 4000
+_MOST_MARKS = 10  # as many as five methods can need
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
 _SIDE_COLOURS = ("#2b4a6f", "#a9c3de", "#d9a441", "#8a8a8a")
 _MILLIMETRES = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200])
@@ -28,7 +29,9 @@ _WORDS = {
     "violins": (
         "Each metric, by method",
         "Each point is a case. The bar is the median, and the line spans the quartiles. "
-        "Distances are spaced as log(1 + mm); an empty mask has none, and no precision.",
+        "Distances are spaced as log(1 + mm); an empty mask has none, and no precision. "
+        "Brackets join methods that differ by Wilcoxon's test after correction, if ten pairs or "
+        "fewer do: * p < 0.05, ** p < 0.01, *** p < 0.001.",
     ),
     "dice_histogram": ("Dice, by hemisphere", "Cases are stacked by the side of their lesion."),
     "least_distances": (
@@ -68,7 +71,7 @@ class _Drawer:
         cohort, data = self.cohort, []
         metrics = [m for m in TESTED if cohort.has(m) and m != "lesion_f1"]
         metrics = metrics or [m for m in ("volume_mm3", "lesions") if cohort.has(m)]
-        shown = self._methods()
+        shown, tests = self._methods(), tests_and_ranks(cohort, self.policy)["wilcoxon"].rows
         jitter = np.random.default_rng(SEED).uniform(-0.16, 0.16, len(cohort.cases))
         across = 3 if len(shown) < 6 else 2
         for metric, axes in zip(metrics, _panels(figure, len(metrics), across, 2.3), strict=True):
@@ -99,6 +102,11 @@ class _Drawer:
                 axes.set_ylim(limits)
             elif METRICS[metric].is_share:
                 axes.set_ylim(-0.03, 1.03)
+            places = {cohort.methods[at]: place for place, at in enumerate(shown)}
+            differing = (
+                row for row in tests if row["metric"] == metric and (row["p"] or 1) < ALPHA
+            )
+            _mark(axes, [(*sorted((places[r["a"]], places[r["b"]])), r["p"]) for r in differing])
         return data
 
     def dice_histogram(self, figure: Figure) -> Rows:
@@ -232,6 +240,26 @@ def _panels(
     for place in range(count):
         shared = figure.axes[0] if sharey and place else None
         yield figure.add_subplot(down, across, place + 1, sharey=shared)
+
+
+def _mark(axes: Any, pairs: list[tuple[Any, ...]]) -> None:
+    """Join the methods that differ with brackets, above the data. Too many would hide them."""
+    if not 0 < len(pairs) <= _MOST_MARKS:
+        return
+    (low, top), ticks = axes.get_ylim(), axes.get_yticks()
+    step = 0.085 * (top - low)
+    for level, (left, right, p) in enumerate(sorted(pairs, key=lambda own: own[1] - own[0]), 1):
+        y = top + (level - 0.5) * step
+        axes.plot([left, left, right, right], [y - step / 4, y, y, y - step / 4], "k", lw=0.6)
+        stars = "*" * sum(p < limit for limit in (ALPHA, 0.01, 0.001))
+        axes.text((left + right) / 2, y + step / 6, stars, ha="center", va="center", size=8)
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    within = [
+        (tick, label) for tick, label in zip(ticks, labels, strict=True) if low <= tick <= top
+    ]
+    axes.set_yticks(*zip(*within, strict=True))
+    axes.set_ylim(low, top + (len(pairs) + 0.3) * step)
+    axes.spines["left"].set_bounds(low, top)
 
 
 def _colour(at: int) -> str:

@@ -7,9 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.numbers import figure
 from ..core.text import natural_key
-from .cohort import Array
+from .describing import median_and_quartiles
 from .findings import Findings
 
 Values = Sequence[str | float | None]
@@ -64,15 +63,6 @@ def table_one(variables: Mapping[str, Values], by: str, groups: Values | None) -
             )
             table.add(name, "unknown, n", *unknown)
     return table
-
-
-def median_and_quartiles(values: Array) -> str | None:
-    """Return "median [first quartile, third quartile]"."""
-    if not values.size:
-        return None
-    quartiles = np.percentile(values, (50, 25, 75))
-    cells = (int(one) if (quartiles % 1 == 0).all() else float(one) for one in quartiles)
-    return "{} [{}, {}]".format(*map(figure, cells))
 
 
 def _without_bounds(name: str, values: Values, table: Findings) -> Values:

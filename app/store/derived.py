@@ -10,7 +10,7 @@ from ..core.anatomy import Fit, Location, Placement
 from ..core.case import CaseFiles
 from ..core.hints import Hint
 from ..core.kinds import MaskKind
-from ..core.measurement import Addition, Assessment, Metrics
+from ..core.measurement import Addition, Agreement, Assessment, Metrics
 from ..core.repairs import Recipe
 from ..core.review import Judgement, Standing
 from ..core.words import CaseState, ExclusionReason
@@ -64,6 +64,8 @@ class Case(Record, kw_only=True):
     in_template: Mapped[bool | None] = mapped_column(default=None)
     notes: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
     file_problems: Mapped[list[str] | None] = mapped_column(Json(Any), default=None)
+
+    agreements: Mapped[list[Agreement] | None] = mapped_column(Json(list[Agreement]), default=None)
 
     placement: Mapped[Placement] = mapped_column(Text, default="waiting")
     fit: Mapped[Fit | None] = mapped_column(Json(Fit), default=None)

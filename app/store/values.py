@@ -57,10 +57,14 @@ class Value(Generic[T]):
 
 # It changes whenever something that was computed from the rows may be out of date.
 GENERATION = Value[str | None]("revision", str, None)
+# It changes as the generation does, but not with reviews, whose IDs tell what they changed.
+BASELINE = Value[str | None]("baseline", str, None)
 MEASURED_AT = Value[str | None]("measured_at", str, None)
 COHORT_HINTS_DUE = Value("cohort_due", bool, False)
 SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
 
 
-def note_change(session: Session) -> None:
+def note_change(session: Session, *, by_reviews: bool = False) -> None:
+    if not by_reviews:
+        BASELINE.put(session, secrets.token_hex(8))
     GENERATION.put(session, secrets.token_hex(8))

@@ -12,6 +12,7 @@ from .api import (
     corrections,
     files,
     masks,
+    models,
     people,
     recipes,
     results,
@@ -24,6 +25,7 @@ from .dependencies import signed_in
 from .guard import Address, Guard
 from .pages import cohort as cohort_pages
 from .pages import manual, reviewing, signin
+from .pages import models as model_pages
 from .pages import results as results_pages
 from .pages import study as study_pages
 from .replies import HANDLED, explain
@@ -37,6 +39,7 @@ _RESOURCES = (
     files,
     results,
     cohort,
+    models,
     study,
     roles,
     team,
@@ -66,7 +69,7 @@ def create_app(opened: Study, address: Address | None = None) -> FastAPI:
         private.include_router(
             resource.router, prefix="/api/v1", responses={"4XX": problem, 503: problem}
         )
-    for pages in (reviewing, results_pages, cohort_pages, study_pages, manual):
+    for pages in (reviewing, results_pages, cohort_pages, model_pages, study_pages, manual):
         private.include_router(pages.router, include_in_schema=False)
     app.include_router(private)
     app.include_router(signin.router, include_in_schema=False)

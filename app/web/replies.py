@@ -1,12 +1,12 @@
 """Pages, downloads and errors as HTTP replies."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from fastapi import Request
+from fastapi import Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from ..core import errors
 from ..services.access.user import User
 from ..services.reporting.templating import templates
+from ..tables.write import Row, as_csv, as_json, as_xlsx
 
 MEDIA = {
     "csv": "text/csv; charset=utf-8",
@@ -23,6 +24,7 @@ MEDIA = {
     "html": "text/html; charset=utf-8",
     "svg": "image/svg+xml",
     "pdf": "application/pdf",
+    "tiff": "image/tiff",
     "png": "image/png",
     "jpg": "image/jpeg",
     "zip": "application/zip",
@@ -55,6 +57,10 @@ def documented(*suffixes: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {MEDIA[suffix].partition(";")[0]: {} for suffix in suffixes}}}
 
 
+ROWS = documented("json", "csv", "xlsx")
+RowsFormat = Annotated[Literal["json", "csv", "xlsx"], Query(alias="format")]
+
+
 def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
     return HTMLResponse(templates().get_template(template).render(context), status)
 
@@ -73,6 +79,15 @@ def download(
     kind: Any = Response if isinstance(content, bytes) else StreamingResponse
     reply: Response = kind(content, headers=headers, media_type=MEDIA[name.rpartition(".")[2]])
     return reply
+
+
+def download_rows(
+    name: str, kind: str, columns: Sequence[str], rows: Iterable[Row], to: User
+) -> Response:
+    content = (
+        as_json(rows) if kind == "json" else (as_csv if kind == "csv" else as_xlsx)(columns, rows)
+    )
+    return download(f"{name}.{kind}", content, inline=kind == "json", to=to)
 
 
 def explain(request: Request, error: Exception) -> Response:

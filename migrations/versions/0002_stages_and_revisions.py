@@ -85,8 +85,17 @@ def _add_columns() -> None:
     add("cases", "warp", sa.Text)
     add("cases", "expert_location", sa.JSON)
     add("masks", "location", sa.JSON)
-    for metric in ("normal_share", "missed_ml"):
+    for metric in (
+        "lesion_f1_matched",
+        "volume_error_mm3",
+        "surface_dice",
+        "pr_auc",
+        "normal_share",
+        "missed_ml",
+    ):
         add("masks", metric, sa.Double)
+    add("masks", "lesion_count_error", sa.Integer)
+    add("cases", "agreements", sa.JSON)
     add("masks", "kind", sa.Text, "method")
     add("jobs", "kind", sa.Text, "recompute")
     add("jobs", "user_id", sa.Integer)

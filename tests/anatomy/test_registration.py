@@ -86,3 +86,12 @@ def test_a_scan_does_not_follow_another_persons_t1(shared):
     flair = read_volume(next(shared.glob("data/isles22/rawdata/*/*/*flair.nii.gz")))
     found = register_scan(flair, "flair", read_volume(shared / "data/lesions/ch2.nii.gz"))
     assert "same person" in found.fit.problem
+
+
+def test_a_step_in_the_bias_does_not_pull_the_template_off_the_brain(shared):
+    path = shared / "data/arc/M2040/t1.nii.gz"
+    found, scan = registered(path), read_volume(path)
+    places = found.warp.forward(template().points[template().depth_mm > 4][::20])
+    voxels = np.rint(transform(scan.grid.inverse, places)).astype(int)
+    assert found.fit.placement == "placed"
+    assert (scan.raw[tuple(voxels.T)] > 0).mean() > 0.99

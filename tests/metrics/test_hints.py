@@ -28,7 +28,7 @@ def hints(expert=None, hemisphere=None, **masks):
     case = CaseFiles(
         "a", "a", sources.pop("scan"), sources.pop("expert", None), sources, "t1", hemisphere
     )
-    result = score_case(case, load_case(case, lambda name: image(images[name], AFFINE)))
+    result = score_case(case, load_case(case, lambda name: image(images[name], AFFINE)), str)
     return {hint.code: hint for hint in result.masks["m"].hints}
 
 

@@ -11,7 +11,7 @@ import pytest
 from pydantic import BaseModel
 from typer.main import get_command
 
-from lesionqc.cli import app
+from lesionqc.cli import make_app
 from lesionqc.core import limits
 from lesionqc.core.hints import HINTS
 from lesionqc.core.words import VERDICTS
@@ -55,7 +55,7 @@ def test_every_setting_is_documented():
 
 
 def test_every_command_and_option_is_documented():
-    commands = get_command(app).commands
+    commands = get_command(make_app()).commands
     options = {name for own in commands.values() for one in own.params for name in one.opts}
     words = [*(f"lesionqc {name}" for name in commands), *(o for o in options if o[:2] == "--")]
     assert undocumented(words, "commands.md") == []

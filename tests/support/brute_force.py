@@ -20,7 +20,19 @@ def metrics(expert, mask, affine):
     )
     found, true = (len(np.unique(labels[expert & mask])) for labels in (theirs, own))
     voxel = abs(np.linalg.det(affine))
+    pairs = sorted(
+        (-((own == a) & (theirs == b)).sum() / ((own == a) | (theirs == b)).sum(), a, b)
+        for a, b in set(zip(own[expert & mask], theirs[expert & mask], strict=True))
+    )
+    matched = {}
+    for loss, a, b in pairs:
+        if -loss >= 0.25 and a not in matched and b not in matched.values():
+            matched[a] = b
     return {
+        "lesion_f1_matched": 2 * len(matched) / (lesions + expert_lesions),
+        "surface_dice": np.mean(np.append(outward, inward) <= 1),
+        "volume_error_mm3": (mask.sum() - expert.sum()) * voxel,
+        "lesion_count_error": lesions - expert_lesions,
         "dice": 2 * shared / (expert.sum() + mask.sum()),
         "precision": shared / mask.sum(),
         "recall": shared / expert.sum(),

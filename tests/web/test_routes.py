@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 
 from lesionqc.core import limits
 from lesionqc.core.words import ROLES
-from lesionqc.web.pages import cohort, manual, results, reviewing, study
+from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
 from tests.support.lab import ok, refused
 
 PAGE = {"x-lesionqc": "1"}
@@ -45,6 +45,9 @@ BODIES = {
         "GET /registrations": None,
         "GET /cases/{case}/registration.jpg": None,
         "GET /cases/{case}/regions": None,
+        "GET /lesions": None,
+        "GET /versus": None,
+        "GET /methods/{method}/tuning": None,
         "GET /atlases": None,
         "GET /regions": None,
         "GET /cohort": None,
@@ -91,6 +94,7 @@ BODIES = {
         f"POST {DRAFT}/save": None,
     },
     "lead": {
+        "PUT /reference": {},
         "POST /detect": None,
         "POST /atlases": {"files": {}},
         "DELETE /atlases/{atlas}": None,
@@ -150,7 +154,7 @@ def test_every_route_as_each_role_and_as_nobody(lab):
 def test_every_page_as_each_role_and_as_nobody(lab):
     for route in (
         route
-        for pages in (cohort, manual, results, reviewing, study)
+        for pages in (cohort, manual, models, results, reviewing, study)
         for route in pages.router.routes
     ):
         page = filled(route.path)[1:]

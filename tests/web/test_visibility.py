@@ -13,7 +13,7 @@ from lesionqc.core.words import ROLES
 from lesionqc.store import values
 from lesionqc.web.api.routing import resource
 from lesionqc.web.dependencies import CurrentStudy, CurrentUser
-from lesionqc.web.pages import cohort, manual, results, reviewing, study
+from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
 from tests.support.images import CUBE, ELSEWHERE, HALF, cube, image, plain
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished
@@ -32,7 +32,7 @@ TELLTALES = {
 }
 PAGES = [
     route.path
-    for pages in (cohort, manual, results, reviewing, study)
+    for pages in (cohort, manual, models, results, reviewing, study)
     for route in pages.router.routes
 ]
 SLOW = ("report", "figures", "intervals", "xlsx", "snapshots")  # each starts a process that draws

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.case import CaseFiles, Source
+from ...core.case import TOLERANCE_MM, CaseFiles, Source
 from ...core.errors import InputError
 from ...core.hints import codes_of
 from ...core.measurement import MaskResult
@@ -26,24 +26,36 @@ Masks = ImageLike | Sequence[ImageLike] | Mapping[str, ImageLike]
 
 
 def compare(
-    expert: ImageLike, mask: ImageLike, *, threshold: float | None = None, same_space: bool = False
+    expert: ImageLike,
+    mask: ImageLike,
+    *,
+    threshold: float | None = None,
+    same_space: bool = False,
+    tolerance_mm: float = TOLERANCE_MM,
 ) -> dict[str, Any]:
     """Return a mask's row: its metrics against the expert's mask, its suggestion and its hints.
 
     A mask that cannot be read raises `LesionQCError`. One whose grid leaves its space in doubt
     has the status `other_space` and no metrics, unless you vouch for it with `same_space`.
     """
-    (row,) = compare_many(expert, [mask], threshold=threshold, same_space=same_space)
+    (row,) = compare_many(
+        expert, [mask], threshold=threshold, same_space=same_space, tolerance_mm=tolerance_mm
+    )
     if row.status in NO_MASK:
         raise InputError(row.problem)
     return {name: getattr(row, name) for name in (*COLUMNS, "hint_details")}
 
 
 def compare_many(
-    expert: ImageLike, masks: Masks, *, threshold: float | None = None, same_space: bool = False
+    expert: ImageLike,
+    masks: Masks,
+    *,
+    threshold: float | None = None,
+    same_space: bool = False,
+    tolerance_mm: float = TOLERANCE_MM,
 ) -> list[MaskRow]:
     case, loaded = _load(None, expert, masks, threshold, same_space)
-    results = score_case(case, loaded).masks
+    results = score_case(replace(case, tolerance_mm=tolerance_mm), loaded, Path).masks
     return [_row(case.id, method, result) for method, result in results.items()]
 
 

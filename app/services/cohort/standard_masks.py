@@ -7,12 +7,11 @@ import numpy as np
 
 from ...anatomy.template import STANDARD
 from ...core.anatomy import Location
-from ...core.errors import NotFoundError, UnavailableError
+from ...core.errors import UnavailableError
 from ...imaging.grid import Array
 from ...imaging.mask import Mask, slices
 from ...imaging.packing import unpack_mask
 from ...pipeline.stages import NORMALISE, REGISTER, TO_STANDARD_SPACE
-from ...store import cases
 from ..preparation.queue import CaseQueue
 
 
@@ -43,15 +42,4 @@ class StandardMasks:
         return counts
 
     def registration_file(self, case: str, name: str) -> bytes:
-        """Return a file of the register stage, and wait for it if need be."""
-        for _ in range(2):
-            self.queue.wait_briefly([case], [REGISTER])
-            with self.queue.db.read() as session:
-                run = cases.get(session, case).current_run(REGISTER.name)
-            if run and name not in run.files:
-                cause = run.failure or (run.fit and run.fit.problem)
-                raise NotFoundError(f"case {case} has no registration: {cause}")
-            if run and (content := self.queue.anatomy.get(run.files[name])):
-                return content
-            self.queue.run_again(case, REGISTER)
-        raise UnavailableError(f"case {case} is being registered again; try again shortly")
+        return self.queue.file_of(case, REGISTER, name)

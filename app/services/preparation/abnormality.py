@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ...core.anatomy import why_no_opinion
 from ...core.chunks import in_chunks
-from ...core.errors import InputError, UnavailableError
+from ...core.errors import InputError
 from ...pipeline.stage import MAP
 from ...pipeline.stages import ABNORMALITY, TO_THE_MAP
 from ...store import anatomy, cases
@@ -25,17 +25,14 @@ def why_no_map(case: Case) -> str | None:
 
 def map_file(queue: CaseQueue, case: str) -> bytes:
     """Return the map, and wait for it if need be."""
-    for _ in range(3):
+    for is_done in (False, True):
         with queue.db.read() as session:
             row = cases.get(session, case)
         if why := why_no_map(row):
             raise InputError(f"there is no map of what looks abnormal: {why}")
-        if run := row.current_run(ABNORMALITY.name):
-            if content := queue.anatomy.get(run.files.get(MAP, "none")):
-                return content
-            queue.run_again(case, ABNORMALITY)
-        queue.wait_briefly([case], TO_THE_MAP)
-    raise UnavailableError(f"case {case} is being analysed again; try again shortly")
+        if not (is_done or row.current_run(ABNORMALITY.name)):
+            queue.wait_briefly([case], TO_THE_MAP)
+    return queue.file_of(case, ABNORMALITY, MAP)
 
 
 def reasons_for_no_map(db: Database) -> dict[str, list[str]]:

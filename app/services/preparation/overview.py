@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...core.case import TEMPLATE
+from ...core.case import TEMPLATE, Consensus
 from ...core.errors import ConflictError, NotFoundError
 from ...core.kinds import OWN_METHODS
 from ...discovery.added import Hidden
@@ -11,8 +11,15 @@ from ...discovery.settings import read_settings
 from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
-from ..revisions import Revisable, Revisions, revise
-from ..setup import CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE, chosen_spaces, read_setup
+from ..revisions import REFERENCE, Revisable, Revisions, revise
+from ..setup import (
+    CONFIRMED_SPACES,
+    CONSENSUS,
+    FORMER_KEYS,
+    IN_STANDARD_SPACE,
+    chosen_spaces,
+    read_setup,
+)
 from ..workspace.folder import find_settings
 from .watcher import LAST_LOOK, Watcher
 
@@ -55,6 +62,9 @@ class Overview:
     broken: list[tuple[str, str]]  # cases whose scan or expert's mask cannot be read, and why
     hidden: list[Hidden]  # files of the study for places that uploads fill
     held: list[str]  # cases with a correction that was saved without sight of a colleague's
+    experts: list[str]
+    consensus: Consensus | None  # of those, as the reference
+    consensus_revision: int
 
 
 def overview(db: Database, user: User) -> Overview:
@@ -74,7 +84,7 @@ def overview(db: Database, user: User) -> Overview:
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
         origins = {slot: file.origin for (_, slot), file in files.current(session).items()}
         held = sorted({file.case for file in files.waiting_for_a_lead(session)})
-        revisions = Revisions(session)
+        revisions, consensus = Revisions(session), CONSENSUS.get(session)
     methods = [
         MethodOverview(
             method.key,
@@ -102,6 +112,9 @@ def overview(db: Database, user: User) -> Overview:
         [(case.id, problem) for case in broken for problem in case.file_problems or ()],
         last.hidden,
         held,
+        sorted({row.name for row in last.series if row.role == "expert" and not row.question}),
+        consensus,
+        revisions.of(REFERENCE),
     )
 
 
@@ -120,4 +133,17 @@ def confirm_space(
             for name, value in (("same", CONFIRMED_SPACES), (TEMPLATE, IN_STANDARD_SPACE)):
                 others = set(value.get(session)) - {method}
                 value.put(session, sorted(others | {method} if space == name else others))
+    watcher.refresh()
+
+
+def choose_consensus(
+    watcher: Watcher, user: User, how: Consensus | None, revision: int | None
+) -> None:
+    """Score against a consensus of the experts or, with None, against the one that was chosen."""
+    user.require("lead")
+    if read_settings(find_settings(watcher.roots)).expert.consensus:
+        raise ConflictError("lesionqc.toml sets the consensus; change it there")
+    with watcher.db.write() as session:
+        if revise(session, user, REFERENCE, revision, {"the consensus": how}):
+            CONSENSUS.put(session, how)
     watcher.refresh()

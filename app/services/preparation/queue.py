@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...core.case import CaseFiles, Roots
-from ...core.errors import UnavailableError
+from ...core.chunks import in_chunks
+from ...core.errors import NotFoundError, UnavailableError
 from ...core.text import counted
 from ...pipeline.stage import Stage
 from ...pipeline.stamps import Stamps, stamp
@@ -109,13 +110,31 @@ class CaseQueue:
         self, ids: Sequence[str], stages: Sequence[Stage], seconds: float = 60
     ) -> None:
         end = time.monotonic() + seconds
+        most = _MOST_AWAITED_BRIEFLY * (20 if all(stage.is_brief for stage in stages) else 1)
 
         def check(left: int) -> None:
-            if time.monotonic() > end or left > _MOST_AWAITED_BRIEFLY:
+            if time.monotonic() > end or left > most:
+                for chunk in in_chunks(ids):  # so that they are done by then
+                    self.lacking(chunk, stages)
                 are = counted(left, "case is", "cases are")
-                raise UnavailableError(f"{are} still being registered; try again later")
+                raise UnavailableError(f"{are} still being analysed; try again later")
 
         self.wait_for_stages(ids, stages, check)
+
+    def file_of(self, case: str, stage: Stage, name: str) -> bytes:
+        """Return a file of a slow stage. Wait for it if need be, also if it has left the cache."""
+        for _ in range(3):
+            with self.db.read() as session:
+                run = cases.get(session, case).current_run(stage.name)
+            if run and name not in run.files:
+                cause = run.failure or (run.fit and run.fit.problem) or "it gives no such result"
+                raise NotFoundError(f"case {case} could not be analysed: {cause}")
+            if run and (content := self.anatomy.get(run.files[name])):
+                return content
+            if run:
+                self.run_again(case, stage)
+            self.wait_briefly([case], [stage])
+        raise UnavailableError(f"the files of case {case} keep changing; try again")
 
     def wait_for(self, ids: Sequence[str], seconds: float = 60) -> None:
         """Move cases to the front, and return once they are ready to review."""

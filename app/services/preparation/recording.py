@@ -112,6 +112,8 @@ class Recorder:
         stages = list(self.queue.outdated(case, slow=slow))
         if slow and self.only_slow is not None:
             stages = [stage for stage in stages if stage in self.only_slow]
+        if case.priority > 0:
+            stages = [stage for stage in stages if stage.is_brief] or stages
         earlier = {}
         for stage in stages:  # the list grows as it is read
             for other in (other for other in stage.after if other not in stages):
@@ -163,7 +165,7 @@ def _results(outcome: Outcome) -> list[CaseResult]:
 def _set_case(case: Case, result: CaseResult) -> None:
     case.expert_digest, case.expert_side = result.expert_digest, result.expert_side
     case.in_template, case.notes = result.in_template, result.notes
-    case.file_problems = result.file_problems or None
+    case.file_problems, case.agreements = result.file_problems or None, result.agreements or None
 
 
 def _set_mask(

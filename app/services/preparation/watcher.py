@@ -21,7 +21,16 @@ from ...store import cases, files, reviews, values
 from ...store.database import Database
 from ...store.records import AddedFile
 from ...store.values import Value
-from ..setup import FOLDER_ERROR, FOUND, PROBLEMS, QUESTIONS, Found, chosen_spaces, read_setup
+from ..setup import (
+    CONSENSUS,
+    FOLDER_ERROR,
+    FOUND,
+    PROBLEMS,
+    QUESTIONS,
+    Found,
+    chosen_spaces,
+    read_setup,
+)
 from ..standing import update_every_standing
 from ..workspace.folder import find_settings
 from .inventory import store_cases, take_files
@@ -196,7 +205,8 @@ def _with_choices(session: Session, settings: Settings) -> Settings:
             methods[key] = own.model_copy(update={"space": space})
     # Or a study's first method would put the reviews of hand-drawn masks out of sight.
     reviewed = settings.expert.review or reviews.any_of_method(session, HAND_DRAWN.key)
-    expert = settings.expert.model_copy(update={"review": reviewed})
+    consensus = settings.expert.consensus or CONSENSUS.get(session)
+    expert = settings.expert.model_copy(update={"review": reviewed, "consensus": consensus})
     return settings.model_copy(update={"methods": methods, "expert": expert})
 
 

@@ -18,11 +18,13 @@ from ...store.records import FrozenResults
 from ..access.user import User
 from ..access.visibility import Visibility
 from ..reviewing.progress import progress
+from .evaluation import Evaluation
 from .report import Reports
-from .results import Evaluation, Results
+from .results import Results
 
 _COMPARED = ("status", "version", "verdict", "excluded")
 _KEPT = ("case", "method", *_COMPARED, "suggestion", *METRICS)
+_COUNTS = ("lesions", "expert_lesions", "lesion_count_error")
 
 # Case, method, what it is, and its value.
 Inputs = list[tuple[str, str, str, str]]
@@ -130,8 +132,11 @@ def _read(db: Database, user: User, snapshot_id: int) -> tuple[Snapshot, dict[st
 
 
 def _masks(state: Evaluation) -> list[dict[str, Any]]:
-    rows = zip(*(state.columns[name] for name in _KEPT), strict=True)
-    return [dict(zip(_KEPT, row, strict=True)) for row in rows]
+    def plain(name: str, cell: Any) -> Any:
+        return None if cell != cell else int(cell) if name in _COUNTS else cell  # NaN is undefined
+
+    rows = zip(*(state.columns[name].tolist() for name in _KEPT), strict=True)
+    return [dict(zip(_KEPT, map(plain, _KEPT, row), strict=True)) for row in rows]
 
 
 def _inputs(db: Database, state: Evaluation) -> Inputs:

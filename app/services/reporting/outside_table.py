@@ -115,6 +115,8 @@ def _number(table: Table, line: int, name: str) -> float | None:
     if table.value(line, name).lower() in ("inf", "infinity"):  # some tools' distance to nothing
         return math.inf
     value = table.number(line, name)
+    if value is not None and name in METRICS and METRICS[name].is_error:
+        value = abs(value)
     if value is not None and not 0 <= value <= (1 if name in _SHARES else 1e12):
         allowed = "between 0 and 1" if name in _SHARES else "0 or more"
         raise InputError(f"{table.name}, line {line}: {name} is {value:g}; it must be {allowed}")

@@ -25,7 +25,8 @@ from ..cases.selection import Selection
 from ..cohort.members import Members
 from ..cohort.overview import CohortOverview
 from ..reviewing.progress import progress
-from .results import Evaluation, Results
+from .evaluation import Evaluation
+from .results import Results
 from .templating import templates
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Reports:
             policy=policy,
             headline=state.headline,
             tables=self.results.all_tables(state, policy),
-            ranking=state.policies["all"]["ranking"],
+            ranking=state.under("all")["ranking"],
             by_level=state.by_facts(policy),
             agreement=self.results.agreement(user),
             charts={key: _embedded(chart) for key, chart in charts.items()},
@@ -145,7 +146,7 @@ def _procedure(state: Evaluation, rules: ReviewSettings) -> Procedure:
         disputed=int((verdicts == DISPUTED).sum()),
         decided=sum(decided for decided, _, _ in included),
         resampled=sum(
-            how in ("resampled", "transformed", "registered") and dice is not None
+            how in ("resampled", "transformed", "registered") and not np.isnan(dice)
             for _, how, dice in included
         ),
         reviews_needed=rules.reviews_needed,

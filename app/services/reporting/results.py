@@ -1,27 +1,24 @@
 """The evaluation of a study as its reviews stand now."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ...core.case import CaseFiles, Roots
 from ...core.chunks import in_chunks
-from ...core.errors import InputError, NotFoundError
-from ...core.kinds import Method
-from ...core.measurement import METRICS
+from ...core.errors import NotFoundError
 from ...core.once import once_per_key
 from ...core.words import EXPERT, POLICIES, Policy
-from ...pipeline.stages import TO_THE_MAP
 from ...stats import describing
 from ...stats.agreement import reviewer_agreement
 from ...stats.bootstrap import bootstrap
-from ...stats.cohort import WORDS, Cohort
-from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
-from ...stats.findings import Count, Findings
+from ...stats.cohort import Cohort
+from ...stats.evaluation import Tables
+from ...stats.findings import Count
 from ...store import cases, measurements, reviews, values
 from ...store.database import Database
 from ...store.derived import Case, CaseMask
@@ -31,108 +28,13 @@ from ..cohort.overview import CohortOverview
 from ..cohort.standard_masks import StandardMasks
 from ..preparation.cache import anatomy_path
 from ..preparation.workers import FigureProcess
+from ..setup import read_setup
+from .evaluation import Evaluation, read_evaluation
 
 if TYPE_CHECKING:
     from ...stats.chart import Chart, Encoding
 
 T = TypeVar("T")
-
-_OF_MASKS = (
-    *("case", "method", "version", "detection", "agreement", "alignment", "decided"),
-    *(*WORDS, *METRICS),
-)
-_OF_CASES = ("subject", "excluded", "expert_side", "in_template", "placement")
-_MOST_LEVELS, _FEW_LEVELS = 40, 10
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """One state of the study. Each part is worked out when it is first wanted."""
-
-    cohort: Cohort
-    columns: dict[str, tuple[Any, ...]]  # the mask rows behind it
-    methods: list[Method]
-    territory_from: str = ""  # an atlas, where the facts give none
-
-    @cached_property
-    def headline(self) -> str:
-        return headline(self.cohort)
-
-    @cached_property
-    def general(self) -> Tables:
-        tables = whatever_the_policy(self.cohort)
-        if self.territory_from:
-            region = f"the region of {self.territory_from} that holds most of the expert's mask"
-            tables["best_worst"].say(f"A case's territory is {region}, on either side.")
-            known = np.count_nonzero(self.cohort.facts["territory"])
-            tables["best_worst"].say(f"It is known for the {known:,} cases in standard space.")
-        return tables
-
-    @cached_property
-    def policies(self) -> dict[Policy, Tables]:
-        return {policy: under_policy(self.cohort, policy) for policy in POLICIES}
-
-    @cached_property
-    def groupings(self) -> list[str]:
-        return [
-            name
-            for name in self.cohort.facts
-            if not name.endswith("_seconds") and 0 < len(self.cohort.levels(name)) <= _MOST_LEVELS
-        ]
-
-    @cached_property
-    def broad_groupings(self) -> list[str]:
-        """Those worth showing unasked: site, but not age in years."""
-        return [name for name in self.groupings if len(self.cohort.levels(name)) <= _FEW_LEVELS]
-
-    @property
-    def main_metric(self) -> str:
-        return "dice" if self.cohort.has("dice") else "volume_mm3"
-
-    def mapped(self, policy: Policy) -> dict[str, list[str]]:
-        """Return the compared methods that a policy takes, in each case in standard space."""
-        cohort = self.cohort
-        places = zip(
-            *(self.columns[name] for name in ("case", "placement", "in_template")), strict=True
-        )
-        inside = {
-            case: how == "placed" or (how == "waiting" and there) for case, how, there in places
-        }
-        taken = {
-            case: [cohort.methods[at] for at in cohort.compared if row[at]]
-            for case, row in zip(cohort.cases, cohort.taken(policy), strict=True)
-            if inside[case]
-        }
-        return {case: methods for case, methods in taken.items() if methods}
-
-    def by_facts(self, policy: Policy) -> list[Findings]:
-        return [self.by_level(policy, self.main_metric, fact) for fact in self.broad_groupings[:6]]
-
-    def by_level(self, policy: Policy, metric: str, fact: str) -> Findings:
-        if metric not in METRICS:
-            raise InputError(f"metric {metric!r} is not known; use {', '.join(METRICS)}")
-        if fact not in self.groupings:
-            raise InputError(
-                f"cases cannot be grouped by {fact!r}; use {', '.join(self.groupings)}"
-            )
-        return describing.by_level(self.cohort, policy, metric, fact)
-
-    def inputs(self, policy: Policy) -> str:
-        """Return a key that changes only if the slow results do, which most verdicts do not."""
-        cohort = self.cohort
-        parts = (
-            cohort.cases,
-            cohort.methods,
-            cohort.compared,
-            cohort.labels,
-            cohort.subjects,
-            policy,
-        )
-        arrays = (cohort.taken(policy), describing.misclassified(cohort), *cohort.values.values())
-        digest = hashlib.sha256(repr((parts, list(cohort.facts.get("hemisphere", ())))).encode())
-        for array in arrays:
-            digest.update(array.tobytes())
-        return digest.hexdigest()[:16]
 
 
 class Results:
@@ -146,13 +48,26 @@ class Results:
     ) -> None:
         self._overview, self._standard_masks = overview, standard_masks
         self._db, self._roots, self._figures = db, roots, figures
-        self._evaluations, self._slow_results = once_per_key(1), once_per_key(16)
+        self._slow_results, self._updating = once_per_key(16), threading.Lock()
+        self._last: tuple[str | None, int, Evaluation] | None = None  # with its last review
 
     def evaluation(self, user: User) -> Evaluation:
         with self._db.read() as session:
-            visibility, generation = Visibility.of(session, user), values.GENERATION.get(session)
+            visibility = Visibility.of(session, user)
         visibility.require("verdicts")
-        return self._evaluations(generation, lambda: self._evaluate(visibility.setup.methods))
+        with self._updating:
+            with self._db.read() as session:
+                baseline, review = values.BASELINE.get(session), measurements.last_review(session)
+                last = self._last if self._last and self._last[0] == baseline else None
+                verdicts = measurements.verdicts_since(session, last[1]) if last else ()
+                methods = read_setup(session).methods
+            if last:
+                now = last[2].after(verdicts) if verdicts else last[2]
+            else:
+                self._last = None  # so that two are not in memory at once
+                now = read_evaluation(self._db, methods, self._overview.territories)
+            self._last = baseline, review, now
+            return now
 
     def agreement(self, user: User) -> Tables:
         with self._db.read() as session:
@@ -164,7 +79,7 @@ class Results:
         return self._slowly(now.inputs(policy), bootstrap, now.cohort, policy)
 
     def all_tables(self, now: Evaluation, policy: Policy) -> Tables:
-        return now.general | now.policies[policy] | self.intervals(now, policy)
+        return now.general | now.under(policy) | self.intervals(now, policy)
 
     def workbook_tables(self, user: User, now: Evaluation, policy: Policy) -> Tables:
         """Return every table of the report, by the name of its sheet."""
@@ -184,7 +99,11 @@ class Results:
         self, now: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
     ) -> "Chart | None":
         """Draw the maps of the masks that a policy takes."""
-        mapped, files = now.mapped(policy), []
+        cohort, taken, files = now.cohort, now.mapped(policy), []
+        mapped = {
+            cohort.cases[row]: [cohort.methods[at] for at in np.flatnonzero(taken[row])]
+            for row in np.flatnonzero(taken.any(axis=1))
+        }
         for chunk in in_chunks(list(mapped)):
             with self._db.read() as session:
                 found, masks = cases.get_many(session, chunk), cases.masks_of(session, chunk)
@@ -194,7 +113,7 @@ class Results:
                 if case.files.masks.keys() >= set(mapped[case.id])
             ]
         labels = {now.cohort.methods[at]: now.cohort.label(at) for at in now.cohort.compared}
-        key = hashlib.sha256(repr((files, now.columns["version"], labels, encoding)).encode())
+        key = hashlib.sha256(repr((files, [*now.columns["version"]], labels, encoding)).encode())
         how = self._roots, labels, encoding
         chart = self._slowly(key.digest(), _draw_maps, files, *how) if files else None
         counts = f"{sum(map(bool, files)):,} of {int(now.cohort.taken(policy).any(axis=1).sum()):,}"
@@ -214,7 +133,7 @@ class Results:
         elif key.startswith("by:"):
             table = now.by_level(policy, *key.removeprefix("by:").partition(":")[::2])
         else:
-            table = now.general.get(key) or now.policies[policy].get(key)
+            table = now.general.get(key) or now.under(policy).get(key)
         for row in table.rows if table else ():
             count = row.get(column)
             if table and table.name_of(row) == row_name and isinstance(count, Count):
@@ -232,36 +151,6 @@ class Results:
         ):
             return {}
         return {name: anatomy_path(place.file) for name, place in located.items()}
-
-    def _evaluate(self, methods: list[Method]) -> Evaluation:
-        keys = [method.key for method in methods]
-        columns = measurements.as_columns(self._db, *_OF_MASKS, *_OF_CASES, methods=keys)
-        with self._db.read() as session:
-            facts = {case: row.facts for case, row in cases.inventory(session).items()}
-            detected = [method.key for method in methods if method.kind == "detected"]
-            seconds = (
-                cases.seconds_in(session, [own.name for own in TO_THE_MAP]) if detected else {}
-            )
-        made = zip(columns["case"], columns["method"], columns["version"], strict=True)
-        for case, method, version in made:
-            if version and method in detected and case in seconds:
-                facts[case].setdefault(f"{method.casefold()}_seconds", f"{seconds[case]:.1f}")
-        for case, side in zip(columns["case"], columns["expert_side"], strict=True):
-            if side:  # the table of facts wins
-                facts[case].setdefault("hemisphere", side)
-        atlas, territories = "", dict[str, str]()
-        if not any("territory" in known for known in facts.values()):
-            atlas, territories = self._overview.territories()
-        for case in territories.keys() & facts.keys():
-            facts[case]["territory"] = territories[case]
-        compared = {method.key: method.compared for method in methods}
-        labels = {method.key: method.label for method in methods}
-        return Evaluation(
-            Cohort.of_columns(columns, compared, facts, labels=labels),
-            columns,
-            methods,
-            atlas if territories else "",
-        )
 
     def _slowly(self, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
         """Run a function in the helper process, once for the same key."""

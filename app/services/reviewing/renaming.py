@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from ...store import cases, files, reviews
+from ...store import cases, files, reviews, values
 from ...store.records import AddedFile
 from ..access.user import User
 from ..setup import CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE, RULES
@@ -30,6 +30,7 @@ def follow_method(session: Session, user: User, old: str, new: str) -> None:
                 )
             )
     cases.rename_method(session, old, new)
+    values.note_change(session)
 
     FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), old} - {new}))
     for chosen in (CONFIRMED_SPACES, IN_STANDARD_SPACE):

@@ -1,6 +1,5 @@
 """The cohort in standard space: registrations, atlases, tables and the overlap map."""
 
-from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
@@ -10,7 +9,6 @@ from ...anatomy.template import STANDARD
 from ...core.limits import MAX_NAME_CHARS
 from ...imaging.write import nifti_gz
 from ...pipeline.stage import CHECK
-from ...services.access.user import User
 from ...services.cases.rows import CaseView, Page
 from ...services.cases.selection import Text
 from ...services.cohort import regions
@@ -19,18 +17,15 @@ from ...services.cohort.export import OVERLAP_FILE
 from ...services.cohort.overview import Overlap
 from ...services.cohort.registrations import RegistrationRow
 from ...stats.findings import Findings
-from ...tables.write import Row, as_csv, as_json, as_xlsx
 from ..dependencies import CurrentStudy, CurrentUser, Name, Number
-from ..replies import MEDIA, documented, download
+from ..replies import MEDIA, ROWS, RowsFormat, documented, download, download_rows
 from .routing import Body, Revised, resource
 
 router = resource("Cohort")
 
 AtlasId = Annotated[int | None, Query(ge=0, lt=2**31, description="By default the newest")]
-Format = Annotated[Literal["json", "csv", "xlsx"], Query(alias="format")]
 Millimetres = Annotated[int, Query(ge=-200, le=200)]
 FileName = Annotated[str, Field(pattern=r"^[^./\\:\x00][^/\\:\x00]*$", max_length=MAX_NAME_CHARS)]
-_ROWS = documented("json", "csv", "xlsx")
 
 
 class Rejection(Revised):
@@ -90,11 +85,11 @@ def remove_atlas(study: CurrentStudy, user: CurrentUser, atlas: Number) -> None:
     study.atlases.remove(user, atlas)
 
 
-@router.get("/cohort", response_class=Response, responses=_ROWS)
-def get_cohort(study: CurrentStudy, user: CurrentUser, kind: Format = "json") -> Response:
+@router.get("/cohort", response_class=Response, responses=ROWS)
+def get_cohort(study: CurrentStudy, user: CurrentUser, kind: RowsFormat = "json") -> Response:
     """A row for each case that has a final mask."""
     members = study.cohort.once_registered(user)
-    return _rows(f"{study.name}-cohort", kind, members.columns, members.rows(), user)
+    return download_rows(f"{study.name}-cohort", kind, members.columns, members.rows(), user)
 
 
 @router.get("/cohort/tables")
@@ -105,18 +100,18 @@ def get_cohort_tables(
     return study.cohort.tables(study.cohort.members(user), by, atlas)
 
 
-@router.get("/regions", response_class=Response, responses=_ROWS)
+@router.get("/regions", response_class=Response, responses=ROWS)
 def get_regions(
     study: CurrentStudy,
     user: CurrentUser,
     atlas: AtlasId = None,
     wide: bool = False,
-    kind: Format = "json",
+    kind: RowsFormat = "json",
 ) -> Response:
     """Lesion load: a row for each case and region hit or, with `wide`, PALS 2's table."""
     load = study.cohort.load_on_kept(study.cohort.once_registered(user), atlas)
     columns, rows = load.as_pals() if wide else (regions.COLUMNS, load.rows())
-    return _rows(f"{study.name}-regions", kind, columns, rows, user)
+    return download_rows(f"{study.name}-regions", kind, columns, rows, user)
 
 
 @router.get("/cohort/overlap")
@@ -151,10 +146,3 @@ def get_cases_at(
 ) -> list[str]:
     """The cases whose final mask holds a place in standard space."""
     return study.cohort.cases_at(study.cohort.members(user), [x, y, z])
-
-
-def _rows(name: str, kind: str, columns: Sequence[str], rows: Iterable[Row], to: User) -> Response:
-    content = (
-        as_json(rows) if kind == "json" else (as_csv if kind == "csv" else as_xlsx)(columns, rows)
-    )
-    return download(f"{name}.{kind}", content, inline=kind == "json", to=to)

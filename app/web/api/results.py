@@ -43,7 +43,7 @@ def get_results(
 ) -> Results:
     """Summaries and tests under one policy, or under all three."""
     now = study.results.evaluation(user)
-    chosen = {name: now.policies[name] for name in ([policy] if policy else POLICIES)}
+    chosen = {name: now.under(name) for name in ([policy] if policy else POLICIES)}
     return Results(now.headline, progress(study.db, user), chosen, now.general)
 
 
@@ -81,13 +81,15 @@ def get_agreement(study: CurrentStudy, user: CurrentUser) -> dict[str, Findings]
 
 
 @router.get(
-    "/figures/{name}.{kind}", response_class=Response, responses=documented("svg", "pdf", "csv")
+    "/figures/{name}.{kind}",
+    response_class=Response,
+    responses=documented("svg", "pdf", "tiff", "csv"),
 )
 def get_figure(
     study: CurrentStudy,
     user: CurrentUser,
     name: Name,
-    kind: Literal["svg", "pdf", "csv"],
+    kind: Literal["svg", "pdf", "tiff", "csv"],
     policy: Policy = "all",
     links: bool = False,
 ) -> Response:
@@ -97,8 +99,8 @@ def get_figure(
     """
     now = study.results.evaluation(user)
     if name == "maps":
-        chart = study.results.lesion_maps(now, policy, "pdf" if kind == "pdf" else "svg")
-    elif kind == "pdf":
+        chart = study.results.lesion_maps(now, policy, "svg" if kind == "csv" else kind)
+    elif kind in ("pdf", "tiff"):
         chart = study.results.charts(now, policy, None, kind).get(name)
     else:
         chart = study.results.charts(now, policy, GALLERY_FROM_A_FIGURE if links else None).get(

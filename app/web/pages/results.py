@@ -25,7 +25,7 @@ def live(
         now=now,
         policy=policy,
         policies=POLICIES,
-        tables=now.general | now.policies[policy],
+        tables=now.general | now.under(policy),
         labels=now.cohort.labels,
         metric=metric,
         fact=fact,

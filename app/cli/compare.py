@@ -1,0 +1,38 @@
+"""The command that scores loose masks. Scripts run it often, so it imports little."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..core.case import TOLERANCE_MM
+from ..core.errors import InputError
+from ..core.words import NO_MASK
+from .options import Format
+from .output import mask_table, write
+
+
+def compare(
+    expert: Annotated[Path, Argument(show_default=False)],
+    masks: Annotated[list[Path], Argument(metavar="MASK...", show_default=False)],
+    kind: Format = "table",
+    threshold: Annotated[float | None, Option(min=0, help="Lesion is what lies above it.")] = None,
+    same_space: Annotated[
+        bool, Option("--same-space", help="Score masks on another grid too.")
+    ] = False,
+    tolerance: Annotated[float, Option(min=0, help="Of the surface Dice, in mm.")] = TOLERANCE_MM,
+) -> None:
+    """Score loose masks against an expert's. Needs no study."""
+    from ..services.cases.mask_row import COLUMNS
+    from ..services.cases.standalone import compare_many
+    from ..tables.write import as_csv, as_json
+
+    rows = compare_many(
+        expert, masks, threshold=threshold, same_space=same_space, tolerance_mm=tolerance
+    )
+    if kind == "table":
+        write(mask_table(rows))
+    else:
+        write(as_csv(COLUMNS, map(vars, rows)) if kind == "csv" else as_json(map(vars, rows)))
+    if failed := [row.problem or "" for row in rows if row.status in NO_MASK]:
+        raise InputError("; ".join(failed))

@@ -1,0 +1,74 @@
+"""The detector and its second opinion, on the real strokes and on simulated ones."""
+
+from functools import cache
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+import lesionqc
+from lesionqc.anatomy.template import standard_image
+from lesionqc.imaging.read import read_volume
+from lesionqc.imaging.resample import resample_mask
+from lesionqc.imaging.values import read_mask
+from lesionqc.pipeline.detect import abnormality_of
+from tests.anatomy.test_registration import registered
+from tests.support.heads import LEFT, NATIVE, ball, dice, in_native_space, stroke
+from tests.support.images import image, reoriented, save
+
+
+@cache
+def mapped(path):
+    scan = read_volume(path)
+    return abnormality_of(scan, registered(path)), scan.grid
+
+
+def real(shared, case, *names):
+    found, grid = mapped(shared / f"data/arc/{case}/t1.nii.gz")
+    masks = (read_mask(shared / f"data/arc/{case}/{name}.nii.gz").mask for name in names)
+    return found, grid, *(resample_mask(mask, grid) for mask in masks)
+
+
+def hints(found, mask):
+    return [hint.code for hint in found.opinion_of(mask).hints]
+
+
+def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared):
+    scores = []
+    for case in ("M2044", "M2046", "M2051"):
+        found, grid, expert = real(shared, case, "expert")
+        scores.append(dice(found.lesions(grid).dense(), expert.dense()))
+        assert hints(found, expert) == [], case
+    assert np.mean(scores[:2]) >= 0.75
+    assert scores[2] > 0.6
+
+
+def test_it_notices_where_linda_failed_and_trimming_helps(shared):
+    found, _, linda = real(shared, "M2040", "LINDA")
+    assert "missed_lesion" in hints(found, linda)
+    assert "missed_lesion" not in hints(found, linda | found.to_add(linda))
+    for case, least in (("M2044", 0.77), ("M2046", 0.79)):
+        found, _, linda, expert = real(shared, case, "LINDA", "expert")
+        assert ("covers_normal_tissue" in hints(found, linda)) == (case == "M2044")
+        assert dice((linda - found.normal_part(linda)).dense(), expert.dense()) >= least
+
+
+def test_a_healthy_scan_has_next_to_no_lesion(shared):
+    found, grid = mapped(next(shared.glob("data/healthy/*T1w*.gz")))
+    assert found.lesions(grid).volume_mm3 < 2000
+
+
+def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
+    lesions = ball(LEFT, 16) | ball((35, 25, 20), 14)
+    scan = save(tmp_path / "t1.nii.gz", reoriented(stroke(lesions)["t1"], "PIL"))
+    mask = lesionqc.detect(scan, out=tmp_path / "found.nii.gz")
+    assert np.allclose(mask.affine, nib.load(scan).affine)
+    assert dice(reoriented(mask, "RAS").get_fdata(), in_native_space(lesions)) > 0.8
+    with pytest.raises(lesionqc.LesionQCError, match="exists"):
+        lesionqc.detect(scan, out=scan)
+
+
+def test_another_contrast_is_refused():
+    t2 = np.where(standard_image() > 0, 255 - 0.8 * standard_image(), 0)
+    with pytest.raises(lesionqc.LesionQCError, match="not a T1"):
+        lesionqc.detect(image(in_native_space(t2, 1), NATIVE))

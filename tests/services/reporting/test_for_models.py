@@ -1,0 +1,94 @@
+"""What a model's developer does: lesions, thresholds, several experts, and two runs."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.images import CUBE, ELSEWHERE, EMPTY, HALF, cube, plain, write_tree
+from tests.support.lab import ok, refused
+from tests.support.servers import finished, run
+
+RUNS = plain(
+    **{f"c{n}": {"old": cube((n % 2, 0, 0)), "new": cube((2, n % 3, 0))} for n in range(8)}
+)
+
+
+def test_each_lesion_has_a_row(new_lab):
+    lab = new_lab.open(plain(a={"expert": CUBE | cube((0, 10, 0), 2), "m": HALF | ELSEWHERE}))
+    columns = ("source", "volume_mm3", "matched", "dice", "covered")
+    assert [[row[name] for name in columns] for row in ok(lab.api.get("/lesions"))] == [
+        ["expert", 64, 1, 0.5, 0.5],
+        ["expert", 8, 0, None, 0],
+        ["method", 64, 0, None, 0],
+    ]
+    assert lab.column("lesion_f1_matched") == {("a", "m"): 0.5}
+
+
+def test_the_best_threshold_becomes_a_method_with_the_promised_dice(tmp_path):
+    soft = np.float32(0.3 * CUBE + 0.4 * HALF * CUBE + 0.8 * cube((12, 0, 12), 2))
+    write_tree(tmp_path, plain(**{f"c{n}": {"net": soft} for n in range(5)}))
+    found = json.loads(run("tune", tmp_path, "net", "--save", "--format", "json").stdout)
+    assert (found["threshold"], found["least_ml"], found["cross_validated"]) == (0.25, 0.01, 1)
+    rows = json.loads(run("export", tmp_path, "--format", "json").stdout)
+    assert {row["method"]: row["dice"] for row in rows} == {
+        "net": pytest.approx(found["usual"]),
+        "net at 0.25": 1,
+    }
+    assert rows[0]["pr_auc"] == pytest.approx((0 + 32 / 40) / 4 + (32 / 40 + 64 / 72) / 4)
+
+
+def test_a_regression_ends_the_command_with_3(tmp_path):
+    write_tree(tmp_path, RUNS)
+    worse = run("versus", tmp_path, "new", "old", "--format", "json", check=False)
+    found = json.loads(worse.stdout)
+    assert (worse.returncode, len(found["worse"]), found["interval"][1] < 0) == (3, 8, True)
+    assert "Better in 8" in run("versus", tmp_path, "old", "new").stdout
+    assert run("versus", tmp_path, "new", "old", "--margin", 0.6).returncode == 0
+    (tmp_path / "c3/old.nii.gz").unlink()
+    assert "no dice in 1 of the cases" in run("versus", tmp_path, "old", "new", check=False).stderr
+
+
+def test_the_isles_ranking_the_papers_table_and_the_figure(new_lab):
+    lab = new_lab.open(RUNS | {"c0/old": EMPTY})
+    tables = ok(lab.api.get("/results"))["policies"]["all"]
+    first = tables["isles_ranking"]["rows"][0]
+    assert (first["method"], first["dice"], first["lesion_count_error"]) == ("old", 9 / 8, 12.5 / 8)
+    errors = [row for row in tables["summaries"]["rows"] if row["metric"] == "volume_error_mm3"]
+    assert (lab.column("volume_error_mm3")["c0", "old"], errors[1]["max"]) == (-64, 64)
+    assert tables["for_a_paper"]["rows"][0]["method_1"] == "0.750 [0.750, 1.00]"
+    assert Image.open(io.BytesIO(lab.api.get("/figures/violins.tiff").content)).width == 4320
+    assert "Worse in 7 cases" in lab.page("versus?new=new&old=old").text
+    assert "no probability map" in refused(lab.api.get("/methods/new/tuning"), 422)
+
+
+def test_several_experts_give_a_ceiling_and_a_consensus(new_lab):
+    drawn = {"expert": None, "expert1": CUBE, "expert2": HALF, "expert3": HALF, "m": HALF}
+    lab = new_lab.open(plain(a=drawn, b=drawn))
+    chosen = {"changes": [{"series": "expert1", "role": "expert"}]}
+    ok(lab.api.patch("/roles", json=chosen))
+    lab.change()
+    tables = ok(lab.api.get("/results"))["tables"]
+    assert [row["mean"] for row in tables["expert_agreement"]["rows"][:3]] == [0.5, 0.5, 1]
+    (ceiling,) = tables["human_ceiling"]["rows"]
+    assert (ceiling["own"], ceiling["experts"]) == pytest.approx((2.5 / 3, 2 / 3))
+    for how, dice in (("majority", 1), ("staple", 1), (None, 0.5)):
+        finished(lab.api, lab.api.put("/reference", json={"consensus": how}))
+        assert lab.column("dice")["a", "m"] == dice
+
+
+def test_results_that_follow_verdicts_equal_those_read_afresh(lab):
+    for step in [
+        ("a", "alpha", "pass"),
+        ("b", "beta", "empty"),
+        ("a", "alpha", None),
+        ("c", "beta", "pass"),
+    ]:
+        ok(lab.api.get("/results"))
+        lab.review(*step)
+        followed = ok(lab.api.get("/results"))
+        lab.study.results._last = None
+        afresh = ok(lab.api.get("/results"))
+        assert (followed["policies"], followed["tables"]) == (afresh["policies"], afresh["tables"])
