@@ -48,6 +48,7 @@ def run(work: Path) -> None:
         "A slice",
         "A step",
         "Page",
+        "Viewer",
     )
     with chromium() as browser:
         show(
@@ -78,6 +79,13 @@ def _served(case: Path, browser: object) -> list[float]:
         page.goto(f"{server.url}/review")
         page.wait_for_selector("#picture img")
         times.append(page.evaluate("performance.now()"))
+        (case / "t1.nii.gz").touch()  # so that the volumes are read again
+        api.get(f"{path}?wait=true")
+        page.reload()
+        page.wait_for_timeout(3000)
+        times.append(
+            milliseconds(lambda: (page.keyboard.press("v"), page.wait_for_selector(".pane canvas")))
+        )
         page.close()
     return times
 

@@ -82,6 +82,7 @@ def _requests(small: Server, large: Server) -> None:
         body = {"verdict": "pass"} if verb == "PUT" else None
         address = server.url + path.format(f"case{500 + turn:05}")
         if path == "/results":
+            server.api().get(address)
             request(server, "PUT", "/api/v1/cases/{}/masks/b/review", turn)
         return milliseconds(
             lambda: server.api().request(verb, address, json=body).raise_for_status()

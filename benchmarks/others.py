@@ -10,6 +10,24 @@ import numpy as np
 
 _MIKAN_METRICS = ["dice", "precision", "recall", "hd", "hd95", "masd"]
 
+SCRIPT = f"""
+import sys, SimpleITK, mikan
+images = (SimpleITK.ReadImage(path, SimpleITK.sitkUInt8) for path in sys.argv[1:])
+print(mikan.Evaluator(*images).labels(1).metrics({_MIKAN_METRICS}))
+"""
+PANOPTICA = """
+import sys, time, nibabel, numpy, panoptica
+evaluator = panoptica.Panoptica_Evaluator(
+    expected_input=panoptica.InputType.SEMANTIC,
+    instance_approximator=panoptica.ConnectedComponentsInstanceApproximator(),
+    instance_matcher=panoptica.NaiveThresholdMatching(matching_threshold=0.25),
+)
+started = time.process_time()
+expert, mask = (numpy.uint8(numpy.asarray(nibabel.load(p).dataobj) > 0) for p in sys.argv[1:])
+found = evaluator.evaluate(mask, expert, verbose=False)["ungrouped"]
+print(found.rq, found.n_pred_instances - found.n_ref_instances, time.process_time() - started)
+"""
+
 
 def masks_of(case: Path) -> list[Path]:
     return [

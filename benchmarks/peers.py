@@ -1,5 +1,7 @@
 """lesionqc beside other tools, in CPU time per case on one thread."""
 
+import os
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -10,7 +12,7 @@ import numpy as np
 
 import lesionqc
 from benchmarks import cohort, others
-from benchmarks.timing import Cost, cost_of, cpu_per_case, evaluate, show
+from benchmarks.timing import Cost, cost_of, cpu_per_case, evaluate, milliseconds, show
 from lesionqc.pipeline.draw import draw_case
 from lesionqc.pipeline.load import load_case
 from lesionqc.pipeline.score import score_case
@@ -43,8 +45,9 @@ def overlay(case: Path) -> None:
 def run(work: Path) -> None:
     study = cohort.build(work / "study", cohort.lesion_files())
     cases = sorted(study.iterdir())
-    compare_each(cases[0])  # the distance kernel is compiled once per installation
-    one = cohort.repeat(study, work / "one", 1)
+    for case in cases[:10]:  # the distance kernel is compiled once per installation
+        compare_each(case)
+    one = cohort.repeat(study, work / "few", 10)
     before = _per_case(evaluate, study, one)
     peer = _per_case(lambda folder: cost_of("-m", others.__name__, folder), study, one)
     ours = (before + _per_case(evaluate, study, one)) / 2  # either side of it, as machines drift
@@ -61,6 +64,20 @@ def run(work: Path) -> None:
         ("", "With start-up, ms per case", "Ratio", "Each further case, ms", "Ratio"),
         ((name, *np.column_stack([ms, peer / ms]).flat) for name, ms in pipelines.items()),
     )
+    show(
+        "Other kinds of input: each further case",
+        (
+            "Cohort",
+            "Peer pipeline, ms",
+            "Ours, ms",
+            "Ratio",
+            "The floor, ms",
+            "Ratio at the floor",
+            "Metrics against mikan-rs",
+        ),
+        (_other(name, source) for name, source in cohort.other_cohorts(work)),
+    )
+    _one_mask(cohort.DATA / "arc/M2044")
     few = cases[::10]
     rivals = [
         ("Metrics: mikan-rs", others.mikan_rs, compare_each, few),
@@ -84,10 +101,53 @@ def run(work: Path) -> None:
     )
 
 
+def _other(name: str, source: Path) -> tuple:
+    cases = sorted(source.iterdir())
+    # Both are long enough for the distance kernel to have been loaded.
+    short, long = (
+        cohort.repeat(source, source.with_name(f"{source.name}{n}"), n) for n in (26, 78)
+    )
+    ours = 1000 * (evaluate(long).cpu - evaluate(short).cpu) / 52
+    others.peer_pipeline(cases[0])
+    peer, floor, mikan, metrics = (
+        cpu_per_case(work, cases)
+        for work in (others.peer_pipeline, others.floor, others.mikan_rs, compare_each)
+    )
+    return name, peer, ours, peer / ours, floor, peer / floor, mikan / metrics
+
+
+def _one_mask(case: Path) -> None:
+    files = case / "expert.nii.gz", case / "LINDA.nii.gz"
+    runs = [
+        (
+            cost_of("-c", others.SCRIPT, *files).wall,
+            cost_of("-m", "lesionqc", "compare", *files).wall,
+        )
+        for _ in range(9)
+    ]
+    theirs, ours = 1000 * np.median(runs, axis=0)
+    show(
+        "One real mask, as a whole process",
+        ("A script, ms", "`lesionqc compare`, ms", "Ratio"),
+        [(theirs, ours, theirs / ours)],
+    )
+    if python := os.environ.get("LESIONQC_PANOPTICA_PYTHON"):  # it pins an old NumPy
+        printed = subprocess.check_output([python, "-c", others.PANOPTICA, *files]).split()[-3:]
+        f1, count, seconds = map(float, printed)
+        row = lesionqc.compare(*files)
+        assert (round(row["lesion_f1_matched"] - f1, 9), row["lesion_count_error"]) == (0, count)
+        ours = milliseconds(lambda: lesionqc.compare(*files), 5, time.process_time)
+        show(
+            "Matched lesions, from files",
+            ("panoptica, ms", "Ours, ms", "Ratio"),
+            [(1000 * seconds, ours, 1000 * seconds / ours)],
+        )
+
+
 def _per_case(cost: Callable[[Path], Cost], study: Path, one: Path) -> np.ndarray:
-    """Milliseconds of whole processes: with their start-up, and beyond a study of one case."""
+    """Milliseconds of whole processes: with their start-up, and beyond a study of ten cases."""
     count, whole, start = len(list(study.iterdir())), cost(study).cpu, cost(one).cpu
-    return 1000 * np.array([whole / count, (whole - start) / (count - 1)])
+    return 1000 * np.array([whole / count, (whole - start) / (count - 10)])
 
 
 def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
@@ -104,12 +164,12 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
         ]
         encode(draw_sheet(layers, styles, View()), "jpg")
 
-    for turn, case in enumerate(files[folder.name] for folder in (cases[0], *cases)):
+    for turn, case in enumerate((files[folder.name] for folder in (*cases[:10], *cases)), -9):
         loaded, reading = timed(load_case, case, study.joinpath)
         _, measuring = timed(score_case, case, loaded, study.joinpath)
         drawn, drawing = timed(draw_case, loaded)
         _, painting = timed(paint, drawn[PICTURE])
-        if turn:  # the first loads the distance kernel and the fonts
+        if turn > 0:  # the first ones load the distance kernel and the fonts
             times = reading, measuring, drawing, painting
             seconds.update(dict(zip(_STAGES, times, strict=True)))
     return {stage: 1000 * seconds[stage] / len(cases) for stage in _STAGES}

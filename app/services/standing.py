@@ -24,10 +24,12 @@ def latest_reviews(history: Iterable[Review], version: str | None) -> list[Revie
     return sorted(latest.values(), key=lambda review: review.id)
 
 
-def update_standing(session: Session, ids: Sequence[str], *, by_reviews: bool = False) -> None:
+def update_standing(session: Session, ids: Sequence[str], *, keeps_baseline: bool = False) -> None:
     """Derive again all that follows from these cases' reviews and masks."""
     rows = cases.get_many(session, ids, gone_too=True).values()
-    derive_standing(session, list(rows), cases.masks_of(session, ids), by_reviews=by_reviews)
+    derive_standing(
+        session, list(rows), cases.masks_of(session, ids), keeps_baseline=keeps_baseline
+    )
 
 
 def derive_standing(
@@ -35,7 +37,7 @@ def derive_standing(
     rows: Sequence[Case],
     masks: dict[str, dict[str, CaseMask]],
     *,
-    by_reviews: bool = False,
+    keeps_baseline: bool = False,
 ) -> None:
     """As `update_standing`, for cases and masks that are already in hand."""
     ids = [case.id for case in rows]
@@ -43,7 +45,7 @@ def derive_standing(
         needed = read_setup(session).review.reviews_needed
         history, opinions = reviews.by_mask(session, ids), reviews.opinions_of(session, ids)
         choices = reviews.final_choices_of(session, ids)
-        values.note_change(session, by_reviews=by_reviews)
+        values.note_change(session, keeps_baseline=keeps_baseline)
     for case in rows:
         for mask in masks[case.id].values():
             past = history[case.id, mask.method]

@@ -64,7 +64,7 @@ COHORT_HINTS_DUE = Value("cohort_due", bool, False)
 SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
 
 
-def note_change(session: Session, *, by_reviews: bool = False) -> None:
-    if not by_reviews:
+def note_change(session: Session, *, keeps_baseline: bool = False) -> None:
+    if not keeps_baseline:
         BASELINE.put(session, secrets.token_hex(8))
     GENERATION.put(session, secrets.token_hex(8))

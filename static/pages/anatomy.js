@@ -16,9 +16,12 @@ const WORDS = { placed: "done", waiting: "not done yet", poor: "poor", rejected:
 /** @type {{key: string, found: {method: string, label: string, regions: Record<string, number> | null}[]}} */
 let regions = { key: "", found: [] };
 let lingering = 0;
+/** @type {[CaseView, string | null]} */
+let latest;
 
 /** @param {CaseView} view @param {string | null} selected */
 export function drawAnatomy(view, selected) {
+  latest = [view, selected];
   const key = `${view.case} ${view.picture} ${view.placement}`;
   if (regions.key !== key) {
     const mine = regions = { key, found: [] };
@@ -26,7 +29,7 @@ export function drawAnatomy(view, selected) {
     if (config.hasAtlas && view.placement === "placed") {
       lingering = setTimeout(async () => {
         mine.found = await get(casePath(view.case, "regions")).catch(() => []);
-        if (regions === mine) drawAnatomy(view, selected);
+        if (regions === mine) drawAnatomy(...latest);
       }, LINGER_MS);
     }
   }

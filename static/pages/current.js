@@ -1,6 +1,7 @@
 // @ts-check
 // The case on the review page: moving to it, and drawing its picture and its panel.
 
+import { casePath, get } from "../lib/api.js";
 import { config, mayReview } from "../lib/config.js";
 import { $, attempt, fill, h } from "../lib/dom.js";
 import { takesMethod } from "../lib/filters.js";
@@ -16,7 +17,7 @@ import * as deck from "./deck.js";
 /** @typedef {import("../lib/types.js").MaskRow} MaskRow */
 /** @typedef {import("../lib/types.js").CaseView} CaseView */
 
-const FRESH_MS = 10_000;
+const FRESH_MS = 10_000, LINGER_MS = 1000;
 
 /**
  * `view` is null until the case's picture is on the screen: nothing unseen can be given a verdict.
@@ -57,6 +58,8 @@ export async function goTo(place) {
     showPicture(image);
     drawPanel();
     setTimeout(() => deck.prefetch(current.place));
+    // Someone who stays on a case often opens the viewer, so the server reads its volumes now.
+    setTimeout(() => mine === turn && view.picture && get(casePath(id, "space")).catch(() => {}), LINGER_MS);
     if (Date.now() - entry.since > FRESH_MS) loadCase(id).catch(() => {});
   } catch (error) {
     if (mine !== turn) return;

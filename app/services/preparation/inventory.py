@@ -93,11 +93,16 @@ def take_files(
 
 
 def settle(
-    session: Session, queue: CaseQueue, rows: Sequence[Case], masks: dict[str, dict[str, CaseMask]]
+    session: Session,
+    queue: CaseQueue,
+    rows: Sequence[Case],
+    masks: dict[str, dict[str, CaseMask]],
+    *,
+    keeps_baseline: bool = False,
 ) -> None:
     """Derive all that follows from these cases' runs."""
     apply_additions(session, rows, masks, queue.stages)
-    derive_standing(session, rows, masks)
+    derive_standing(session, rows, masks, keeps_baseline=keeps_baseline)
     # Masks that come back from standard space are scored again when the registration changes.
     waiting = (case for case in rows if case.files.needs_registration)
     linked = [(case, case.files.with_registration(case.warp)) for case in waiting]

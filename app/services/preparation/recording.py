@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from time import monotonic
 
 from sqlalchemy.orm import Session
 
@@ -19,6 +20,8 @@ from ..standing import derive_standing
 from .additions import index_hints
 from .inventory import set_result, settle
 from .queue import PAUSED, CaseQueue
+
+_SECONDS_BETWEEN_BASELINES, _FEW_LEFT = 120, 600
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Recorder:
     queue: CaseQueue
     # A command runs only the slow stages that it needs, and only where it waits for them.
     only_slow: Sequence[Stage] | None = None
+    _told_at: float = 0
 
     def next_orders(self, count: int, busy: Sequence[str], *, slow: bool) -> list[Dispatch]:
         with self.db.read() as session:
@@ -75,7 +79,8 @@ class Recorder:
                         _set_mask(session, masks[case.id][method], own, first_seen)
                     if result.basis:
                         files.complete_basis(session, case.id, result.basis)
-            settle(session, self.queue, list(known.values()), masks)
+            may_wait = self._may_wait(session, outcomes)
+            settle(session, self.queue, list(known.values()), masks, keeps_baseline=may_wait)
             if any(map(_results, outcomes)):
                 values.MEASURED_AT.put(session, now())
                 values.COHORT_HINTS_DUE.put(session, True)
@@ -106,6 +111,16 @@ class Recorder:
         with self.db.write() as session:
             values.COHORT_HINTS_DUE.put(session, False)
         return True
+
+    def _may_wait(self, session: Session, outcomes: Sequence[Outcome]) -> bool:
+        """Whether the Results page can do without these for now, as it reads every case again."""
+        is_background = not any(_results(own) or own.order.awaited for own in outcomes)
+        is_recent = monotonic() - self._told_at < _SECONDS_BETWEEN_BASELINES
+        with session.no_autoflush:
+            if is_background and is_recent and cases.count_due(session, slow=True) > _FEW_LEFT:
+                return True
+        self._told_at = monotonic()
+        return False
 
     def _order(self, case: Case, slow: bool) -> Dispatch:
         """A stage whose files another needs runs again too, if they have left the cache."""

@@ -42,7 +42,7 @@ def append(session: Session, user: User, added: Sequence[Review]) -> None:
         revisions.add(user, record_of(review), changed)
         last[place] = review.judgement
     session.add_all(added)
-    update_standing(session, ids, by_reviews=True)
+    update_standing(session, ids, keeps_baseline=True)
     approved = {review.case for review in added if review.judgement.verdict == "pass"}
     for case in approved if len(approved) < _MOST_JOBS_AT_ONCE else [None]:
         jobs.queue(session, RECOMPUTE, case)
