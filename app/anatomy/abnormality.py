@@ -20,7 +20,7 @@ from ..imaging.volume import Volume
 from ..imaging.write import nifti_gz
 from ..metrics.shape import Shape
 
-NORMAL, LESION, SURE = 0.1, 0.5, 0.8  # below the first, tissue looks normal
+NORMAL, LESION, SURE = 0.05, 0.5, 0.8  # below the first, tissue looks normal
 
 _LEAST_LESION_MM3 = 300
 _LEAST_JUDGED_MM3 = 2000  # the detector overlooks many smaller lesions, so it says nothing of them

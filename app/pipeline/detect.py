@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..anatomy.abnormality import AbnormalityMap
+from ..anatomy.abnormality import NORMAL, AbnormalityMap
 from ..anatomy.coarse import CoarseScan
 from ..anatomy.detector import detector
 from ..anatomy.registration import Registration, register, tissue_of
@@ -51,7 +51,7 @@ def abnormality_of(scan: Volume, found: Registration) -> AbnormalityMap:
     tissue = np.where(seen, tissue_of(coarse, found.warp, found.fit.has_skull), normal_tissue())
     chances = detector().abnormality(tissue) * seen
     # Only where there is something, as the warp is slow to run backwards.
-    marked = Mask.of(chances >= min(0.05, chances.max()), COARSE)
+    marked = Mask.of(chances >= min(NORMAL / 2, chances.max()), COARSE)
     grid = coarse.grid.box(*box_of(marked, coarse.grid, found.warp.forward))
     places = voxels_in(COARSE, grid, found.warp.backward)
     return AbnormalityMap.of(ndimage.map_coordinates(chances, places, order=1), grid)

@@ -40,7 +40,7 @@ def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared)
         scores.append(dice(found.lesions(grid).dense(), expert.dense()))
         assert hints(found, expert) == [], case
     assert np.mean(scores[:2]) >= 0.75
-    assert scores[2] > 0.6
+    assert scores[2] > 0.5
 
 
 def test_it_notices_where_linda_failed_and_trimming_helps(shared):

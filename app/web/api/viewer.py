@@ -51,7 +51,7 @@ def get_runs(study: CurrentStudy, user: CurrentUser, case: Name, name: Name) -> 
 
 @router.get("/abnormal")
 def get_abnormal(study: CurrentStudy, user: CurrentUser, case: Name) -> list[MaskRuns]:
-    """The voxels of a T1 that look abnormal, above the levels 0.1, 0.5 and 0.8."""
+    """The voxels of a T1 that look abnormal, above the levels 0.05, 0.5 and 0.8."""
     return study.volumes.abnormal(user, case)
 
 
