@@ -35,7 +35,7 @@ def _sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take most voxels near the lesion or the last guess, so small lesions and mistakes count."""
     guess, near = so_far.chances(features), ndimage.binary_dilation(lesion, iterations=3)[judged()]
-    weights = 1 + 20 * (guess > 0.1) + near * max(12, 25_000 / (near.sum() + 200))
+    weights = 1 + 20 * (guess > 0.1) + near * max(12, 70_000 / (near.sum() + 200))
     chosen = random.choice(len(guess), VOXELS_PER_CASE, p=weights / weights.sum())
     return np.hstack([features, context_of(guess)])[chosen], lesion[judged()][chosen]
 

@@ -122,11 +122,11 @@ def _shape(random: Random, held_out: bool) -> np.ndarray:
 
     def one() -> np.ndarray:
         shape = shapes(held_out)[random.integers(len(shapes(held_out)))]
-        if random.random() < 0.35 and shape.any():
+        if random.random() < 0.45 and shape.any():
             among = shape if random.random() < 0.5 else template().depth_mm > 6
             centre = random.choice(template().points[among])
             apart = np.linalg.norm(template().points - centre, axis=-1)
-            shape = apart < np.exp(random.uniform(1.3, 2.8)) * (1 + 0.25 * noise(random, 5))
+            shape = apart < np.exp(random.uniform(1.4, 3)) * (1 + 0.25 * noise(random, 5))
         return shape[:: random.choice([-1, 1])]
 
     return (one() | one() if random.random() < 0.25 else one()) & judged()
@@ -149,11 +149,13 @@ def _damaged(tissue: np.ndarray, lesion: np.ndarray, random: Random) -> tuple[np
         random.uniform(0, 0.45) * blurred(lesion, random.uniform(2, 6))
         + random.uniform(0, 0.2) * near
     )
+    if random.random() < 0.35:  # an old infarct can be a clean cavity, or one even scar
+        damaged, halo = np.minimum(tissue, max(random.uniform(-0.25, 0.45), 0)), 0
     tissue = tissue * (1 - halo * np.clip(tissue, 0, 1))
     # The ventricle widens towards the lesion, and often opens into its cavity.
     distance = _from_ventricles_mm(tissue)
     by_mm = np.minimum(random.uniform(0, 30) * np.sqrt(near), 9) + 0.01
-    tissue += blurred(lesion, random.uniform(0.8, 2)) * (damaged - tissue)
+    tissue += blurred(lesion, random.uniform(0.5, 1.8)) * (damaged - tissue)
     return _widened(tissue, distance, by_mm), lesion & (distance >= by_mm)
 
 

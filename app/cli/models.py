@@ -9,7 +9,18 @@ from ..core.numbers import figure, in_shown_unit, label_of
 from ..core.text import counted
 from ..core.tuning import TunedMetric
 from ..pipeline.stages import LESIONS, SWEEP
-from .options import Database, Folder, Jobs, Out, Settings, State, TableFormat, format_of
+from .options import (
+    Database,
+    Folder,
+    Jobs,
+    Out,
+    Predictions,
+    Settings,
+    State,
+    TableFormat,
+    format_of,
+    places,
+)
 from .output import say, write, write_json, write_rows
 from .preparing import prepared
 from .repair import wait_for_masks
@@ -95,6 +106,7 @@ def versus(
     metric: Annotated[str, Option(help="Any metric on which a method can be better.")] = "dice",
     margin: Annotated[float, Option(min=0, help="How much worse it may be.")] = 0,
     kind: TextOrJson = "table",
+    predictions: Predictions = None,
     jobs: Jobs = None,
     state: State = None,
     settings: Settings = None,
@@ -104,7 +116,8 @@ def versus(
     from ..services.access.user import AT_THE_TERMINAL
     from ..stats.versus import versus as compared
 
-    with prepared(study, state, settings, database, jobs) as opened:
+    named = places(None, None, predictions)
+    with prepared(study, state, settings, database, jobs, None, named) as opened:
         found = compared(
             opened.study.results.evaluation(AT_THE_TERMINAL).cohort, new, old, metric, margin
         )
@@ -118,7 +131,7 @@ def versus(
         " to ".join(_shown(end, metric) for end in found.interval or ()) or "needs more subjects"
     )
     means = f"{old} {_shown(found.old_mean, metric)}, {new} {_shown(found.new_mean, metric)}"
-    p = figure(found.p, "p") or "unknown"
+    p = figure(found.p, "p") or "is not defined"
     lines = [
         f"Mean {label_of(metric)} of {counted(found.cases, 'case')}: {means}",
         f"Difference: {_shown(found.difference, metric)} (95% interval {interval}), p {p}",

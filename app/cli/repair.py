@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..core.errors import InputError, UnavailableError
+from ..core.kinds import DETECTED
 from ..core.repairs import REPAIRS, Recipe, Repair
 from ..core.text import counted
 from ..pipeline.stages import TO_THE_MAP
@@ -88,6 +89,8 @@ def wait_for_masks(opened: "Prepared", job: "JobRow") -> None:
     say(f"Made {counted(job.cases_done - len(job.left_out), 'mask')} named {job.method}")
     for case, why in list(job.left_out.items())[:10]:
         say(f"  None for {case}: {why}")
+    if job.method == DETECTED and len(job.left_out) == job.cases_done:
+        raise InputError("no scan that lacks a mask could be used")
 
 
 def _parsed(text: str) -> Repair:

@@ -75,8 +75,15 @@ def demo(
     state: State = None,
 ) -> None:
     """Make a simulated study, and serve it."""
-    from ..demo import make_demo
+    from ..demo import demo_atlas, make_demo
+    from ..services.access.people import owner
+    from ..services.reviewing.roles import RoleChange, change_roles
+    from ..services.study import Study
 
     say(f"Making a simulated study in {folder} …")
-    make_demo(folder)
+    if make_demo(folder):
+        with Study(folder, state) as opened:
+            lead, answer = owner(opened.db), RoleChange(series="/expert.nii", role="expert")
+            change_roles(opened.watcher, lead, [answer])  # the demo has two experts
+            opened.atlases.keep(lead, demo_atlas())
     serve(folder, host, port, state=state)

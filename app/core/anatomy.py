@@ -66,5 +66,6 @@ def why_no_opinion(placement: Placement, fit: Fit | None) -> str | None:
     if placement == "rejected":
         return "the scan's registration was rejected"
     if fit and fit.kind != "none" and not fit.is_t1:
-        return "the scan is not a T1, or it is in another space than the masks"
+        apart = ", or is in another space than the masks" * (fit.kind == "standard")
+        return f"the scan does not look like a T1{apart}"
     return fit.problem if fit else None

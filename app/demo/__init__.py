@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from ..anatomy.atlas import Atlas, Part
+from ..anatomy.template import STANDARD, standard_image
 from ..core.errors import InputError
 from ..imaging.mask import Mask
 from ..imaging.write import mask_file, nifti_gz
+from ..services.cohort.atlas_files import ReadAtlas
 from .anatomy import Brain
 
 CASES = 30
 
 _NOTICE = "SIMULATED.txt"
 _METHODS = {"sim_generous": 0.2, "sim_careful": -0.14, "sim_network": 0.0}  # by their bias
+_GRADED, _WITH_MORE = "sim_network", 6  # the first cases also have a FLAIR and a second expert
 # Territory, centre in MNI millimetres on the right, and the range of radii.
 _SITES = [
     ("cortical", (46, -12, 22), (16, 30)),
@@ -47,23 +51,42 @@ _FAULTS = {
 }
 
 
-def make_demo(folder: Path, cases: int = CASES) -> None:
-    """A demo that is already there is left as it is, with its reviews."""
+def make_demo(folder: Path, cases: int = CASES) -> bool:
+    """Return whether it is new. A demo that is already there is left as it is, with its reviews."""
     notice, facts = folder / _NOTICE, folder / "participants.tsv"
     if folder.exists() and any(folder.iterdir()) and not notice.exists():
         raise InputError(f"{folder} holds other files; name a new folder for the demo")
     if facts.exists():
-        return
+        return False
     folder.mkdir(parents=True, exist_ok=True)
     notice.write_text(f"{__doc__}\nThe brain is the ICBM 2009a template (Fonov et al., 2011).\n")
     brain = Brain.load()
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda number: _make_case(brain, folder, number), range(cases)))
     with facts.open("w", newline="") as file:
-        csv.writer(file, "excel-tab").writerows([("participant_id", "site", "territory"), *rows])
+        csv.writer(file, "excel-tab").writerows(
+            [("participant_id", "site", "territory", "age"), *rows]
+        )
+    return True
 
 
-def _make_case(brain: Brain, folder: Path, number: int) -> tuple[str, str, str]:
+def demo_atlas() -> ReadAtlas:
+    """Return a simulated atlas, which cuts the brain into blocks."""
+    names = [
+        f"{side} {part}"
+        for part in ("back", "middle", "front", "lower")
+        for side in ("left", "right")
+    ]
+    voxels = np.flatnonzero(standard_image())
+    x, y, z = STANDARD.to_world(np.transpose(np.unravel_index(voxels, STANDARD.shape))).T
+    labels = 1 + (x > 0) + 2 * np.where((z < -22) & (y < -15), 3, np.digitize(y, (-50, 5)))
+    atlas = Atlas.of([Part(voxels, labels, np.ones(len(voxels)))], dict(enumerate(names, 1)))
+    return ReadAtlas(
+        "simulated blocks", atlas, "A simulated atlas that cuts the brain into 8 blocks"
+    )
+
+
+def _make_case(brain: Brain, folder: Path, number: int) -> tuple[object, ...]:
     random = np.random.default_rng(number)
     territory, centre, radii = _SITES[number % len(_SITES)]
     side = np.array([-1 if number % 5 in (0, 2, 3) else 1, 1, 1])
@@ -76,7 +99,13 @@ def _make_case(brain: Brain, folder: Path, number: int) -> tuple[str, str, str]:
         mask = brain.traced(lesion, bias + random.normal(0, 0.08), random)
         faulty = _with_fault(brain, mask, _FAULTS.get((number, method)), random)
         (case / f"{method}.nii.gz").write_bytes(mask_file(faulty))
-    return case.name, f"simulated site {'ABC'[number % 3]}", territory
+        if method == _GRADED:
+            graded = nifti_gz(brain.probabilities(faulty), brain.grid)
+            (case / f"{method}_probabilities.nii.gz").write_bytes(graded)
+    if number < _WITH_MORE:
+        (case / "flair.nii.gz").write_bytes(nifti_gz(brain.flair_with(lesion), brain.grid))
+        (case / "expert2.nii.gz").write_bytes(mask_file(brain.traced(lesion, 0.05, random)))
+    return case.name, f"simulated site {'ABC'[number % 3]}", territory, random.integers(45, 85)
 
 
 def _with_fault(brain: Brain, mask: Mask, fault: str | None, random: np.random.Generator) -> Mask:

@@ -6,12 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..core.bundled import bundled
+from ..anatomy.template import STANDARD, standard_image
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, slices
-from ..imaging.read import read_volume
 
-_TEMPLATE = "datasets/data/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz"
 _FLUID = 120  # the template is darker than this in the ventricles
 
 
@@ -22,8 +20,7 @@ class Brain:
 
     @classmethod
     def load(cls) -> "Brain":
-        volume = read_volume(bundled("nilearn", _TEMPLATE))
-        return cls(np.asfortranarray(volume.raw), volume.grid)
+        return cls(np.asfortranarray(standard_image()), STANDARD)
 
     @cached_property
     def ventricles(self) -> Mask:
@@ -56,12 +53,28 @@ class Brain:
         return Mask.of(mask.voxels[::-1], self.grid, start)
 
     def scan_with(self, lesion: Mask) -> Array:
-        scan = self.t1.copy(order="F")
-        start, stop = np.maximum(lesion.start - 3, 0), np.minimum(lesion.stop + 3, self.grid.shape)
-        damage = ndimage.uniform_filter(lesion.window(start, stop).astype(np.float32), 3)
-        part = scan[slices(start, stop)]
-        part[...] = part * (1 - 0.68 * damage)
+        scan, (box, damage) = self.t1.copy(order="F"), self._softened(lesion, 3)
+        scan[box] = scan[box] * (1 - 0.68 * damage)
         return scan
+
+    def flair_with(self, lesion: Mask) -> Array:
+        """Fluid is dark, grey matter is brighter than white, and the lesion's rim is brightest."""
+        greys = np.interp(np.arange(256), (0, 90, 165, 225), (0, 20, 150, 105)).astype(np.uint8)
+        scan, (box, damage) = greys[self.t1], self._softened(lesion, 5)
+        scan[box] = scan[box] + np.minimum(2 * damage, 1) * (240 - 170 * damage**8 - scan[box])
+        return scan
+
+    def probabilities(self, mask: Mask) -> Array:
+        """Return an 8-bit map that is above a half just where the mask is."""
+        values, (box, near) = np.zeros(self.grid.shape, np.uint8, "F"), self._softened(mask, 5)
+        values[box] = 127 * near
+        values[slices(mask.start, mask.stop)] += np.uint8(128) * mask.voxels
+        return values
+
+    def _softened(self, mask: Mask, width: int) -> tuple[tuple[slice, ...], Array]:
+        start, stop = np.maximum(mask.start - 3, 0), np.minimum(mask.stop + 3, self.grid.shape)
+        soft = ndimage.uniform_filter(mask.window(start, stop).astype(np.float32), width)
+        return slices(start, stop), np.clip(soft, 0, 1)
 
     def _voxel(self, point_mm: object) -> Array:
         return np.asarray(

@@ -48,6 +48,12 @@ class _Candidate:
         return "_".join([*self.group.folders, self.name])
 
     @property
+    def run(self) -> str:
+        """The folder named with --predictions that it is in, unless its own name says more."""
+        place = re.match(f"{PLACE_PREFIX}predictions/([^/]+)/[^/]+$", self.group.paths[0])
+        return place[1] if place and not self.name else ""
+
+    @property
     def millilitres(self) -> float:
         return (
             median(content.millilitres for content in self.contents.values())
@@ -118,7 +124,7 @@ def _probed(group: Group, prober: Prober, worth_it: bool) -> _Candidate:
 
 def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
     """Settle what can be no lesion mask. Return the scans, and the masks that are left."""
-    heads = [one for one in candidates if one.kind == "scan"]
+    heads = [one for one in candidates if one.kind == "scan" and not one.run]
     head_ml = max(
         (one.millilitres for one in heads or candidates if one.kind in ("scan", "tissues")),
         default=0,
@@ -129,7 +135,9 @@ def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate]
         named_scan = names.is_scan(name or one.text) and not names.is_brain_mask(
             one.group.name.replace("desc-brain", "")
         )
-        if any(map(names.is_intermediate, one.group.folders)):
+        if one.run:  # whatever it holds; if that is no mask, its rows will say why
+            masks.append(one)
+        elif any(map(names.is_intermediate, one.group.folders)):
             one.become("ignored", "in a folder of intermediate or preprocessing files")
         elif names.is_not_structural(name):
             one.become("ignored", "not a structural scan or a lesion mask")
@@ -222,6 +230,8 @@ def _own_name(one: _Candidate, shared: set[str]) -> str:
 
 def _method_name(one: _Candidate, shared: set[str]) -> str:
     """A folder with a name of its own tells one run of a tool from another, and so comes first."""
+    if one.run:
+        return one.run
     folders = _own_folders(one, shared)
     own = next((f for f in folders if not names.says_only(_GENERIC, f)), None)
     if one.tool:
@@ -284,7 +294,11 @@ def _take_probabilities(masks: list[_Candidate], prober: Prober) -> list[_Candid
         kin = [other for other in binary if named and family(other) == family(one)]
         kin.sort(key=lambda other: -SequenceMatcher(None, one.text, other.text).ratio())
         kin = kin or [
-            o for o in binary if one.kind == "probability" and _overlap(one, o, prober) > 0.95
+            o
+            for o in binary
+            if one.kind == "probability"
+            and (named or not one.run)
+            and _overlap(one, o, prober) > 0.95
         ]
         if kin and not names.says(names.EXPERT, one.text):
             one.become("probability", f"the probabilities behind {kin[0].group.pattern}")

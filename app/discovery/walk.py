@@ -135,7 +135,7 @@ def _note_other_file(listing: Listing, path: str) -> None:
         listing.tables.append(path)
     elif lower.endswith(".json"):
         listing.sidecars.append(path)
-    elif lower.endswith(_UNSUPPORTED):
+    elif lower.endswith((*_UNSUPPORTED, ".npz")):
         listing.skipped.append((path, "this format is not read; convert it to NIfTI"))
 
 

@@ -28,8 +28,9 @@ class ProbabilityMap:
         if top > 255 or values.min(initial=0) < -0.5:
             span = f"{values.min():g} to {top:g}"
             raise UnreadableError(f"holds values from {span}, and not probabilities")
-        is_percent = top == 100 or (top < 100 and not is_8_bit)
-        return cls(values if top <= 2 else values / (100 if is_percent else 255), start, grid)
+        if top <= (1 if is_8_bit else 2):
+            return cls(values, start, grid)
+        return cls(values / (255 if is_8_bit or top > 100.1 else 100), start, grid)
 
     def above(self, threshold: float) -> Mask:
         return Mask.of(self.values > threshold, self.grid, self.start)

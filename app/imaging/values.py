@@ -24,6 +24,7 @@ class Reading:
     hints: tuple[Hint, ...] = ()
     ignored: Mask | None = None  # voxels that count in no score
     graded: tuple[Array, Array] | None = None  # the start and values of a map of probabilities
+    is_float: bool = False  # so it may be a map that happens to hold only 0 and 1
     is_moved: bool = False  # by a transform, which its values have not followed
 
 
@@ -70,6 +71,7 @@ def read_mask(
         (*volume.hints, *hints),
         ignored,
         (start, values) if is_graded else None,
+        values.dtype.kind == "f",
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..core.tuning import LEAST_ML, THRESHOLDS, TUNED
+from ..core.tuning import LEAST_ML, THRESHOLDS
 from ..imaging.grid import Array
 from ..imaging.mask import Mask
 from ..imaging.probability import ProbabilityMap
@@ -40,21 +40,28 @@ def pr_auc(graded: ProbabilityMap, expert: Mask) -> float:
     return float(area / expert.count)
 
 
-def sweep(graded: ProbabilityMap, expert: Shape) -> Array:
+def sweep(graded: ProbabilityMap | Mask, expert: Shape) -> Array:
     """Return the metrics of TUNED, by threshold and least cluster size."""
-    found, truth = np.zeros((len(THRESHOLDS), len(LEAST_ML), len(TUNED))), expert.mask
-    for row, threshold in zip(found, THRESHOLDS, strict=True):
-        shape = Shape(mask := graded.above(threshold))
+    if isinstance(graded, Mask):
+        return np.array([_by_least_size(Shape(graded), expert)] * len(THRESHOLDS))
+    rows = []
+    for threshold in THRESHOLDS:
+        rows.append(_by_least_size(Shape(mask := graded.above(threshold)), expert))
         graded = graded.within(mask)  # each mask lies within the last
-        ours, theirs, voxels = shape.overlaps(expert)
-        for cell, least in zip(row, LEAST_ML, strict=True):
-            kept = shape.sizes * mask.grid.voxel_mm3 >= 1000 * least
-            size, touching = shape.sizes[kept].sum(), kept[ours]
-            hits, false = len(set(theirs[touching])), kept.sum() - len(set(ours[touching]))
-            cell[:] = (
-                dice(voxels[touching].sum(), size, truth.count),
-                dice(len(matches(shape, expert, kept).ours), kept.sum(), len(expert.sizes)),
-                dice(hits, len(expert.sizes), hits + false),
-                abs(size - truth.count) * mask.grid.voxel_mm3,
-            )
-    return found
+    return np.array(rows)
+
+
+def _by_least_size(shape: Shape, expert: Shape) -> list[tuple[float, ...]]:
+    (ours, theirs, voxels), truth, cells = shape.overlaps(expert), expert.mask, []
+    for least in LEAST_ML:
+        kept = shape.sizes * truth.grid.voxel_mm3 >= 1000 * least
+        size, touching = shape.sizes[kept].sum(), kept[ours]
+        hits, false = len(set(theirs[touching])), kept.sum() - len(set(ours[touching]))
+        cell: tuple[float, ...] = (
+            dice(voxels[touching].sum(), size, truth.count),
+            dice(len(matches(shape, expert, kept).ours), kept.sum(), len(expert.sizes)),
+            dice(hits, len(expert.sizes), hits + false),
+            abs(size - truth.count) * truth.grid.voxel_mm3,
+        )
+        cells.append(cell)
+    return cells

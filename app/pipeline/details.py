@@ -13,7 +13,7 @@ from ..metrics.graded import sweep
 from ..metrics.matching import matches
 from ..metrics.shape import Shape, dice
 from .load import LoadedCase, Locate
-from .score import probabilities_of, scored_shape
+from .score import probabilities_of
 from .stage import Output
 
 
@@ -22,7 +22,7 @@ def list_lesions(loaded: LoadedCase) -> Output:
     files = {}
     for method in _scored(loaded):
         assert loaded.scene is not None
-        rows = _lesion_rows(scored_shape(loaded, method), loaded.shapes[EXPERT], loaded.scene)
+        rows = _lesion_rows(loaded.scored_shape(method), loaded.shapes[EXPERT], loaded.scene)
         files[method] = json.dumps(list(rows)).encode()
     return Output(files=files)
 
@@ -31,10 +31,12 @@ def sweep_case(case: CaseFiles, loaded: LoadedCase, locate: Locate) -> Output:
     files = {}
     for method in _scored(loaded):
         try:
-            if graded := probabilities_of(case, loaded, method, locate):
-                files[method] = sweep(graded, loaded.shapes[EXPERT]).astype("<f8").tobytes()
+            graded = probabilities_of(case, loaded, method, locate)
         except InputError:
-            continue  # the score stage has said why
+            graded = None  # the score stage has said why
+        # A mask without a map stays as it is. Leaving it out would hide a model's empty results.
+        mask, expert = graded or loaded.scored_shape(method).mask, loaded.shapes[EXPERT]
+        files[method] = sweep(mask, expert).astype("<f8").tobytes()
     return Output(files=files)
 
 

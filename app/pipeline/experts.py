@@ -25,7 +25,7 @@ def agreements(
         try:
             if (aligned := align(read_source(source, locate).mask, grid, loaded.scan_grid)) is None:
                 raise InputError("it is on another grid than the reference")
-            experts[name] = Shape(resample_mask(aligned.mask, grid))
+            experts[name] = Shape(loaded.counted(resample_mask(aligned.mask, grid)))
         except InputError as error:
             problems.append(f"The mask of the expert {name}: {error}")
     found = []
@@ -34,7 +34,7 @@ def agreements(
         found.append(Agreement(first, second, True, own.dice, own.hd95_mm, own.lesion_f1_matched))
     for method in (key for key in loaded.in_space if key != EXPERT):
         if KINDS[loaded.masks[method].kind].scored:
-            shape = loaded.shapes[method]
+            shape = loaded.scored_shape(method)
             found += [
                 Agreement(method, n, False, shape.dice_with(own)) for n, own in experts.items()
             ]

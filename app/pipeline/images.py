@@ -96,7 +96,9 @@ class CaseImages:
 
     def above(self, method: str, threshold: float) -> Mask:
         """Return a method's probability map, cut at a threshold, on the scene's grid."""
-        source = self.probability_source(method)
+        source, own = self.probability_source(method), self.loaded.masks.get(method)
+        if source is None and own and own.alignment and own.reading and own.reading.is_float:
+            return self.loaded.exact(method)
         if source is None or source.problem:
             raise InputError(source.problem if source else "this mask has no probability map")
         if method not in self._probabilities:

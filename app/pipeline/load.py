@@ -96,6 +96,15 @@ class LoadedCase:
             self.expert.reading if self.expert and KINDS[self.masks[method].kind].scored else None
         )
 
+    def counted(self, mask: Mask) -> Mask:
+        """Return a mask without the voxels that the expert's file says to ignore."""
+        ignored = self.expert and self.expert.reading and self.expert.reading.ignored
+        return mask - resample_mask(ignored, mask.grid) if ignored else mask
+
+    def scored_shape(self, method: str) -> Shape:
+        shape = self.shapes[method]
+        return shape if (mask := self.counted(shape.mask)) is shape.mask else Shape(mask)
+
     def version(self, method: str) -> str | None:
         own, expert = self.masks[method].reading, self.reference_for(method)
         return version_of(own.mask, expert.mask if expert else None) if own else None
@@ -288,9 +297,11 @@ def read_source(source: Source, locate: Locate, method: str | None = None) -> Re
         each = [read_source(rater, locate) for rater in source.raters]
         masks = _on_one_grid(each, [rater.paths[0] for rater in source.raters])
         combined = (staple if source.consensus == "staple" else majority)(masks)
-        return Reading(
-            combined, f"{source.consensus} of {len(masks)} experts", ignored=each[0].ignored
-        )
+        is_lost = not combined.count and any(mask.count for mask in masks)
+        hints = (Hint("expert_suspect", "the experts agree on no voxel"),) * is_lost
+        ignored = [resample_mask(own.ignored, combined.grid) for own in each if own.ignored]
+        rule = f"{source.consensus} of {len(masks)} experts"
+        return Reading(combined, rule, hints, reduce(or_, ignored) if ignored else None)
     is_expert = method is None or source.kind == "expert"
     section = "[expert]" if is_expert else f"[methods.{method}]"
     parts = [

@@ -10,7 +10,6 @@ from ..core.words import EXPERT
 from ..imaging import morphology
 from ..imaging.grid import Array
 from ..imaging.mask import Mask
-from ..imaging.resample import resample_mask
 from ..imaging.scene import Scene
 from ..metrics.shape import dice
 from .images import CaseImages
@@ -60,9 +59,7 @@ def repaired(mask: Mask, repair: Repair, method: str, images: CaseImages) -> Mas
 
 
 def measure(mask: Mask, images: CaseImages) -> Measures:
-    expert, reference = images.scene.masks.get(EXPERT), images.loaded.expert
-    ignored = reference and reference.reading and reference.reading.ignored
-    scored = mask - resample_mask(ignored, mask.grid) if ignored else mask
+    expert, scored = images.scene.masks.get(EXPERT), images.loaded.counted(mask)
     overlap = dice((scored & expert).count, scored.count, expert.count) if expert else None
     return Measures(volume_mm3=mask.volume_mm3, dice=overlap)
 

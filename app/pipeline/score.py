@@ -113,17 +113,10 @@ def _score(method: str, case: LoadedCase, triage: Triage, tolerance_mm: float) -
     expert = triage.shapes[EXPERT]
     if not (expert.mask.count or loaded.on_own_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid
-    scored = score(scored_shape(case, method), expert, tolerance_mm=tolerance_mm)
+    scored = score(case.scored_shape(method), expert, tolerance_mm=tolerance_mm)
     # A speck can fall between the centres of coarser voxels, but the method did mark something.
     vanished = own.count and scored.suggestion == "empty"
     return replace(scored, suggestion="misclassified") if vanished else scored
-
-
-def scored_shape(case: LoadedCase, method: str) -> Shape:
-    """Return a mask without the voxels that the expert's file says to ignore."""
-    shape, reference = case.shapes[method], case.reference_for(method)
-    ignored = reference and reference.ignored
-    return Shape(shape.mask - resample_mask(ignored, shape.mask.grid)) if ignored else shape
 
 
 def probabilities_of(

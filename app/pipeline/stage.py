@@ -49,7 +49,7 @@ class Stage:
     run: Callable[["Inputs"], Output]
     after: tuple["Stage", ...] = ()  # the stages whose files it reads
     slow: bool = False  # it runs apart, and no reviewer waits for it
-    is_brief: bool = False  # though slow, it goes before the others when someone waits
+    goes_first: bool = False  # it is slow, but not by much, so someone who waits gets it first
     gives: tuple[str, ...] = ()  # the metrics and hints that it adds to those of the score
 
     def declared_part(self, case: CaseFiles) -> CaseFiles:

@@ -16,6 +16,8 @@ class Found:
     review: ReviewSettings = field(default_factory=ReviewSettings)  # as lesionqc.toml sets them
     # With their values, where there are few enough for a filter.
     facts: dict[str, list[str]] = field(default_factory=dict)
+    has_experts: bool = False
+    consensus: Consensus | None = None  # that is in force
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Setup:
     review: ReviewSettings
     fixed: list[str]  # the rules that lesionqc.toml sets, and no page can change
     facts: dict[str, list[str]]
+    has_experts: bool
+    consensus: Consensus | None
+
+    @property
+    def compares(self) -> bool:
+        """Whether a method can be compared with anything. If not, pages leave all of that out."""
+        return self.has_experts or sum(method.compared for method in self.methods) > 1
 
     def method(self, key: str) -> Method | None:
         return next((method for method in self.methods if method.key == key), None)
@@ -59,4 +68,11 @@ def chosen_spaces(session: Session) -> dict[str, str]:
 def read_setup(session: Session) -> Setup:
     found = FOUND.get(session)
     fixed = {name: value for name, value in found.review if name in found.review.model_fields_set}
-    return Setup(found.methods, RULES.get(session).model_copy(update=fixed), [*fixed], found.facts)
+    return Setup(
+        found.methods,
+        RULES.get(session).model_copy(update=fixed),
+        [*fixed],
+        found.facts,
+        found.has_experts,
+        found.consensus,
+    )

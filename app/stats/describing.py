@@ -106,7 +106,7 @@ def summaries(cohort: Cohort, policy: Policy) -> Findings:
     table = Findings(
         "Metrics",
         {"metric": "Metric", "method": "Method", "n": "n", "undefined": "Undefined", **SPREAD},
-        note="An empty mask has Dice 0, and no precision or distances. Errors are absolute.",
+        note="An empty mask has no precision or distances. Errors are absolute.",
     )
     for metric in filter(cohort.has, (*TESTED, *OF_THE_MASK_ALONE)):
         chosen, defined = cohort.taken(policy, metric), ~np.isnan(cohort.values[metric])
@@ -122,7 +122,10 @@ def for_a_paper(cohort: Cohort, policy: Policy) -> Findings:
     shown = np.flatnonzero(taken.any(axis=0)).tolist()
     headings = {f"method_{at}": f"{cohort.label(at)} (n = {taken[:, at].sum():,})" for at in shown}
     table = Findings("Medians [IQR]", {"level": "Metric"} | headings)
-    table.say("Errors are absolute. An empty mask has no precision or distances.")
+    table.say(
+        "Errors are absolute. An empty mask has no precision or distances, so those rows "
+        "can rest on fewer cases."
+    )
     for metric in filter(cohort.has, TESTED if shown else ()):
         values = in_shown_unit(cohort.values[metric], "median", metric)
         known = (values[taken[:, at] & ~np.isnan(values[:, at]), at] for at in shown)

@@ -10,6 +10,8 @@ from .bootstrap import mean_interval
 from .cohort import TESTED, Array, Cohort
 from .significance import wilcoxon
 
+_NOTABLE_SHARE = 0.05  # of the old mean. A few cases that collapse can hide in a wide interval
+
 
 @dataclass(frozen=True)
 class CaseChange:
@@ -47,6 +49,8 @@ def versus(cohort: Cohort, new: str, old: str, metric: str, margin: float = 0) -
     if np.isnan(then).all():
         raise InputError(f"{old} has no {metric} in any case, so there is nothing to compare with")
     both, lost = ~np.isnan(now + then), np.isnan(now) & ~np.isnan(then)
+    volumes = cohort.metric("volume_mm3")[:, cohort.methods.index(new)]
+    lost &= ~((volumes == 0) & (cohort.expert_volume == 0))  # rightly empty, so it has no precision
     sign, cases = 1 if METRICS[metric].better == "higher" else -1, np.array(cohort.cases, object)
     gains = np.where(both, sign * (now - then), 0)
 
@@ -64,8 +68,12 @@ def versus(cohort: Cohort, new: str, old: str, metric: str, margin: float = 0) -
     # With too few people for an interval, the mean has to decide.
     at_best = max(sign * end for end in interval) if interval else mean(gains) or 0
     why = f"it is worse by at least {-at_best:.3g}" if at_best < -margin else None
+    loss = -(mean(gains) or 0)
+    if not why and loss > max(margin, _NOTABLE_SHARE * abs(mean(then) or 0)):
+        why = f"its mean is worse by {loss:.3g}, although chance could explain that"
     if lost.any():
         why = f"it has no {metric} in {lost.sum():,} of the cases in which {old} has one"
+        why += f", such as {cases[lost][0]}"
     summary = mean(now), mean(then), mean(now - then), interval, wilcoxon(now[first], then[first]).p
     return Versus(
         new,

@@ -38,7 +38,7 @@ export function drawAnatomy(view, selected) {
   redraw($("#anatomy"),
     view.has_scan && h("p.quiet", {}, `Registration: ${WORDS[view.placement]}${fit?.score == null ? "" : `, fit ${fit.score.toFixed(2)}`}. `,
       canCheck ? h("button.plain", { onclick: () => checkRegistration(view.case) }, "Check it") : `${sentence(fit?.problem ?? "")}.`),
-    canCheck && h("p.quiet", {}, view.no_opinion ? `No second opinion: ${view.no_opinion}.` : h("button.plain", { value: "abnormal", title: "Key ;" }, "Show what looks abnormal")),
+    canCheck && h("p.quiet", {}, view.no_opinion ? `No second opinion or detection: ${view.no_opinion}.` : h("button.plain", { value: "abnormal", title: "Key ;" }, "Show what looks abnormal")),
     shown.map(({ label, regions: shares }) => h("p.quiet", {}, h("strong", {}, `${label}: `),
       Object.entries(shares ?? {}).map(([name, share]) => `${name} ${Math.round(100 * share)}%`).join(", "))));
 }

@@ -1,5 +1,6 @@
 """The detector and its second opinion, on the real strokes and on simulated ones."""
 
+import hashlib
 from functools import cache
 
 import nibabel as nib
@@ -7,11 +8,13 @@ import numpy as np
 import pytest
 
 import lesionqc
+from lesionqc.anatomy.detector import WEIGHTS_FILE
 from lesionqc.anatomy.template import standard_image
 from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.resample import resample_mask
 from lesionqc.imaging.values import read_mask
 from lesionqc.pipeline.detect import abnormality_of
+from lesionqc.pipeline.stages import ABNORMALITY
 from tests.anatomy.test_registration import registered
 from tests.support.heads import LEFT, NATIVE, ball, dice, in_native_space, stroke
 from tests.support.images import image, reoriented, save
@@ -70,5 +73,10 @@ def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
 
 def test_another_contrast_is_refused():
     t2 = np.where(standard_image() > 0, 255 - 0.8 * standard_image(), 0)
-    with pytest.raises(lesionqc.LesionQCError, match="not a T1"):
+    with pytest.raises(lesionqc.LesionQCError, match="not look like a T1"):
         lesionqc.detect(image(in_native_space(t2, 1), NATIVE))
+
+
+def test_new_weights_come_with_a_new_version_of_the_stage():
+    digest = hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:12]
+    assert (ABNORMALITY.version, digest) == (1, "a1576c7c2f5b")

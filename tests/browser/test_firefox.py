@@ -9,7 +9,7 @@ from marionette_driver.marionette import Marionette
 
 from tests.browser.steps import verdicts
 from tests.conftest import need
-from tests.support.images import CUBE, ELSEWHERE, plain
+from tests.support.images import CUBE, cube, plain
 from tests.support.servers import eventually, free_port, is_listening
 
 # So that it contacts nothing but the test's own server.
@@ -22,13 +22,10 @@ user_pref("network.proxy.ssl", "127.0.0.1");
 user_pref("network.proxy.ssl_port", {closed});
 """
 _PLACE_OF_VOXEL = """
-const [voxel, done] = arguments;
-import(new URL("static/viewer/viewer.js", location.href)).then((viewer) => {
-  viewer.moveTo(voxel);
-  const [{ matrix, element }] = viewer.panes, box = element.getBoundingClientRect();
-  const { x, y } = matrix.transformPoint({ x: voxel[0] + 0.5, y: voxel[1] + 0.5 });
-  done([Math.round(box.left + x), Math.round(box.top + y)]);
-});
+const [voxel] = arguments, pane = document.querySelector(".pane");
+const { width, height, left, top } = pane.getBoundingClientRect();
+const side = Math.min(width, height), along = (at) => ((at + 0.5) / 20 - 0.5) * side;
+return [left + width / 2 + along(voxel[0]), top + height / 2 - along(voxel[1])].map(Math.round);
 """
 
 
@@ -60,28 +57,26 @@ def test_a_case_is_flagged_corrected_and_shown_in_the_results(serve, firefox):
         firefox.actions.sequence("key", "keyboard").pause(300).send_keys(keys).perform()
 
     def drag(*voxels):
-        first, *rest = (
-            firefox.execute_async_script(_PLACE_OF_VOXEL, [own], sandbox=None) for own in voxels
-        )
+        first, *rest = (firefox.execute_script(_PLACE_OF_VOXEL, [own]) for own in voxels)
         mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
         mouse.pointer_move(*first).pointer_down().pause(100)
         for place in rest:
             mouse.pointer_move(*place, duration=200)
         mouse.pointer_up().perform()
 
-    server = serve(plain(a={"m": CUBE | ELSEWHERE}, b={"m": CUBE}))
+    server = serve(plain(a={"m": CUBE | cube((10, 10, 0))}, b={"m": CUBE}))
     firefox.navigate(server.link)
     firefox.navigate(f"{server.url}/review?at=a")
     shows("#picture:not(.waiting) img")
     press("o", "c")
     shows("#draft-volume", "0.13 mL")
     press("2")
-    drag([13, 13, 13])
+    drag([13, 13])
     shows("#preview-words", "would go")
     press(Keys.ENTER)
     shows("#draft-change", "→ 1.00")
     press("5")
-    drag([12, 8, 4], [14, 12, 4])
+    drag([12, 8], [14, 12])
     shows("#draft-change", "→ 0.")
     press("u")
     shows("#draft-change", "→ 1.00")

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.steps import go, press, review, saved, start_correcting
-from tests.support.images import THREE_CASES
+from tests.support.images import CUBE, THREE_CASES, plain
 
 
 def serious_faults(page):
@@ -34,6 +36,10 @@ def test_axe_finds_no_serious_fault_on_any_page(serve, visit):
         "cases",
         "gallery",
         "results",
+        "cohort",
+        "registrations",
+        "versus",
+        "tuning",
         "export",
         "study",
         "team",
@@ -68,3 +74,18 @@ def test_an_empty_folder_says_what_to_do_on_every_page(serve, visit):
         expect(go(page, name).get_by_role("link", name="See what was found")).to_be_visible()
     expect(go(page, "review").get_by_text("Nothing to review here")).to_be_visible()
     expect(go(page, "study").get_by_text("No mask was found")).to_be_visible()
+
+
+def test_the_first_page_leads_on_and_one_method_alone_is_compared_with_nothing(serve, visit):
+    server = serve(plain(a={"expert": None, "m": CUBE}))
+    page = visit(server.link)
+    for verdict, step in (
+        (None, "review the cases"),
+        ("poor", "mend"),
+        ("pass", "take the results"),
+    ):
+        server.api().put("/cases/a/masks/m/review", json={"verdict": verdict})
+        expect(go(page, "cases").locator("#summary")).to_contain_text(f"Next: {step}")
+    for name in ("cases", "results", "export", "api/v1/report.html"):
+        shown = page.request.get(f"{server.url}/{name}").text().partition("<main>")[2]
+        assert not re.findall(r"Policy|Ranking|lowest Dice|Wilcoxon|Suggestion<", shown), name

@@ -116,3 +116,14 @@ def test_the_python_example_runs(tmp_path):
     example = examples(PROJECT / "docs/scripting.md", "python")[-1]
     assert run("-c", example, command=(sys.executable,), cwd=tmp_path).stdout == "0.5 2.0 pass\n"
     assert (tmp_path / "overlay.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_problem_is_listed_under_words_that_the_program_says():
+    sources = (
+        file for own in ("app", "static", "templates") for file in (PROJECT / own).rglob("*")
+    )
+    said = "".join(f.read_text() for f in sources if f.suffix in (".py", ".js", ".html"))
+    said = re.sub(r'"\n +f?"', "", said)
+    listed = re.findall(r"^\| `(.*?)` \|", text("problems.md"), re.M)
+    assert len(listed) > 15
+    assert [words for words in listed if words not in said] == []

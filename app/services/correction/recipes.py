@@ -50,7 +50,9 @@ class Recipes:
         with self.db.read() as session:
             sample = cases.get_many(session, ids[:: -(-len(ids) // _CASES_PREVIEWED)])
         if recipe.needs_map:
-            self.queue.lacking(list(sample), TO_THE_MAP)  # so that they are made side by side
+            self.queue.hurry_unfinished(
+                list(sample), TO_THE_MAP
+            )  # so that they are made side by side
         made = {case: task_of(recipe, sample[case], self.queue)() for case in ids if case in sample}
         trials = [Trial(case, own.before, own.after, own.why_not) for case, own in made.items()]
         return RecipePreview(recipe.name, recipe.in_words(), len(ids), trials)

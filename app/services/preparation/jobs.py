@@ -81,6 +81,7 @@ class Jobs:
                 raise ConflictError(f"job {job_id} has already ended")
             if job.state == "running" and job.case is None and not job.recipe:
                 PAUSED.put(session, True)
+                values.note_change(session)
             job.cancelled = True
             jobs.finish(job, f"cancelled by {user.name}")
             return _row(session, job)

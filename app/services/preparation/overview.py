@@ -84,7 +84,7 @@ def overview(db: Database, user: User) -> Overview:
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
         origins = {slot: file.origin for (_, slot), file in files.current(session).items()}
         held = sorted({file.case for file in files.waiting_for_a_lead(session)})
-        revisions, consensus = Revisions(session), CONSENSUS.get(session)
+        revisions, consensus = Revisions(session), setup.consensus
     methods = [
         MethodOverview(
             method.key,

@@ -35,7 +35,7 @@ class Preparer:
     def __init__(
         self, watcher: Watcher, jobs: Jobs, queue: CaseQueue, recorder: Recorder, pools: PoolMaker
     ) -> None:
-        self.trouble: str | None = None  # why no progress is being made
+        self._troubles: dict[Callable[[], None], str | None] = {}  # by loop
         self._watcher, self._jobs, self._queue, self._recorder = watcher, jobs, queue, recorder
         self._quick, self._slow = (Feeder(recorder, pools, slow=slow) for slow in (False, True))
         self._producer, self._may_produce = Producer(watcher, pools), threading.Event()
@@ -44,6 +44,11 @@ class Preparer:
         self._stopping = threading.Event()
         self._looked = threading.Event()
         self._next_look, self._fine_at = 0.0, time.monotonic()
+
+    @property
+    def trouble(self) -> str | None:
+        """Why no progress is being made."""
+        return next(filter(None, list(self._troubles.values())), None)
 
     @contextmanager
     def running(self, *, watching: bool = False, slow_stages: bool = False) -> Iterator[None]:
@@ -124,6 +129,7 @@ class Preparer:
             report(job.total - job.done)
             if job.finished_at:
                 return self.finish()
+            self._give_up_if_stuck()
             time.sleep(_TICK_SECONDS)
 
     def _produce(self) -> None:
@@ -143,13 +149,12 @@ class Preparer:
             try:
                 if self._is_leading():
                     step()
-                if step == self._feed:
-                    self.trouble = None
+                self._troubles[step] = None
             except Exception as error:  # a full disk or a locked database may pass
                 expected = isinstance(error, LesionQCError | OSError)
-                if (trouble := f"preparation is held up: {error}") != self.trouble:
+                if (trouble := f"preparation is held up: {error}") != self._troubles.get(step):
                     log.error("%s", trouble, exc_info=not expected)
-                self.trouble = trouble
+                self._troubles[step] = trouble
                 self._stopping.wait(1)
             wake.wait(_TICK_SECONDS)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from ...core.errors import InputError, UnavailableError
+from ...core.errors import InputError, NotFoundError, UnavailableError
 from ...core.repairs import Recipe
 from ...pipeline.recipe import RecipeResult, apply_recipe
 from ...pipeline.stages import TO_THE_MAP
@@ -26,7 +26,7 @@ def task_of(recipe: Recipe, case: Case, queue: CaseQueue) -> Callable[[], Recipe
     """Return the work for one case, in a form that any worker can run."""
     try:
         content = map_file(queue, case.id) if recipe.needs_map else b""
-    except InputError as error:
+    except (InputError, NotFoundError) as error:
         return partial(RecipeResult, why_not=str(error))
     return partial(apply_recipe, recipe, case.files, queue.roots, content)
 
@@ -51,9 +51,9 @@ class Producer:
             : 1 if self._failures else _CASES_PER_WORKER * pool.width()
         ]
         upcoming = (job.cases or [])[job.done :][: 2 * len(ids)]  # so that no worker runs dry
-        if job.recipe.needs_map and set(self.watcher.queue.lacking(upcoming, TO_THE_MAP)) & set(
-            ids
-        ):
+        if job.recipe.needs_map and set(
+            self.watcher.queue.hurry_unfinished(upcoming, TO_THE_MAP)
+        ) & set(ids):
             return False
         with self.watcher.db.read() as session:
             found = cases.get_many(session, ids).values()

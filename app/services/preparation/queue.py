@@ -82,7 +82,7 @@ class CaseQueue:
                 self.update(case)
         self.work_arrived.set()
 
-    def lacking(self, ids: Sequence[str], stages: Sequence[Stage]) -> list[str]:
+    def hurry_unfinished(self, ids: Sequence[str], stages: Sequence[Stage]) -> list[str]:
         """Return the cases in which one of these stages has yet to run, and move them forward."""
         with self.db.read() as session:
             found = cases.get_many(session, ids).values()
@@ -101,7 +101,10 @@ class CaseQueue:
         others = list(ids)
         while waiting or others:
             room = _AWAITED_AT_ONCE - len(waiting)
-            waiting, others = self.lacking([*waiting, *others[:room]], stages), others[room:]
+            waiting, others = (
+                self.hurry_unfinished([*waiting, *others[:room]], stages),
+                others[room:],
+            )
             if waiting:
                 check(len(waiting) + len(others))
                 time.sleep(0.2)
@@ -110,12 +113,12 @@ class CaseQueue:
         self, ids: Sequence[str], stages: Sequence[Stage], seconds: float = 60
     ) -> None:
         end = time.monotonic() + seconds
-        most = _MOST_AWAITED_BRIEFLY * (20 if all(stage.is_brief for stage in stages) else 1)
+        most = _MOST_AWAITED_BRIEFLY * (20 if all(stage.goes_first for stage in stages) else 1)
 
         def check(left: int) -> None:
             if time.monotonic() > end or left > most:
                 for chunk in in_chunks(ids):  # so that they are done by then
-                    self.lacking(chunk, stages)
+                    self.hurry_unfinished(chunk, stages)
                 are = counted(left, "case is", "cases are")
                 raise UnavailableError(f"{are} still being analysed; try again later")
 

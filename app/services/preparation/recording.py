@@ -54,7 +54,13 @@ class Recorder:
                 return []
             paused = PAUSED.get(session) or (slow and self.only_slow is not None)
             due = cases.next_due(session, count, busy, slow=slow)
-        orders = (self._order(case, slow) for case in due)
+        orders = [self._order(case, slow) for case in due]
+        # A command that was interrupted leaves its cases in front, where they would block ours.
+        if stuck := [own.task.case.id for own in orders if own.awaited and not own.task.stages]:
+            with self.db.write() as session:
+                for case in cases.get_many(session, stuck).values():
+                    case.priority = 0
+            self.queue.work_arrived.set()
         return [order for order in orders if order.task.stages and (order.awaited or not paused)]
 
     def record(self, outcomes: Sequence[Outcome]) -> None:
@@ -128,7 +134,7 @@ class Recorder:
         if slow and self.only_slow is not None:
             stages = [stage for stage in stages if stage in self.only_slow]
         if case.priority > 0:
-            stages = [stage for stage in stages if stage.is_brief] or stages
+            stages = [stage for stage in stages if stage.goes_first] or stages
         earlier = {}
         for stage in stages:  # the list grows as it is read
             for other in (other for other in stage.after if other not in stages):

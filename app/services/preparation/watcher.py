@@ -149,7 +149,17 @@ class Watcher:
         )
         if found.is_new:
             self._put(MAPPING, found.mapping)
-        self._put(FOUND, Found(found.methods, settings.review, _filter_values(found)))
+        has_experts = any(case.expert for case in found.cases.values())
+        self._put(
+            FOUND,
+            Found(
+                found.methods,
+                settings.review,
+                _filter_values(found),
+                has_experts,
+                settings.expert.consensus,
+            ),
+        )
         self._put(LAST_LOOK, last_look)
         self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in found.series))
         self._put(PROBLEMS, found.problems)

@@ -41,9 +41,12 @@ class Details:
         return [cohort.cases[at] for at in np.flatnonzero(has.any(axis=1))]
 
     def with_maps(self, user: User, method: str) -> list[str]:
-        if not (ids := self.scored_cases(user, method, "pr_auc")):
-            raise InputError(f"{method} has no probability map in a case with an expert's mask")
-        return ids
+        """Return all scored cases of a method, if it has a probability map in any."""
+        if not self.scored_cases(user, method, "pr_auc"):
+            raise InputError(
+                f"{method} has no probability map that lies in the space of an expert's mask"
+            )
+        return self.scored_cases(user, method)
 
     def lesions(self, user: User, method: str = "") -> Iterator[dict[str, Any]]:
         """Wait for the rows, and then read them as they are wanted."""
@@ -57,7 +60,8 @@ class Details:
     def left_to_sweep(self, user: User, method: str) -> int:
         """Return how many cases the tuning still waits for, and move them forward."""
         return sum(
-            len(self.queue.lacking(ids, [SWEEP])) for ids in in_chunks(self.with_maps(user, method))
+            len(self.queue.hurry_unfinished(ids, [SWEEP]))
+            for ids in in_chunks(self.with_maps(user, method))
         )
 
     def tuning(self, user: User, method: str, metric: TunedMetric) -> Tuning:
@@ -90,4 +94,6 @@ class Details:
 def recipe_of(tuning: Tuning, method: str) -> Recipe:
     steps = [Repair("threshold", tuning.threshold)]
     steps += [Repair("drop_small", tuning.least_ml)] if tuning.least_ml else []
-    return Recipe(f"{method[:80]} at {tuning.threshold:g}", method, tuple(steps), as_method=True)
+    name = f"{method[:70]} at {tuning.threshold:g}"
+    name += f" from {tuning.least_ml:g} mL" if tuning.least_ml else ""
+    return Recipe(name, method, tuple(steps), as_method=True)

@@ -107,6 +107,10 @@ class Evaluation:
         return [name for name in self.groupings if len(self.cohort.levels(name)) <= _FEW_LEVELS]
 
     @property
+    def measured(self) -> list[str]:
+        return list(filter(self.cohort.has, METRICS))
+
+    @property
     def main_metric(self) -> str:
         return "dice" if self.cohort.has("dice") else "volume_mm3"
 

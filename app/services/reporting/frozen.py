@@ -11,8 +11,9 @@ from ...core.errors import ConflictError, InputError, NotFoundError
 from ...core.measurement import METRICS
 from ...core.text import counted
 from ...core.words import Policy
+from ...pipeline.stages import OPINION
 from ...stats.findings import Findings
-from ...store import frozen, reviews
+from ...store import frozen, reviews, values
 from ...store.database import Database
 from ...store.records import FrozenResults
 from ..access.user import User
@@ -69,6 +70,8 @@ def freeze(reports: Reports, user: User, name: str, policy: Policy) -> Snapshot:
         raise ConflictError(
             f"{counted(waiting, 'case is', 'cases are')} still being prepared; freeze after that"
         )
+    with db.write() as session:  # so that the results hold all that the background has done
+        values.note_change(session)
     state = results.evaluation(user)
     content = {
         "headline": state.headline,
@@ -176,7 +179,12 @@ def _changed_masks(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iter
 def _changed_metric(
     mask: tuple[str, str], before: Mapping[str, Any], after: Mapping[str, Any]
 ) -> Iterator[Change]:
-    for name in (name for name in METRICS if name in before):
+    # Work in the background may still have been due, so a value that was lacking is no change.
+    for name in (
+        name
+        for name in METRICS
+        if name in before and (before[name] is not None or name not in OPINION.gives)
+    ):
         then, now = (None if row[name] is None else f"{row[name]:.6g}" for row in (before, after))
         if then != now:
             yield Change(*mask, name, then, now)

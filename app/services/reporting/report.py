@@ -25,6 +25,7 @@ from ..cases.selection import Selection
 from ..cohort.members import Members
 from ..cohort.overview import CohortOverview
 from ..reviewing.progress import progress
+from ..setup import read_setup
 from .evaluation import Evaluation
 from .results import Results
 from .templating import templates
@@ -94,6 +95,8 @@ class Reports:
         }
         members = self.overview.members(user)
         groupings = self.overview.groupings(members)[:-1]
+        with self.db.read() as session:
+            consensus = read_setup(session).consensus
         template = templates().get_template("report.html")
         return template.render(
             study=self.study_name,
@@ -109,6 +112,7 @@ class Reports:
             cohort=self.overview.tables(members) if members.with_finals else {},
             cohort_by=[members.described(fact) for fact in groupings[:_MOST_GROUPINGS]],
             overlap=self._overlap(members),
+            consensus=consensus,
             labels=state.cohort.labels,
             progress=progress(self.db, user),
             how=_procedure(state, visibility_of(self.db, user).setup.review),

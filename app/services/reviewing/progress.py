@@ -24,6 +24,8 @@ class Progress:
     excluded: Public[int]
     states: RevealsVerdicts[dict[str, int]] = field(default_factory=dict)  # excluded cases apart
     without_final: RevealsVerdicts[int | None] = None
+    to_mend: RevealsVerdicts[int] = 0  # flagged cases that have no final mask
+    making: RevealsVerdicts[int] = 0  # cases in which a job has yet to make a mask
     checking: RevealsVerdicts[int] = 0  # jobs that have not ended; an approval queues one
     measured_at: RevealsVerdicts[str | None] = None  # a correction is measured too
     revision: Public[str | None]  # random, and new whenever the results may have changed
@@ -61,6 +63,8 @@ def progress(db: Database, user: User) -> Progress:
             excluded=sum(row.cases for row in tally if row.excluded),
             states=dict(states),
             without_final=sum(row.cases for row in included if not row.has_final),
+            to_mend=sum(r.cases for r in included if r.state == "flagged" and not r.has_final),
+            making=sum(job.total - job.done for job in jobs.unfinished(session) if job.recipe),
             checking=sum(job.kind == RECOMPUTE for job in jobs.unfinished(session)),
             measured_at=values.MEASURED_AT.get(session),
             revision=values.GENERATION.get(session),

@@ -19,6 +19,7 @@ def head_to_head(
 ) -> Response:
     cohort = frame.study.results.evaluation(frame.user).cohort
     methods = cohort.methods_with("dice")
+    new = new or next((key for key in methods if "new" in key.casefold() and key != old), "")
     old = old or next((key for key in methods if key != new), "")
     new = new or next((key for key in reversed(methods) if key != old), "")
     has_values = old in cohort.methods_with(metric) or metric not in TESTED

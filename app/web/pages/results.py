@@ -42,6 +42,7 @@ def slow_parts(study: CurrentStudy, user: CurrentUser, policy: Policy = "all") -
         "results_figures.html",
         policy=policy,
         labels=now.cohort.labels,
+        is_scored=now.cohort.has("dice"),
         inputs=now.inputs(policy),
         charts=study.results.charts(now, policy, GALLERY_FROM_A_FIGURE),
         tables=study.results.intervals(now, policy),

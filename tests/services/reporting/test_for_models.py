@@ -2,6 +2,8 @@
 
 import io
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -35,9 +37,27 @@ def test_the_best_threshold_becomes_a_method_with_the_promised_dice(tmp_path):
     rows = json.loads(run("export", tmp_path, "--format", "json").stdout)
     assert {row["method"]: row["dice"] for row in rows} == {
         "net": pytest.approx(found["usual"]),
-        "net at 0.25": 1,
+        "net at 0.25 from 0.01 mL": 1,
     }
     assert rows[0]["pr_auc"] == pytest.approx((0 + 32 / 40) / 4 + (32 / 40 + 64 / 72) / 4)
+
+
+def test_a_map_of_zeros_counts_in_the_tuning_and_in_the_new_method(new_lab):
+    maps = {"a": np.float32(0.9 * CUBE + 0.2 * ELSEWHERE), "b": np.float32(EMPTY)}
+    lab = new_lab.open(plain(**{case: {"net": own} for case, own in maps.items()}))
+    found = ok(lab.api.get("/methods/net/tuning"))
+    assert (found["cases"], found["best"]) == (2, 0.5)
+    recipe = {"method": "net", "steps": [{"action": "threshold"}], "as_method": True}
+    assert finished(lab.api, lab.api.post("/recipes", json=recipe))["left_out"] == {}
+
+
+def test_cases_that_an_interrupted_command_left_in_front_block_no_other(tmp_path):
+    write_tree(tmp_path, RUNS)
+    run("lesions", tmp_path)
+    with closing(sqlite3.connect(tmp_path / ".lesionqc/lesionqc.sqlite")) as database, database:
+        database.execute("UPDATE cases SET priority = 9 WHERE id != 'c7'")
+    write_tree(tmp_path, {"c7/new": ELSEWHERE})
+    assert "c7,new,method" in run("lesions", tmp_path, "--jobs", 1, "--format", "csv").stdout
 
 
 def test_a_regression_ends_the_command_with_3(tmp_path):
@@ -60,7 +80,7 @@ def test_the_isles_ranking_the_papers_table_and_the_figure(new_lab):
     assert (lab.column("volume_error_mm3")["c0", "old"], errors[1]["max"]) == (-64, 64)
     assert tables["for_a_paper"]["rows"][0]["method_1"] == "0.750 [0.750, 1.00]"
     assert Image.open(io.BytesIO(lab.api.get("/figures/violins.tiff").content)).width == 4320
-    assert "Worse in 7 cases" in lab.page("versus?new=new&old=old").text
+    assert "new is worse in 7 cases" in lab.page("versus?new=new&old=old").text
     assert "no probability map" in refused(lab.api.get("/methods/new/tuning"), 422)
 
 
@@ -92,3 +112,19 @@ def test_results_that_follow_verdicts_equal_those_read_afresh(lab):
         lab.study.results._last = None
         afresh = ok(lab.api.get("/results"))
         assert (followed["policies"], followed["tables"]) == (afresh["policies"], afresh["tables"])
+
+
+def test_each_folder_of_predictions_is_a_method_of_its_own(tmp_path):
+    noise = np.random.default_rng(0).random(CUBE.shape, np.float32)
+    runs = {"old": HALF, "soft": np.float32(0.9 * HALF), "noisy": 0.8 * HALF + 0.1 * noise}
+    runs |= {"soft": runs["soft"] + np.float32(0.2 * ELSEWHERE), "logits": 9 * HALF - 4 - noise}
+    write_tree(tmp_path / "study", plain(P1={}, P2={}))
+    write_tree(tmp_path, {f"runs/{name}/P{n}": runs[name] for name in runs for n in (1, 2)})
+    named = [word for name in runs for word in ("--predictions", f"runs/{name}")]
+    rows = json.loads(run("evaluate", "study", *named, "--format", "json", cwd=tmp_path).stdout)
+    assert {row["method"]: (row["dice"], bool(row["pr_auc"])) for row in rows} == {
+        "old": (0.5, False),
+        "soft": (0.5, True),
+        "noisy": (0.5, True),
+        "logits": (None, False),
+    }
