@@ -131,7 +131,8 @@ def next_due(session: Session, limit: int, busy: Sequence[str], *, slow: bool) -
     """Return those that someone waits for, longest first; then the rest in their order."""
     query = select(Case).where(_is_due(slow), ~among(Case.id, busy))
     ready = query.where(~Case.due) if slow else query
-    return session.scalars(ready.order_by(Case.priority.desc()).limit(limit)).all()
+    order = (Case.priority.desc(), Case.sort_key)[: 1 + slow]
+    return session.scalars(ready.order_by(*order).limit(limit)).all()
 
 
 def count_due(session: Session, ids: Sequence[str] | None = None, *, slow: bool = False) -> int:

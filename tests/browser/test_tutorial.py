@@ -93,7 +93,7 @@ def draw_pictures(pictures):
         for name, (case, method) in MASKS.items():
             reply = server.api().get(f"/cases/simulated-{case}/overlay.png?method={method}")
             sheet = Image.open(io.BytesIO(reply.content)).convert("RGB")
-            planes = sheet.crop((0, 0, sheet.width, sheet.height * 45 // 100))
+            planes = sheet.crop((0, 0, sheet.width, sheet.height * 42 // 100))
             planes.thumbnail((800, 800))
             planes.save(pictures / f"mask-{name}.jpg", quality=85)
         follow(page, shoot)

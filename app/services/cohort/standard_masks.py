@@ -14,6 +14,8 @@ from ...imaging.packing import unpack_mask
 from ...pipeline.stages import NORMALISE, REGISTER, TO_STANDARD_SPACE
 from ..preparation.queue import CaseQueue
 
+_HURRIED_AT_ONCE = 200
+
 
 @dataclass(frozen=True)
 class StandardMasks:
@@ -30,6 +32,9 @@ class StandardMasks:
         if not (is_there := self.queue.anatomy.has(location.file)):
             self.queue.run_again(case, NORMALISE)
         return is_there
+
+    def hurry(self, ids: Sequence[str]) -> None:
+        self.queue.hurry_unfinished(ids[:_HURRIED_AT_ONCE], TO_STANDARD_SPACE)
 
     def wait_for(self, ids: Sequence[str]) -> None:
         self.queue.wait_briefly(ids, TO_STANDARD_SPACE)

@@ -87,7 +87,7 @@ class CaseQueue:
         with self.db.read() as session:
             found = cases.get_many(session, ids).values()
         left = [c for c in found if c.due or not all(c.current_run(s.name) for s in stages)]
-        if behind := [case.id for case in left if case.priority <= 0]:
+        if behind := [case.id for case in left if case.priority < 1]:
             with self.db.write() as session:
                 cases.hurry(session, behind)
             self.work_arrived.set()

@@ -76,7 +76,9 @@ class Recorder:
                 if case is None or any(case.keys.get(name) != ran[name].key for name in ran):
                     continue
                 before = self._files_of(case)
-                case.runs, case.priority = case.runs | ran, 0
+                # Whoever waits for this case may want more than the stages that go first.
+                goes_on = all(stage.goes_first for stage in outcome.order.task.stages)
+                case.runs, case.priority = case.runs | ran, case.priority / 2 if goes_on else 0
                 replaced |= before - self._files_of(case)
                 self.queue.update(case)
                 for result in _results(outcome):

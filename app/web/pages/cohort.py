@@ -19,6 +19,7 @@ _REGISTRATIONS_PER_PAGE = 20
 def cohort(frame: CurrentFrame, by: Text = "", atlas: AtlasId = None) -> Response:
     overview, kept = frame.study.cohort, frame.study.atlases.kept()
     members = overview.members(frame.user)
+    frame.study.standard_masks.hurry(members.waiting)
     chosen = next((own for own in kept if own.id == atlas), kept[0] if kept else None)
     return frame.show(
         "cohort",
