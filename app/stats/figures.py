@@ -25,13 +25,15 @@ _MOST_MARKS = 10  # as many as five methods can need
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
 _SIDE_COLOURS = ("#2b4a6f", "#a9c3de", "#d9a441", "#8a8a8a")
 _MILLIMETRES = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200])
+_BRACKETS = (
+    " Brackets join methods that differ by Wilcoxon's test after correction, if ten pairs or "
+    "fewer do: * p < 0.05, ** p < 0.01, *** p < 0.001."
+)
 _WORDS = {
     "violins": (
         "Each metric, by method",
         "Each point is a case. The bar is the median, and the line spans the quartiles. "
-        "Distances are spaced as log(1 + mm); an empty mask has none, and no precision. "
-        "Brackets join methods that differ by Wilcoxon's test after correction, if ten pairs or "
-        "fewer do: * p < 0.05, ** p < 0.01, *** p < 0.001.",
+        "Distances are spaced as log(1 + mm); an empty mask has none, and no precision.",
     ),
     "dice_histogram": ("Dice, by hemisphere", "Cases are stacked by the side of their lesion."),
     "least_distances": (
@@ -57,7 +59,8 @@ def charts(
             figure = Figure(layout="constrained")
             if data := getattr(drawer, key)(figure):
                 letter_panels(figure)
-                drawn[key] = Chart(title, caption, encode(figure, encoding), data)
+                marks = _BRACKETS if key == "violins" and len(cohort.methods) > 1 else ""
+                drawn[key] = Chart(title, caption + marks, encode(figure, encoding), data)
     return drawn
 
 
@@ -104,7 +107,7 @@ class _Drawer:
                 axes.set_ylim(-0.03, 1.03)
             places = {cohort.methods[at]: place for place, at in enumerate(shown)}
             differing = (
-                row for row in tests if row["metric"] == metric and (row["p"] or 1) < ALPHA
+                r for r in tests if r["metric"] == metric and r["p"] is not None and r["p"] < ALPHA
             )
             _mark(axes, [(*sorted((places[r["a"]], places[r["b"]])), r["p"]) for r in differing])
         return data
@@ -246,18 +249,16 @@ def _mark(axes: Any, pairs: list[tuple[Any, ...]]) -> None:
     """Join the methods that differ with brackets, above the data. Too many would hide them."""
     if not 0 < len(pairs) <= _MOST_MARKS:
         return
-    (low, top), ticks = axes.get_ylim(), axes.get_yticks()
+    low, top = axes.get_ylim()
+    ticks = zip(axes.get_yticks(), axes.get_yticklabels(), strict=True)
+    within = {tick: label.get_text() for tick, label in ticks if low <= tick <= top}
     step = 0.085 * (top - low)
     for level, (left, right, p) in enumerate(sorted(pairs, key=lambda own: own[1] - own[0]), 1):
         y = top + (level - 0.5) * step
         axes.plot([left, left, right, right], [y - step / 4, y, y, y - step / 4], "k", lw=0.6)
         stars = "*" * sum(p < limit for limit in (ALPHA, 0.01, 0.001))
         axes.text((left + right) / 2, y + step / 6, stars, ha="center", va="center", size=8)
-    labels = [label.get_text() for label in axes.get_yticklabels()]
-    within = [
-        (tick, label) for tick, label in zip(ticks, labels, strict=True) if low <= tick <= top
-    ]
-    axes.set_yticks(*zip(*within, strict=True))
+    axes.set_yticks(list(within), list(within.values()))
     axes.set_ylim(low, top + (len(pairs) + 0.3) * step)
     axes.spines["left"].set_bounds(low, top)
 

@@ -1,6 +1,8 @@
 """The web application for one study."""
 
-from fastapi import APIRouter, Depends, FastAPI
+from typing import Any
+
+from fastapi import Depends, FastAPI
 from pydantic import BaseModel
 
 from .. import __version__
@@ -62,16 +64,14 @@ def create_app(opened: Study, address: Address | None = None) -> FastAPI:
     )
     app.state.study, app.state.address = opened, address or Address()
 
-    # Whatever is added to this router needs a sign-in or a token, without asking for it.
-    private = APIRouter(dependencies=[Depends(signed_in)])
+    # FastAPI builds a route on its first use, but only in a router that is included with a prefix.
+    private = [Depends(signed_in)]
     problem = {"model": Problem, "description": "Refused, with the cause in words"}
-    for resource in _RESOURCES:
-        private.include_router(
-            resource.router, prefix="/api/v1", responses={"4XX": problem, 503: problem}
-        )
+    problems: dict[int | str, dict[str, Any]] = {"4XX": problem, 503: problem}
+    for own in _RESOURCES:
+        app.include_router(own.router, prefix="/api/v1", dependencies=private, responses=problems)
     for pages in (reviewing, results_pages, cohort_pages, model_pages, study_pages, manual):
-        private.include_router(pages.router, include_in_schema=False)
-    app.include_router(private)
+        app.include_router(pages.router, dependencies=private, include_in_schema=False)
     app.include_router(signin.router, include_in_schema=False)
     assets.add_to(app)
 

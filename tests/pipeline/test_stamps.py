@@ -32,7 +32,8 @@ def test_a_change_to_one_input_changes_the_key_of_the_stage_that_declares_it(tmp
     roots = Roots(tmp_path, tmp_path)
     before = stamp(CASE, roots, STAGES)
     (tmp_path / name).write_text("new")
-    changed = replace(CASE, **{name: "other"}) if isinstance(getattr(CASE, name), str) else CASE
+    value = getattr(CASE, name)
+    changed = replace(CASE, **{name: value * 2}) if isinstance(value, str | float) else CASE
     after = stamp(changed, roots, STAGES)
     assert [stage for stage in INPUTS if before.stages[stage] != after.stages[stage]] == [name]
     assert before.case != after.case

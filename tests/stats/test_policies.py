@@ -188,3 +188,13 @@ def test_infinite_distances_lose_and_rows_that_sum_up_are_left_out(tmp_path):
     ranks = under_policy(table, "all")["ranking"].rows
     assert [(row["method"], row["overall"]) for row in ranks] == [("good", 1), ("bad", 2)]
     assert (len(table.cases), "Mean, SD" in told[0]) == (9, True)
+
+
+@pytest.mark.parametrize("spread", [0.001, 1, 30])
+def test_methods_that_differ_get_brackets_whatever_the_axes(spread):
+    def mask(case, step):
+        far = 1 + spread * (case + 1) * step
+        return ("good", {"dice": 0.9 - step * (case + 1) / 60, "hd_mm": far, "volume_mm3": far})
+
+    cases = [[mask(case, step) for step in (1, 2, 3)] for case in range(12)]
+    assert figures.charts(cohort(cases), "all", None)["violins"].content.count(b"**") == 6

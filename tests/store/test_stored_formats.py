@@ -20,8 +20,8 @@ from tests.support.servers import run
 
 FIXTURES = PROJECT / "tests/fixtures"
 FORMATS = sorted(path.stem.removeprefix("format-") for path in FIXTURES.glob("format-*.zip"))
-# Not stored by people: what names a cached picture, and how a method is drawn.
-REDRAWN = {"picture", "colour", "tag"}
+# Not stored by people: how things are drawn, and what the slow stages find in their own time.
+REDRAWN = {"picture", "colour", "tag", "placement", "fit", "no_opinion"}
 
 
 def unpack(number, folder):

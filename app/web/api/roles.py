@@ -42,6 +42,6 @@ def change_roles(study: CurrentStudy, user: CurrentUser, body: RoleChanges) -> C
 
 
 @router.get("/thumbnail.jpg")
-def get_thumbnail(study: CurrentStudy, user: CurrentUser, series: str) -> Response:
+def get_thumbnail(study: CurrentStudy, user: CurrentUser, series: str = "") -> Response:
     """One slice of a series' example file."""
     return Response(thumbnail(study.db, study.roots, user, series), media_type="image/jpeg")

@@ -21,6 +21,8 @@ from tests.support.images import image, write_tree
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished, run
 
+pytestmark = pytest.mark.xdist_group("cohort")  # so that the cohort is registered once
+
 LESIONS = {"a": ball(LEFT, 22), "b": ball((-38, -5, 22), 14), "c": ball(RIGHT, 12)}
 FACTS = "case,sex,age\na,F,60\nb,M,70\nc,F,50\nd,M,\ne,F,80\n"
 

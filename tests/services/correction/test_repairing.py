@@ -128,7 +128,8 @@ def test_a_recipe_that_cannot_work_says_why(lab, change, status, cause):
 
 def test_a_recipe_from_the_command_line(new_lab):
     new_lab.open(plain(a={"m": CUBE | SPECK}, b={"m": HALF})).close()
-    study = new_lab.folder, "--state", new_lab.state
+    study = [new_lab.folder, "--state", new_lab.state]
+    study += ["--database", new_lab.database] if new_lab.database else []
 
     def methods():
         return [
