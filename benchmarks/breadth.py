@@ -17,10 +17,12 @@ from tests.support.servers import Server
 
 def run(work: Path) -> None:
     cases = dict(_cases(work))
-    rows = []
+    rows, huge = [], cases["A lesion of 860 mL"]
+    for _ in range(5):  # `compare` is timed as within a study, with the distance kernel loaded
+        lesionqc.compare(huge / "expert.nii.gz", others.masks_of(huge)[0])
     for name, case in cases.items():
         expert, mask = case / "expert.nii.gz", others.masks_of(case)[0]
-        threshold = 0.5 if case.name == "probabilities" else None
+        threshold = 0.5 if case.name == "soft" else None
         ours, theirs = (
             milliseconds(score, 3, time.process_time)
             for score in (
@@ -114,7 +116,7 @@ def _cases(work: Path) -> Iterator[tuple[str, Path]]:
     cohort.save(speckled / "m.nii.gz", spots | lesion, affine)
     yield "10,000 clusters", speckled
 
-    soft = write("probabilities", scan, lesion, affine, ())
+    soft = write("soft", scan, lesion, affine, ())
     noise = np.random.default_rng(0).random(lesion.shape, np.float32) * 0.02 * (scan > 0)
     cohort.save(
         soft / "m.nii.gz", ndimage.gaussian_filter(lesion * np.float32(0.97), 2) + noise, affine

@@ -162,7 +162,7 @@ def _stages(study: Path, cases: list[Path]) -> dict[str, float]:
         styles = [
             MaskStyle(name, name, colour_at(n), str(n)) for n, name in enumerate(layers.masks)
         ]
-        encode(draw_sheet(layers, styles, View()), "jpg")
+        encode(draw_sheet({"": layers}, styles, View()), "jpg")
 
     for turn, case in enumerate((files[folder.name] for folder in (*cases[:10], *cases)), -9):
         loaded, reading = timed(load_case, case, study.joinpath)

@@ -9,7 +9,7 @@ from ..core.case import TOLERANCE_MM
 from ..core.errors import InputError
 from ..core.words import NO_MASK
 from .options import Format
-from .output import mask_table, write
+from .output import mask_table, write, write_rows
 
 
 def compare(
@@ -25,7 +25,6 @@ def compare(
     """Score loose masks against an expert's. Needs no study."""
     from ..services.cases.mask_row import COLUMNS
     from ..services.cases.standalone import compare_many
-    from ..tables.write import as_csv, as_json
 
     rows = compare_many(
         expert, masks, threshold=threshold, same_space=same_space, tolerance_mm=tolerance
@@ -33,6 +32,6 @@ def compare(
     if kind == "table":
         write(mask_table(rows))
     else:
-        write(as_csv(COLUMNS, map(vars, rows)) if kind == "csv" else as_json(map(vars, rows)))
+        write_rows(COLUMNS, map(vars, rows), kind)
     if failed := [row.problem or "" for row in rows if row.status in NO_MASK]:
         raise InputError("; ".join(failed))

@@ -1,15 +1,33 @@
 """Arguments that several commands share."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ..core.errors import InputError
 
+
+def _spare_inputs(context: Context, out: Path | None) -> Path | None:
+    """Refuse to write over a table that the command reads. Its arguments are eager, so known."""
+    if out is None or not out.is_file():
+        return out
+    from ..discovery.case_facts import STUDY_TABLE
+
+    study, table = context.params.get("study"), context.params.get("table")
+    is_facts = study and STUDY_TABLE.fullmatch(os.path.relpath(out, study).replace(os.sep, "/"))
+    if is_facts or (table and out.resolve() == Path(table).resolve()):
+        raise InputError(f"{out} is a table that this command reads; give --out another name")
+    return out
+
+
 Folder = Annotated[
-    Path, Argument(metavar="STUDY", help="A folder of scans and masks.", show_default=False)
+    Path,
+    Argument(
+        metavar="STUDY", help="A folder of scans and masks.", show_default=False, is_eager=True
+    ),
 ]
 State = Annotated[
     Path | None,
@@ -42,7 +60,14 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Prepare cases on this Dask cluster.")
 ]
 Out = Annotated[
-    Path | None, Option("--out", "-o", metavar="FILE", help="Write here, not to standard output.")
+    Path | None,
+    Option(
+        "--out",
+        "-o",
+        metavar="FILE",
+        callback=_spare_inputs,
+        help="Write here, not to standard output.",
+    ),
 ]
 VerdictFilter = Annotated[
     str,
@@ -65,7 +90,10 @@ _BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "id
 def format_of(kind: RowsFormat | None, out: Path | None) -> RowsFormat:
     if kind == "xlsx" and out is None and sys.stdout.isatty():
         raise InputError("xlsx is not text; name a file with --out")
-    return kind or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
+    suffix = out.suffix.lower() if out else ""
+    if not kind and suffix and suffix not in _BY_SUFFIX:
+        raise InputError(f"{suffix} files cannot be written; use .csv, .xlsx, .json or --format")
+    return kind or _BY_SUFFIX.get(suffix, "table")
 
 
 def places(scans: Scans, tracings: Tracings, predictions: Predictions) -> dict[str, list[Path]]:

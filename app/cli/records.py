@@ -94,6 +94,8 @@ def history(study: Folder, out: Out = None, state: State = None, database: Datab
     from ..services.reporting.exports import export_history
     from ..services.workspace.opening import Workspace
 
+    if out and out.suffix.lower() in (".xlsx", ".json"):
+        raise InputError("the history is written as CSV; give --out a name that ends in .csv")
     with Workspace.open(study, state, None, database) as opened:
         write(export_history(opened.db, AT_THE_TERMINAL), out)
 

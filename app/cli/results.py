@@ -29,7 +29,7 @@ from .options import (
     format_of,
     places,
 )
-from .output import as_table, mask_table, say, write
+from .output import as_table, mask_table, say, write, write_rows
 from .preparing import prepared
 
 if TYPE_CHECKING:
@@ -94,7 +94,9 @@ def export(
 
 
 def stats(
-    table: Annotated[Path, Argument(help="CSV, TSV or xlsx, with case, method and any metrics.")],
+    table: Annotated[
+        Path, Argument(help="CSV, TSV or xlsx, with case, method and any metrics.", is_eager=True)
+    ],
     kind: TableFormat = None,
     policy: Annotated[
         Policy, Option(help="Others than all need a verdict or suggestion column.")
@@ -111,7 +113,7 @@ def stats(
     """The statistics of any table of mask rows."""
     from ..services.reporting.outside_table import evaluate_table
     from ..stats.evaluation import TEST_COLUMNS, as_test_rows
-    from ..tables.write import as_csv, as_json, tables_as_xlsx
+    from ..tables.write import tables_as_xlsx
 
     chosen = format_of(kind, out)
     in_full = chosen not in ("csv", "json") or only is not None
@@ -127,7 +129,7 @@ def stats(
     elif chosen in ("csv", "json"):
         rows = tables[only].rows if only else as_test_rows(table.name, tables)
         columns = list(tables[only].columns if only else TEST_COLUMNS)
-        write(as_csv(columns, rows) if chosen == "csv" else as_json(rows), out)
+        write_rows(columns, rows, chosen, out)
     else:
         write(_as_text(sentence, tables, ("wilcoxon", "best_worst", "intervals", only)), out)
 

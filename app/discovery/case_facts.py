@@ -15,7 +15,7 @@ from .settings import FactsSettings
 from .sidecars import read_json
 from .walk import Listing, stem_of
 
-_STUDY_TABLE = re.compile(
+STUDY_TABLE = re.compile(
     r"(rawdata/)?(participants|facts|cases|subjects|metadata|demographics)\.\w+", re.I
 )
 _CASE_FILE = re.compile(
@@ -45,7 +45,7 @@ def gather_facts(
         problems.append(f"The table of facts is not used: {error}")
     paths = [*listing.tables, *listing.sidecars]
     own_files = [
-        path for path in paths if _CASE_FILE.fullmatch(path) and not _STUDY_TABLE.fullmatch(path)
+        path for path in paths if _CASE_FILE.fullmatch(path) and not STUDY_TABLE.fullmatch(path)
     ]
     found = list(_of_scanners(roots, listing, cases))
     owner = finder() if own_files else None
@@ -69,7 +69,7 @@ def gather_facts(
 def _of_the_table(
     roots: Roots, listing: Listing, own: FactsSettings, cases: Mapping[str, CaseFiles]
 ) -> Facts:
-    found = [own.table] if own.table else sorted(filter(_STUDY_TABLE.fullmatch, listing.tables))
+    found = [own.table] if own.table else sorted(filter(STUDY_TABLE.fullmatch, listing.tables))
     if not found:
         return Facts()
     if len(found) > 1:

@@ -1,6 +1,6 @@
 """What a few of a series' files hold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -51,10 +51,6 @@ class Prober:
             except LesionQCError:
                 self._read[path] = Content("unread")
         return self._read[path]
-
-    def first_read(self, paths: Sequence[str]) -> Content:
-        contents = (self.content(path) for path in paths[:3])
-        return next((one for one in contents if one.kind != "unread"), Content("unread"))
 
 
 def describe(volume: Volume) -> Content:

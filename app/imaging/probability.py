@@ -21,7 +21,7 @@ class ProbabilityMap:
 
     @classmethod
     def of(cls, start: Array, values: Array, grid: Grid) -> Self:
-        """Percentages and 8-bit values are scaled to run from 0 to 1."""
+        """Scale percentages and 8-bit values to run from 0 to 1, where it is plain which it is."""
         is_8_bit, values = values.dtype == np.uint8, values.astype(np.float32, copy=False)
         if not np.isfinite(top := values.max(initial=0)):
             top = (values := np.nan_to_num(values)).max(initial=0)
@@ -30,7 +30,12 @@ class ProbabilityMap:
             raise UnreadableError(f"holds values from {span}, and not probabilities")
         if top <= (1 if is_8_bit else 2):
             return cls(values, start, grid)
-        return cls(values / (255 if is_8_bit or top > 100.1 else 100), start, grid)
+        if top < 99.9:
+            raise UnreadableError(
+                f"has values up to {top:g}, which may be out of 100 or out of 255; "
+                "save it with values from 0 to 1"
+            )
+        return cls(values / (255 if top > 100.1 else 100), start, grid)
 
     def above(self, threshold: float) -> Mask:
         return Mask.of(self.values > threshold, self.grid, self.start)

@@ -121,13 +121,6 @@ class Shape:
     def dice_with(self, other: "Shape") -> float:
         return dice(int(self.shared_with(other).sum()), self.mask.count, other.mask.count)
 
-    def lesions_of(self, points: Array) -> Array:
-        """The lesion that holds each of the mask's given voxels."""
-        index = np.ravel_multi_index(
-            (points - self.mask.start + 1).T, self._padded.shape, order="F"
-        )
-        return self._lesions_at(np.asarray(index))
-
     def lesion(self, number: int) -> Mask:
         return self.lesions(np.arange(len(self.sizes)) == number)
 
@@ -173,9 +166,6 @@ class Shape:
             inner[step:] &= flat[:-step]
             inner[:-step] &= flat[step:]
         return np.flatnonzero(np.logical_xor(flat, inner, out=inner))
-
-    def _lesions_at(self, index: Array) -> Array:
-        return np.asarray(self._run_lesions[np.searchsorted(self._runs[0], index, "right") - 1])
 
     def _points(self, index: Array) -> Array:
         nx, ny, _ = self._padded.shape

@@ -230,7 +230,7 @@ const KEYS = {
     { keys: ["?"], words: "This sheet", run: () => $("#help").showModal() },
   ],
   Correcting: [
-    { keys: ["c"], words: "Correct the mask just flagged, or the selected one", run: startCorrecting, when: reviewing },
+    { keys: ["c"], words: "Open the case's correction, or start one from a mask", run: startCorrecting, when: reviewing },
     ...correction.KEYS,
     { keys: ["Escape"], words: "Back to the screenshot", run: viewer.close, when: viewer.isOpen },
   ],

@@ -83,6 +83,8 @@ def test_compare_needs_no_study(study):
         ("compare study/c/beta.nii.gz study/a/beta.nii.gz", "beta.nii.gz is not a NIfTI image"),
         ("export study --verdict bad", "verdict 'bad' is not known; use unreviewed"),
         ("stats gone.csv", "gone.csv cannot be read"),
+        ("export study --out rows.tsv", ".tsv files cannot be written"),
+        ("history study --out past.xlsx", "written as CSV"),
         ("restore study gone.zip", "gone.zip"),
         ("evaluate study --database mysql://x", "postgresql://"),
         ("demo study", "holds other files"),
@@ -167,3 +169,11 @@ def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(stud
     masks = [study / "a/beta.nii.gz"] * 40
     assert "0.500" in run("compare", study / "a/expert.nii.gz", *masks, command=command).stdout
     assert run("roles", study, "--set", "beta=ignored", command=command).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["stats study/facts.csv", "export study", "cohort study"])
+def test_no_command_writes_over_a_table_that_it_reads(study, command):
+    (table := study / "facts.csv").write_text(kept := "case,method,dice\na,m,0.5\n")
+    verb, source = command.split()
+    done = run(verb, "--out", table, source, cwd=study.parent, check=False)
+    assert ("this command reads" in done.stderr, table.read_text()) == (True, kept)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn.metrics import auc, precision_recall_curve
 
-from lesionqc import compare
+from lesionqc import LesionQCError, compare
 from lesionqc.core.tuning import LEAST_ML, THRESHOLDS, TUNED
 from lesionqc.imaging.consensus import majority, staple
 from lesionqc.imaging.grid import Grid
@@ -98,3 +98,13 @@ def test_empty_masks_and_the_tolerance():
     assert (
         compare(*shifted)["surface_dice"] < compare(*shifted, tolerance_mm=2)["surface_dice"] == 1
     )
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int16, np.float32])
+def test_the_scale_of_a_map_is_plain_or_it_is_refused(kind):
+    def fifth_of(top):
+        return as_map(np.array([[[top / 5, top]]], kind)).values.ravel()
+
+    assert [*fifth_of(100), *fifth_of(255)] == pytest.approx([0.2, 1] * 2)
+    with pytest.raises(LesionQCError, match="out of 100 or out of 255"):
+        fifth_of(90)

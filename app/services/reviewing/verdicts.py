@@ -221,7 +221,7 @@ class _Checker:
                 f"{name} is {mask.assessment.status}, so there is nothing to review"
             )
         if change.version not in (None, version):
-            raise ConflictError(f"{name} has changed since you saw it; look at it again")
+            raise ConflictError(f"{name} changed after you saw it; look at it again")
 
         latest = latest_reviews(self._history[mask.case, mask.method], version)
         own = [r.judgement for r in latest if r.user_id == self._user.id and not r.decision]

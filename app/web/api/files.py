@@ -46,7 +46,7 @@ class ImportOptions(Body):
 async def upload_correction(
     request: Request, study: CurrentStudy, user: CurrentUser, case: Name, revision: Revision = None
 ) -> JobRow:
-    """Add a NIfTI or NRRD mask as the new version of the case's correction."""
+    """Add a NIfTI, NRRD or MetaImage mask as the new version of the case's correction."""
     user.require("reviewer")  # before taking in its bytes
     async with _received(request, study.roots.state) as upload:
         await run_in_threadpool(study.corrections.upload, user, case, upload, revision)
@@ -62,7 +62,7 @@ async def upload_mask(
     method: Name,
     revision: Revision = None,
 ) -> JobRow:
-    """Add a NIfTI or NRRD mask: a method's, or `expert`, which may start a case."""
+    """Add a NIfTI, NRRD or MetaImage mask: a method's, or `expert`, which may start a case."""
     user.require("lead")
     async with _received(request, study.roots.state) as upload:
         await run_in_threadpool(study.uploads.add, user, case, method, upload, revision)

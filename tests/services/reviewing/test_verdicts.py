@@ -81,7 +81,7 @@ def test_a_verdict_on_a_mask_that_has_changed_unnoticed_is_refused(lab):
     old = path.stat()
     os.utime(save(path, HALF), ns=(old.st_atime_ns, old.st_mtime_ns))
     reply = lab.api.put("/cases/a/masks/alpha/review", json={"verdict": "pass", "version": seen})
-    assert "has changed since you saw it" in refused(reply, 409)
+    assert "changed after you saw it" in refused(reply, 409)
 
 
 def test_approval_queues_one_job_per_case_and_moves_the_mask_into_the_approved_results(lab):
