@@ -93,6 +93,8 @@ def tune(
                     *(_shown(end, metric) for end in found.gain_interval)
                 )
             )
+        if not found.helps:
+            say("Nothing shows that this setting helps on new subjects, so keep 0.5.")
         if save:
             wait_for_masks(
                 opened, opened.study.recipes.start(user, recipe_of(found, method), Selection())
@@ -139,7 +141,7 @@ def versus(
         f"Worse in {len(found.worse):,}: {listed(found.worse)}",
     ]
     write_json(asdict(found)) if kind == "json" else write(
-        f"{line.rstrip(': ')}\n".encode() for line in lines
+        f"{line.rstrip(': ')}\n".encode() for line in lines if found.cases
     )
     if found.regression:
         say(f"{new} is a regression: {found.regression}.")

@@ -105,7 +105,9 @@ class CaseFiles:
     @property
     def experts(self) -> dict[str, Source]:
         """Each person's mask, by their name."""
-        own = (self.expert.raters or (self.expert,)) if self.expert else ()
+        under_review = (source for source in self.masks.values() if source.kind == "expert")
+        chosen = self.expert or next(under_review, None)
+        own = (chosen.raters or (chosen,)) if chosen else ()
         return {source.name or "expert": source for source in own} | self.other_experts
 
     @property

@@ -18,7 +18,8 @@ def agreements(
     case: CaseFiles, loaded: LoadedCase, locate: Locate
 ) -> tuple[list[Agreement], list[str]]:
     """Return them, and what is wrong with any expert's file."""
-    if len(case.experts) < 2 or loaded.scene is None or EXPERT not in loaded.in_space:
+    is_unusable = case.expert and EXPERT not in loaded.in_space
+    if len(case.experts) < 2 or loaded.scene is None or is_unusable:
         return [], []
     experts, problems, grid = {}, [], loaded.scene.grid
     for name, source in sorted(case.experts.items()):
@@ -32,7 +33,7 @@ def agreements(
     for (first, one), (second, other) in combinations(experts.items(), 2):
         own = score(one, other, tolerance_mm=case.tolerance_mm).metrics
         found.append(Agreement(first, second, True, own.dice, own.hd95_mm, own.lesion_f1_matched))
-    for method in (key for key in loaded.in_space if key != EXPERT):
+    for method in (key for key in loaded.in_space if case.expert and key != EXPERT):
         if KINDS[loaded.masks[method].kind].scored:
             shape = loaded.scored_shape(method)
             found += [

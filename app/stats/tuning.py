@@ -25,6 +25,7 @@ class Tuning:
     best: float  # at the chosen setting, on the very cases that chose it
     cross_validated: float | None  # each case at the setting that other subjects chose
     gain_interval: list[float] | None  # of that over the usual
+    helps: bool  # whether that change is for the better
     grid: list[dict[str, float]]  # each setting, with the mean of every metric
 
 
@@ -54,6 +55,7 @@ def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
         }
         for (row, column), own in zip(places, means, strict=True)
     ]
+    change = 0 if held_out is None else float((held_out - values[:, usual]).mean())
     return Tuning(
         metric,
         len(values),
@@ -64,5 +66,6 @@ def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
         float(values[:, best].mean()),
         None if held_out is None else float(held_out.mean()),
         None if held_out is None else mean_interval(held_out - values[:, usual], people),
+        change > 0 if METRICS[metric].better == "higher" else change < 0,
         grid,
     )

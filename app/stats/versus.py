@@ -67,7 +67,8 @@ def versus(cohort: Cohort, new: str, old: str, metric: str, margin: float = 0) -
     )
     # With too few people for an interval, the mean has to decide.
     at_best = max(sign * end for end in interval) if interval else mean(gains) or 0
-    why = f"it is worse by at least {-at_best:.3g}" if at_best < -margin else None
+    amount = f"at least {-at_best:.3g}" if interval else f"{-at_best:.3g} on average, in few people"
+    why = f"it is worse by {amount}" if at_best < -margin else None
     loss = -(mean(gains) or 0)
     if not why and loss > max(margin, _NOTABLE_SHARE * abs(mean(then) or 0)):
         why = f"its mean is worse by {loss:.3g}, although chance could explain that"

@@ -36,7 +36,7 @@ export function drawAnatomy(view, selected) {
   const { fit } = view, canCheck = view.has_scan && view.placement !== "impossible";
   const shown = regions.found.filter((one) => ["expert", selected].includes(one.method) && Object.keys(one.regions ?? {}).length);
   redraw($("#anatomy"),
-    view.has_scan && h("p.quiet", {}, `Registration: ${WORDS[view.placement]}${fit?.score == null ? "" : `, fit ${fit.score.toFixed(2)}`}. `,
+    view.has_scan && h("p.quiet", {}, `Registration: ${WORDS[view.placement]}${fit?.score == null || view.placement === "waiting" ? "" : `, fit ${fit.score.toFixed(2)}`}. `,
       canCheck ? h("button.plain", { onclick: () => checkRegistration(view.case) }, "Check it") : `${sentence(fit?.problem ?? "")}.`),
     canCheck && h("p.quiet", {}, view.no_opinion ? `No second opinion or detection: ${view.no_opinion}.` : h("button.plain", { value: "abnormal", title: "Key ;" }, "Show what looks abnormal")),
     shown.map(({ label, regions: shares }) => h("p.quiet", {}, h("strong", {}, `${label}: `),

@@ -156,7 +156,7 @@ def test_a_lead_answers_a_question_on_the_study_page(serve, visit):
     server = serve(plain(**dict.fromkeys(["P1", "P2", "P3"], masks)))
     page = visit(server.link)
     slow_link(page)
-    page.get_by_role("button", name="Score against these").click(delay=100)
+    page.get_by_role("button", name="An expert drew them").click(delay=100)
     expect(page.locator("#roles-preview")).to_contain_text("scan 3, expert 3, LINDA 3")
     page.get_by_role("button", name="Apply").dblclick(delay=80)
     expect(page.locator("#roles h2")).to_have_text("How the folder is read")

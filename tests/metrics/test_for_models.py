@@ -75,6 +75,8 @@ def test_cross_validation_finds_no_gain_in_noise_and_a_real_one_in_full():
     twice[:, 3, 2] += 0.3
     found = tune(twice, list(subjects), "dice")
     assert (found.threshold, found.least_ml, found.cross_validated) == (0.2, 0.03, found.best)
+    assert found.helps
+    assert not tune(twice[:1], ["alone"], "dice").helps
 
 
 @pytest.mark.parametrize("raters", [2, 3, 5])

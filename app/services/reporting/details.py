@@ -44,7 +44,7 @@ class Details:
         """Return all scored cases of a method, if it has a probability map in any."""
         if not self.scored_cases(user, method, "pr_auc"):
             raise InputError(
-                f"{method} has no probability map that lies in the space of an expert's mask"
+                f"{method} has no probability map, or none that can be scored against an expert"
             )
         return self.scored_cases(user, method)
 

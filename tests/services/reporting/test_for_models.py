@@ -128,3 +128,14 @@ def test_each_folder_of_predictions_is_a_method_of_its_own(tmp_path):
         "noisy": (0.5, True),
         "logits": (None, False),
     }
+
+
+def test_two_experts_are_compared_in_a_study_without_methods(new_lab):
+    drawn = {"expert": None, "expert1": CUBE, "expert2": HALF}
+    lab = new_lab.open(plain(a=drawn, b=drawn))
+    ok(lab.api.patch("/roles", json={"changes": [{"series": "expert1", "role": "expert"}]}))
+    lab.change()
+    first = ok(lab.api.get("/results"))["tables"]["expert_agreement"]["rows"][0]
+    assert (first["a"], first["b"], first["n"], first["mean"]) == ("expert1", "expert2", 2, 0.5)
+    for page in ("results", "api/v1/report.html"):
+        assert "Agreement between experts" in lab.page(page).text
