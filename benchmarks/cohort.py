@@ -143,6 +143,8 @@ def other_cohorts(work: Path) -> Iterator[tuple[str, Path]]:
 
     for number, file in enumerate(lesion_files("acute")):
         own = nib.load(file)
+        if voxels(file).sum() * abs(np.linalg.det(own.affine)) > 500_000:
+            continue  # widened, it would fill the brain, and lesionqc would question it
         thick = own.affine @ np.diag([1, 1, 5, 1])
         lesion = ndimage.maximum_filter1d(voxels(file), 5)[:, :, ::5]
         under = ndimage.affine_transform(

@@ -1,5 +1,6 @@
 """What a larger study costs: scanning, requests, memory and the next case in a browser."""
 
+import gc
 import os
 import statistics
 import subprocess
@@ -44,6 +45,7 @@ def run(work: Path) -> None:
     studies = {
         count: cohort.repeat(source, work / str(count), count) for count in (100, 1000, 10_000)
     }
+    gc.set_threshold(100_000)  # as the command does
     bare, ours = (
         milliseconds(lambda: _bare_walk(studies[10_000]), 5),
         milliseconds(lambda: scan(studies[10_000]), 5),
@@ -120,7 +122,7 @@ def _next_case(server: Server, browser: object) -> list[float]:
         page.wait_for_selector("#picture img")
         page.wait_for_timeout(_LOOKING_MS)
         page.evaluate(f"() => {{ window.painted = ({_FROM_KEY})(); }}")
-        page.keyboard.press("j" if page.locator("text=Barely touches").count() else "Enter")
+        page.keyboard.press("j")
         from_key.append(page.evaluate("window.painted"))
         sources.append(page.get_attribute("#picture img", "src"))
 
