@@ -125,6 +125,6 @@ def _cases(work: Path) -> Iterator[tuple[str, Path]]:
 
     fine = [values.repeat(2, 0).repeat(2, 1).repeat(2, 2) for values in (scan, lesion)]
     yield "0.5 mm", write("fine", *fine, affine @ np.diag([0.5, 0.5, 0.5, 1]))
-    yield "Ten methods", write("ten", scan, lesion, affine, tuple(f"m{n}" for n in range(10)))
+    yield "Ten methods", write("ten", scan, lesion, affine, tuple("abcdefghij"))
     cubed = [np.pad(v, [(0, 256 - n) for n in v.shape]) for v in (scan.astype(np.float32), lesion)]
     yield "256³, five masks", write("cubed", *cubed, affine, tuple("abcde"))
