@@ -27,7 +27,7 @@ def drop_rejection(session: Session, case: str) -> None:
 def fits(session: Session) -> list[tuple[str, Placement, Fit | None]]:
     """Return them for every case that is not excluded."""
     query = select(Case.id, Case.placement, Case.fit).where(PRESENT, Case.excluded.is_(None))
-    return list(session.execute(query.order_by(Case.sort_key)).tuples())
+    return list(session.execute(query.order_by(Case.sort_key)))
 
 
 def case_ids(session: Session) -> Sequence[str]:
@@ -41,7 +41,7 @@ def placements(
     query = select(
         Case.id, Case.subject, Case.facts, Case.excluded, Case.placement, Case.fit, Case.finals
     )
-    return session.execute(query.where(among(Case.id, ids)).order_by(Case.sort_key)).tuples().all()
+    return session.execute(query.where(among(Case.id, ids)).order_by(Case.sort_key)).all()
 
 
 def possible_finals(

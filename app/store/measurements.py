@@ -55,7 +55,7 @@ def verdicts_since(session: Session, review: int) -> Sequence[tuple[str, str, st
     """Return the case, method, verdict and `decided` of the masks in cases reviewed since."""
     query = select(CaseMask.case, CaseMask.method, MASK_COLUMNS.verdict, MASK_COLUMNS.decided)
     reviewed = select(Review.case).where(Review.id > review)
-    return session.execute(query.where(CaseMask.case.in_(reviewed))).tuples().all()
+    return session.execute(query.where(CaseMask.case.in_(reviewed))).all()
 
 
 def agreements(session: Session) -> dict[str, list[Agreement]]:

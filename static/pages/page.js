@@ -97,7 +97,7 @@ async function submit(form) {
       : { reply: await call(method, path, method === "DELETE" ? undefined : fields), error: null };
     if (error) return toast("Load the page again to see how things stand.", { action: { label: "Reload", run: () => location.reload() } });
     if (reply?.secret) return showSecret(reply);
-    if (reply?.state) await untilLooked(reply);
+    if (reply?.finished_at !== undefined) await untilLooked(reply);
     if (!outbox.waiting.some((entry) => !entry.quiet)) form.dataset.then ? location.assign(form.dataset.then) : location.reload();
   } finally {
     form.ariaBusy = null;

@@ -38,6 +38,7 @@ def test_from_a_pass_to_the_map_its_regions_and_a_rejection(serve, visit, tmp_pa
     saved(page)
     go(page, "cohort")
     expect(page.locator("#flow")).to_contain_text("Registration rejected")
-    page.get_by_role("link", name="Check the registrations").click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Check the registrations").click()
     page.get_by_role("button", name="Take the rejection back").click()
     expect(page.locator(".registration .chip")).to_have_text("in standard space")
