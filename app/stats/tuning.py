@@ -55,7 +55,8 @@ def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
         }
         for (row, column), own in zip(places, means, strict=True)
     ]
-    change = 0 if held_out is None else float((held_out - values[:, usual]).mean())
+    changes = None if held_out is None else held_out - values[:, usual]
+    change = 0 if changes is None else float(changes.mean())
     return Tuning(
         metric,
         len(values),
@@ -65,7 +66,7 @@ def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
         float(values[:, usual].mean()),
         float(values[:, best].mean()),
         None if held_out is None else float(held_out.mean()),
-        None if held_out is None else mean_interval(held_out - values[:, usual], people),
+        None if changes is None else mean_interval(changes, people),
         change > 0 if METRICS[metric].better == "higher" else change < 0,
         grid,
     )

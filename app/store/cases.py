@@ -131,8 +131,10 @@ def next_due(session: Session, limit: int, busy: Sequence[str], *, slow: bool) -
     """Return those that someone waits for, longest first; then the rest in their order."""
     query = select(Case).where(_is_due(slow), ~among(Case.id, busy))
     ready = query.where(~Case.due) if slow else query
-    order = (Case.priority.desc(), Case.sort_key)[: 1 + slow]
-    return session.scalars(ready.order_by(*order).limit(limit)).all()
+    ordered = ready.order_by(Case.priority.desc())
+    if slow:
+        ordered = ordered.order_by(Case.sort_key)
+    return session.scalars(ordered.limit(limit)).all()
 
 
 def count_due(session: Session, ids: Sequence[str] | None = None, *, slow: bool = False) -> int:
