@@ -12,8 +12,9 @@ from ..imaging.scene import Scene
 from ..metrics.graded import sweep
 from ..metrics.matching import matches
 from ..metrics.shape import Shape, dice
-from .load import LoadedCase, Locate
+from .loaded import LoadedCase
 from .score import probabilities_of
+from .sources import Locate
 from .stage import Output
 
 

@@ -19,8 +19,9 @@ from ..core.kinds import KINDS
 from ..imaging.mask import Mask
 from ..imaging.volume import Volume
 from ..imaging.warping import box_of, unpack_warp, voxels_in
-from .load import LoadedCase, Locate, read_scan
+from .loaded import LoadedCase
 from .register import fit_in
+from .sources import Locate, read_scan
 from .stage import MAP, WARP, Output
 
 

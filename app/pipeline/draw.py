@@ -1,7 +1,7 @@
 """The stage that cuts a case's picture into layers."""
 
 from ..render.layers import Layers
-from .load import LoadedCase
+from .loaded import LoadedCase
 from .stage import PICTURE, PICTURE_BEFORE_REVIEW
 
 

@@ -11,7 +11,8 @@ from ..imaging.resample import resample_mask
 from ..imaging.spaces import align
 from ..metrics.score import score
 from ..metrics.shape import Shape
-from .load import LoadedCase, Locate, read_source
+from .loaded import LoadedCase
+from .sources import Locate, read_source
 
 
 def agreements(
@@ -26,7 +27,7 @@ def agreements(
         try:
             if (aligned := align(read_source(source, locate).mask, grid, loaded.scan_grid)) is None:
                 raise InputError("it is on another grid than the reference")
-            experts[name] = Shape(loaded.counted(resample_mask(aligned.mask, grid)))
+            experts[name] = Shape(loaded.without_ignored(resample_mask(aligned.mask, grid)))
         except InputError as error:
             problems.append(f"The mask of the expert {name}: {error}")
     found = []

@@ -22,7 +22,9 @@ from ..imaging.scene import Scene
 from ..imaging.spaces import align
 from ..imaging.volume import Volume
 from ..imaging.window import Window, ct_window
-from .load import LoadedCase, Locate, as_needed, moved, read_scan
+from .loaded import LoadedCase
+from .sources import Locate, read_scan
+from .transform import transform_mask, without_needless_transform
 
 _STRAND_MM = 1.5
 _opened_map = lru_cache(2)(AbnormalityMap.from_bytes)
@@ -104,8 +106,8 @@ class CaseImages:
         if method not in self._probabilities:
             self._probabilities[method] = read_probabilities(self.locate(source.paths[0]))
         mask, grid = self._probabilities[method].above(threshold), self.scene.grid
-        if (source := as_needed(source, mask, grid)).is_moved:
-            mask = moved(mask, source, self.locate, self.loaded.scan_grid, grid)
+        if (source := without_needless_transform(source, mask, grid)).is_moved:
+            mask = transform_mask(mask, source, self.locate, self.loaded.scan_grid, grid)
         aligned = align(mask, grid, confirmed=bool(source.space or source.transform))
         if aligned is None:
             raise InputError("the probability map is on another grid than its mask")

@@ -25,7 +25,8 @@ from ..imaging.warping import Warp, pack_warp, unpack_warp, voxels_in
 from ..render.sheet import encode
 from ..render.standard import draw_registration
 from .images import ShownScan
-from .load import LoadedCase, Locate, read_scan
+from .loaded import LoadedCase
+from .sources import Locate, read_scan
 from .stage import CHECK, FIT, WARP, Output
 
 _LEAST_ON_THE_BRAIN = 0.7

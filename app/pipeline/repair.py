@@ -59,7 +59,7 @@ def repaired(mask: Mask, repair: Repair, method: str, images: CaseImages) -> Mas
 
 
 def measure(mask: Mask, images: CaseImages) -> Measures:
-    expert, scored = images.scene.masks.get(EXPERT), images.loaded.counted(mask)
+    expert, scored = images.scene.masks.get(EXPERT), images.loaded.without_ignored(mask)
     overlap = dice((scored & expert).count, scored.count, expert.count) if expert else None
     return Measures(volume_mm3=mask.volume_mm3, dice=overlap)
 

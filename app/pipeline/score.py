@@ -14,7 +14,8 @@ from ..metrics.score import score
 from ..metrics.shape import Shape
 from ..metrics.triage import Triage
 from .experts import agreements
-from .load import LoadedCase, Locate
+from .loaded import LoadedCase
+from .sources import Locate
 
 # Chronic lesions on FLAIR and CT have dark cores with bright rims, so those say nothing.
 _LESIONS_ARE_DARK = {"t1": True, "t2": False, "dwi": False, "adc": True}
@@ -107,11 +108,11 @@ def _score(method: str, case: LoadedCase, triage: Triage, tolerance_mm: float) -
     assert loaded.reading is not None
     own = loaded.reading.mask
     if case.reference_for(method) is None:
-        if not loaded.on_own_voxels:
+        if not loaded.keeps_its_voxels:
             return score(Shape(own), None)
         return score(triage.shapes[method], None, triage.supported(method))
     expert = triage.shapes[EXPERT]
-    if not (expert.mask.count or loaded.on_own_voxels):
+    if not (expert.mask.count or loaded.keeps_its_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid
     scored = score(case.scored_shape(method), expert, tolerance_mm=tolerance_mm)
     # A speck can fall between the centres of coarser voxels, but the method did mark something.

@@ -10,7 +10,7 @@ from ..core.case import CaseFiles, Roots
 from ..core.measurement import Addition, CaseResult
 
 if TYPE_CHECKING:
-    from .load import LoadedCase
+    from .loaded import LoadedCase
 
 Input = Literal[
     "scan", "expert", "masks", "contrast", "hemisphere",

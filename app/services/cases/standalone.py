@@ -14,8 +14,10 @@ from ...core.measurement import MaskResult
 from ...core.words import EXPERT, NO_MASK, SCAN
 from ...discovery.walk import stem_of
 from ...imaging.read import ImageLike, name_of
-from ...pipeline.load import LoadedCase, load_case, read_scan
+from ...pipeline.load import load_case
+from ...pipeline.loaded import LoadedCase
 from ...pipeline.score import score_case
+from ...pipeline.sources import read_scan
 from .mask_row import COLUMNS, MaskRow
 
 if TYPE_CHECKING:

@@ -20,7 +20,8 @@ from ...imaging.scene import Scene
 from ...imaging.write import mask_file
 from ...metrics.clusters import clusters_of
 from ...pipeline.images import CaseImages
-from ...pipeline.load import LoadedCase, load_case
+from ...pipeline.load import load_case
+from ...pipeline.loaded import LoadedCase
 from ...pipeline.stamps import stamp
 from ...render.layers import Layers
 from ...render.sheet import draw_slice, encode

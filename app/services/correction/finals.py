@@ -126,7 +126,7 @@ class Finals:
 
     def _in_own_space(self, row: MaskRow, stem: str) -> FinalFile:
         from ...imaging.write import mask_file
-        from ...pipeline.load import load_for_export
+        from ...pipeline.export import load_for_export
 
         with self.db.read() as session:
             case = cases.get(session, row.case).files

@@ -175,7 +175,7 @@ def _draw_maps(
 ) -> "Chart | None":
     from ...anatomy.template import STANDARD
     from ...imaging.packing import unpack_mask
-    from ...pipeline.load import masks_in_space
+    from ...pipeline.export import masks_in_space
     from ...stats import maps
 
     masks = (
