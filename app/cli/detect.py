@@ -11,7 +11,6 @@ from ..core.kinds import DETECTED
 from .options import Database, Jobs, Scans, Scheduler, Settings, State, places
 from .output import say
 from .preparing import prepared
-from .repair import wait_for_masks
 
 
 def detect(
@@ -30,14 +29,17 @@ def detect(
 ) -> None:
     """Find chronic stroke lesions in one T1, or in every case of a study."""
     if not source.is_dir():
-        return _in_one_scan(source, out)
+        _in_one_scan(source, out)
+        return
     if out:
         raise InputError(f"a study's masks stay with it, as the method {DETECTED}; leave out --out")
     from ..services.access.people import owner
 
     named = places(scans, None, None)
     with prepared(source, state, settings, database, jobs, scheduler, named) as opened:
-        return wait_for_masks(opened, opened.study.recipes.detect(owner(opened.study.db)))
+        job = opened.make_masks(opened.study.recipes.detect(owner(opened.study.db), opened.resumed))
+    if len(job.left_out) == job.cases_done:
+        raise InputError("no scan that lacks a mask could be used")
 
 
 def _in_one_scan(scan: Path, out: Path | None) -> None:

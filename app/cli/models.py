@@ -23,7 +23,6 @@ from .options import (
 )
 from .output import say, write, write_json, write_rows
 from .preparing import prepared
-from .repair import wait_for_masks
 
 if TYPE_CHECKING:
     from ..stats.versus import CaseChange
@@ -96,9 +95,8 @@ def tune(
         if not found.helps:
             say("Nothing shows that this setting helps on new subjects, so keep 0.5.")
         if save:
-            wait_for_masks(
-                opened, opened.study.recipes.start(user, recipe_of(found, method), Selection())
-            )
+            recipe = recipe_of(found, method)
+            opened.make_masks(opened.study.recipes.start(user, recipe, Selection(), opened.resumed))
 
 
 def versus(

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+MOST_LISTED = 10  # cases, in a message that goes through them one by one
+
 _SHOWN = "case method status suggestion verdict dice hd95_mm assd_mm volume_mm3 hints problem"
 
 

@@ -1,45 +1,86 @@
 """Opening a study for a command, with all that its files now hold measured."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import InputError
+from ..core.errors import InputError, UnavailableError
+from ..core.text import counted
 from ..pipeline.stage import Stage
 from ..pipeline.stages import ANATOMY, TO_STANDARD_SPACE
-from .output import progress_bar, say
+from ..services.access.user import AT_THE_TERMINAL
+from .output import MOST_LISTED, progress_bar, say
 from .scan import questions, summary
 
 if TYPE_CHECKING:
     from ..services.cohort.members import Members
-    from ..services.preparation.preparer import Preparer
+    from ..services.preparation.jobs import JobRow
+    from ..services.preparation.runner import Runner
     from ..services.study import Study
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """An open study, and the ways in which a command waits for more of its work."""
+
     study: "Study"
-    preparer: "Preparer"
+    runner: "Runner"
+    resumed: list[int] = field(default_factory=list)  # the jobs that it has finished for others
 
     def analyse(self, ids: Sequence[str] | None = None, stages: Sequence[Stage] = ANATOMY) -> None:
         """Wait for some slow stages in some cases; by default, for those of the anatomy in all."""
-        from ..services.access.user import AT_THE_TERMINAL
         from ..services.cases.selection import Selection
 
         ids = self.study.cases.ids(AT_THE_TERMINAL, Selection()) if ids is None else ids
-        self.preparer.allow(stages)
         if ids:
             with progress_bar(len(ids), "Analysing cases") as report:
-                self.preparer.analyse(ids, stages, report)
+                self.runner.wait_for_stages(ids, stages, report)
 
     def cohort(self) -> "Members":
         """Return the cohort, once its final masks are in standard space."""
-        from ..services.access.user import AT_THE_TERMINAL
-
         self.analyse(self.study.cohort.members(AT_THE_TERMINAL).waiting, TO_STANDARD_SPACE)
         return self.study.cohort.members(AT_THE_TERMINAL)
+
+    def make_masks(self, job: "JobRow") -> "JobRow":
+        """Return the command's own job, once its masks are made and scored. Failure is an error."""
+        if job.id in self.resumed:
+            say("That job was the same as this command's, so nothing more is made")
+        else:
+            job = self._finish(job)
+        if job.error:
+            raise UnavailableError(f"{job.method} was not finished: {job.error}")
+        return job
+
+    def resume_jobs(self) -> None:
+        """Finish the jobs that still owe masks. If another process has them, only name them."""
+        for job in self.study.jobs.unfinished(AT_THE_TERMINAL):
+            if job.method is None:
+                continue
+            masks = f"{counted(job.cases_left, 'mask')} named {job.method}"
+            if not self.runner.is_leading():
+                say(f"Job {job.id} has yet to make {masks}, and another lesionqc is at work here")
+                continue
+            remove = f"lesionqc remove STUDY {shlex.quote(job.method)}"
+            say(f"Finishing job {job.id}, which has yet to make {masks}")
+            say(f"To do without any masks of that name, stop this and run: {remove}")
+            self.resumed.append(job.id)
+            if error := self._finish(job).error:
+                say(f"{job.method} was not finished: {error}")
+
+    def _finish(self, job: "JobRow") -> "JobRow":
+        """Return a job once it has ended, and say what it made."""
+        with progress_bar(job.cases_done + job.cases_left, "Making masks") as report:
+            self.runner.wait_for_job(job.id, report)
+        job = self.study.jobs.get(AT_THE_TERMINAL, job.id)
+        say(f"Made {counted(job.cases_done - len(job.left_out), 'mask')} named {job.method}")
+        for case, why in list(job.left_out.items())[:MOST_LISTED]:
+            say(f"  None for {case}: {why}")
+        if len(job.left_out) > MOST_LISTED:
+            say(f"  None for {counted(len(job.left_out) - MOST_LISTED, 'other case')}")
+        return job
 
 
 @contextmanager
@@ -48,25 +89,26 @@ def prepared(
     state: Path | None,
     settings: Path | None,
     database: str | None,
-    jobs: int | None = None,
+    workers: int | None = None,
     scheduler: str | None = None,
-    named: dict[str, list[Path]] | None = None,
+    places: dict[str, list[Path]] | None = None,
 ) -> Iterator[Prepared]:
-    """Nothing that is unchanged is read again."""
-    from ..services.preparation.workers import pool_maker
+    """Yield a study whose cases are all prepared. Nothing that is unchanged is read again."""
+    from ..services.preparation.pools import pool_maker
     from ..services.study import Study
 
-    with Study(folder, state, settings, database, places=named) as study:
-        preparer = study.preparer(pool_maker(jobs, scheduler, serving=False))
-        with preparer.running():
-            found = study.watcher.refresh()
-            if not found.cases:
+    with Study(folder, state, settings, database, places=places) as study:
+        runner = study.runner(pool_maker(workers, scheduler, serving=False), serving=False)
+        with runner.running():
+            survey = study.watcher.refresh()
+            if not survey.cases:
                 raise InputError(f"no case was found in {folder}; `lesionqc scan` says why")
-            for line in (summary(found.counts), *questions(found.series), *found.problems):
+            for line in (summary(survey.counts), *questions(survey.series), *survey.problems):
                 say(line)
-            with progress_bar(len(found.cases)) as report:
-                preparer.finish(report)
-            opened = Prepared(study, preparer)
-            coming_back = [case for case, files in found.cases.items() if files.needs_registration]
-            opened.analyse(coming_back, TO_STANDARD_SPACE)
+            with progress_bar(len(survey.cases)) as report:
+                runner.wait_until_prepared(report)
+            opened = Prepared(study, runner)
+            to_register = [case for case, files in survey.cases.items() if files.needs_registration]
+            opened.analyse(to_register, TO_STANDARD_SPACE)
+            opened.resume_jobs()
             yield opened

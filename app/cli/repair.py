@@ -4,19 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..core.errors import InputError, UnavailableError
-from ..core.kinds import DETECTED
+from ..core.errors import InputError
 from ..core.repairs import REPAIRS, Recipe, Repair
 from ..core.text import counted
-from ..pipeline.stages import TO_THE_MAP
-from .options import Database, Fact, Folder, Format, Hint, Jobs, State, VerdictFilter
-from .output import progress_bar, say, write_rows
+from .options import Database, Fact, Folder, Format, Hint, Jobs, Scheduler, State, VerdictFilter
+from .output import say, write_rows
 from .preparing import prepared
 
 if TYPE_CHECKING:
     from ..services.correction.recipes import Trial
-    from ..services.preparation.jobs import JobRow
-    from .preparing import Prepared
 
 _COLUMNS = ("case", "volume_mm3_before", "volume_mm3", "dice_before", "dice", "left_out")
 
@@ -39,6 +35,7 @@ def repair(
     jobs: Jobs = None,
     state: State = None,
     database: Database = None,
+    scheduler: Scheduler = None,
     kind: Format = "table",
 ) -> None:
     """Preview a recipe of repairs for a method's masks, or apply it."""
@@ -48,12 +45,10 @@ def repair(
 
     recipe = Recipe(name, method, tuple(map(_parsed, steps)), as_method)
     selection = Selection(verdict=verdict, hint=hint, fact=fact or [])
-    with prepared(study, state, None, database, jobs) as opened:
-        opened.preparer.allow(TO_THE_MAP)
+    with prepared(study, state, None, database, jobs, scheduler) as opened:
         if save:
-            wait_for_masks(
-                opened, opened.study.recipes.start(owner(opened.study.db), recipe, selection)
-            )
+            lead = owner(opened.study.db)
+            opened.make_masks(opened.study.recipes.start(lead, recipe, selection, opened.resumed))
             return
         found = opened.study.recipes.preview(AT_THE_TERMINAL, recipe, selection)
     write_rows(_COLUMNS, map(_row, found.trials), kind)
@@ -73,24 +68,6 @@ def remove(
     with Study(study, state, None, database) as opened:
         opened.uploads.remove_method(owner(opened.db), method)
     say(f"Removed {method}")
-
-
-def wait_for_masks(opened: "Prepared", job: "JobRow") -> None:
-    """Wait until a job's masks are made and scored, and say what came of it."""
-    from ..services.access.people import owner
-
-    study, user = opened.study, owner(opened.study.db)
-    opened.preparer.allow(TO_THE_MAP)
-    with progress_bar(job.cases_left, "Making masks") as report:
-        opened.preparer.finish_job(job.id, report)
-    job = study.jobs.get(user, job.id)
-    if job.error:
-        raise UnavailableError(f"{job.method} was not finished: {job.error}")
-    say(f"Made {counted(job.cases_done - len(job.left_out), 'mask')} named {job.method}")
-    for case, why in list(job.left_out.items())[:10]:
-        say(f"  None for {case}: {why}")
-    if job.method == DETECTED and len(job.left_out) == job.cases_done:
-        raise InputError("no scan that lacks a mask could be used")
 
 
 def _parsed(text: str) -> Repair:

@@ -44,7 +44,7 @@ def serve(
     import logging
 
     from ..discovery.settings import read_settings
-    from ..services.preparation.workers import pool_maker
+    from ..services.preparation.pools import pool_maker
     from ..services.study import Study
     from ..services.workspace.check import note_damage
     from ..services.workspace.folder import find_settings
@@ -65,7 +65,8 @@ def serve(
         read_settings(find_settings(opened.roots))  # a mistake stops the start
         for line in note_damage(opened.workspace):
             say(line)
-        server.serve(opened, opened.preparer(pool_maker(jobs, scheduler)), address, port, announce)
+        runner = opened.runner(pool_maker(jobs, scheduler), serving=True)
+        server.serve(opened, runner, address, port, announce)
 
 
 def demo(

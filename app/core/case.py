@@ -101,6 +101,8 @@ class CaseFiles:
     probabilities: dict[str, Source] = field(default_factory=dict)  # by method
     brain: Source | None = None
     tolerance_mm: float = TOLERANCE_MM
+    # The methods whose mask a job still owes, each with the cause if its last try failed.
+    owed: dict[str, str] = field(default_factory=dict)
 
     @property
     def experts(self) -> dict[str, Source]:

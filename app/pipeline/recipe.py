@@ -15,11 +15,13 @@ class RecipeResult:
     basis: Basis | None = None
     before: Measures | None = None
     after: Measures | None = None
+    may_pass: bool = False  # the cause of `why_not`, so the case is worth trying again
 
 
 def apply_recipe(
     recipe: Recipe, files: CaseFiles, roots: Roots, map_file: bytes = b""
 ) -> RecipeResult:
+    """Return a case's new mask as a NIfTI file, or why it gets none."""
     # Here, so that only workers import the numerical libraries.
     from ..imaging.mask import Mask
     from ..imaging.write import mask_file
@@ -33,14 +35,13 @@ def apply_recipe(
         return RecipeResult(why_not=f"it has no mask of {recipe.method} that can be used")
     images = CaseImages(files, loaded, roots.locate, lambda: map_file)
     try:
-        mask = first = (
-            loaded.exact(recipe.method) if recipe.method else Mask.empty(images.scene.grid)
-        )
+        original = loaded.exact(recipe.method) if recipe.method else Mask.empty(images.scene.grid)
+        mask = original
         for step in recipe.steps:
             mask = repaired(mask, step, recipe.method, images)
     except (InputError, NotFoundError) as error:
         return RecipeResult(why_not=str(error))
-    measures = measure(first, images), measure(mask, images)
-    if mask.digest == first.digest and not recipe.as_method:
+    measures = measure(original, images), measure(mask, images)
+    if mask.digest == original.digest and not recipe.as_method:
         return RecipeResult(None, "the recipe changes nothing", None, *measures)
     return RecipeResult(mask_file(mask), "", loaded.basis(), *measures)

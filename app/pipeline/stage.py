@@ -1,7 +1,7 @@
 """What a stage is, and running some of a case's stages on any worker."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -53,28 +53,21 @@ class Stage:
     gives: tuple[str, ...] = ()  # the metrics and hints that it adds to those of the score
 
     def declared_part(self, case: CaseFiles) -> CaseFiles:
+        """Return a case with only the inputs that this stage declares."""
         return replace(CaseFiles(case.id), **{name: getattr(case, name) for name in self.inputs})
 
 
 @dataclass(frozen=True)
-class Task:
-    """The stages that one case needs, in order."""
-
-    case: CaseFiles
-    roots: Roots
-    stages: tuple[Stage, ...]
-    earlier: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict)  # files, by stage
-
-
-@dataclass(frozen=True)
 class Inputs:
+    """All that one stage is given."""
+
     case: CaseFiles
     roots: Roots
     files: Mapping[str, Mapping[str, bytes]]  # of the stages that it comes after
     _loaded: "dict[str, LoadedCase]"
 
     def load(self) -> "LoadedCase":
-        """Read the declared images. Stages that declare the same ones share the work."""
+        """Return the declared images. Stages that declare the same ones share the work."""
         from .load import load_case
 
         key = repr([getattr(self.case, name) for name in IMAGES])
@@ -83,15 +76,20 @@ class Inputs:
         return self._loaded[key]
 
 
-def run_task(task: Task) -> dict[str, Output]:
-    """Run a task's stages. This is what local workers and Dask's both call."""
-    task.roots.require_study()
+def run_stages(
+    stages: Sequence[Stage],
+    case: CaseFiles,
+    roots: Roots,
+    earlier_files: Mapping[str, Mapping[str, bytes]] | None = None,
+) -> dict[str, Output]:
+    """Return each stage's output by its name. `earlier_files` are of stages that ran before."""
+    roots.require_study()
     loaded: dict[str, LoadedCase] = {}
-    files, outputs = dict(task.earlier), {}
-    for stage in task.stages:
-        earlier = {other.name: files[other.name] for other in stage.after}
+    files, outputs = dict(earlier_files or {}), {}
+    for stage in stages:
+        needed_files = {earlier.name: files[earlier.name] for earlier in stage.after}
         started = time.thread_time()
-        output = stage.run(Inputs(stage.declared_part(task.case), task.roots, earlier, loaded))
+        output = stage.run(Inputs(stage.declared_part(case), roots, needed_files, loaded))
         output = replace(output, seconds=round(time.thread_time() - started, 2))
         outputs[stage.name], files[stage.name] = output, output.files
     return outputs

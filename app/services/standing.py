@@ -124,7 +124,8 @@ def _sum_up(
     }
     chosen = [choice.method] if choice and usable.get(choice.method) == choice.version else []
     case.state = case_state([mask.standing.verdict for mask in there])
-    case.open = any(not m.standing.verdict and m.assessment.status != "unreadable" for m in there)
+    readable = (mask for mask in there if mask.stamp and mask.assessment.status != "unreadable")
+    case.open = any(not mask.standing.verdict for mask in readable)
     case.concern = max((_concern(m) for m in there if not KINDS[m.kind].follows_review), default=0)
     case.finals, case.has_final = chosen or sorted(usable), bool(usable)
 

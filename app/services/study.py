@@ -16,11 +16,12 @@ from .cohort.registrations import Registrations
 from .correction.finals import Finals
 from .correction.recipes import Recipes
 from .preparation.jobs import Jobs
-from .preparation.preparer import Preparer
+from .preparation.pools import PoolMaker
 from .preparation.queue import CaseQueue
-from .preparation.recording import Recorder
+from .preparation.runner import Runner
+from .preparation.stage_files import StageFiles
 from .preparation.watcher import Watcher
-from .preparation.workers import FigureProcess, PoolMaker
+from .reporting.figure_process import FigureProcess
 from .reviewing.imports import Imports
 from .reviewing.verdicts import Verdicts
 from .workspace.opening import Workspace
@@ -59,6 +60,7 @@ class Study:
         )
         self._figures = FigureProcess()
         self._queue = CaseQueue(self.db, self.roots, stages)
+        self._files = StageFiles(self._queue)
         self.watcher = Watcher(self.db, self.roots, self._queue)
         self.jobs = Jobs(self.db, self.watcher, self._queue)
         self.cases = Cases(self.db, self.watcher, self._cases_behind)
@@ -74,9 +76,8 @@ class Study:
         self._figures.close()
         self.db.close()
 
-    def preparer(self, make_pool: PoolMaker) -> Preparer:
-        recorder = Recorder(self.db, self._queue)
-        return Preparer(self.watcher, self.jobs, self._queue, recorder, make_pool)
+    def runner(self, make_pool: PoolMaker, *, serving: bool) -> Runner:
+        return Runner(self.watcher, self.jobs, self._files, make_pool, serving=serving)
 
     def _cases_behind(self, user: User, group: str) -> list[str]:
         counted_in = self.cohort if group.startswith("cohort|") else self.results
@@ -86,7 +87,7 @@ class Study:
     def standard_masks(self) -> "StandardMasks":
         from .cohort.standard_masks import StandardMasks
 
-        return StandardMasks(self._queue)
+        return StandardMasks(self._files)
 
     @cached_property
     def atlases(self) -> "Atlases":
@@ -110,13 +111,13 @@ class Study:
     def pictures(self) -> "Pictures":
         from .cases.pictures import Pictures
 
-        return Pictures(self.db, self.roots, self._queue)
+        return Pictures(self.db, self.roots, self._files)
 
     @cached_property
     def volumes(self) -> "Volumes":
         from .cases.volumes import Volumes
 
-        return Volumes(self._queue)
+        return Volumes(self._files)
 
     @cached_property
     def uploads(self) -> "Uploads":
@@ -138,7 +139,7 @@ class Study:
 
     @cached_property
     def recipes(self) -> Recipes:
-        return Recipes(self.db, self._queue, self.cases, self.jobs)
+        return Recipes(self.db, self._files, self.cases, self.jobs)
 
     @cached_property
     def results(self) -> "Results":
@@ -150,7 +151,7 @@ class Study:
     def details(self) -> "Details":
         from .reporting.details import Details
 
-        return Details(self._queue, self.results)
+        return Details(self._files, self.results)
 
     @cached_property
     def reports(self) -> "Reports":

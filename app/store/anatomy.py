@@ -64,5 +64,9 @@ def atlases(session: Session) -> Sequence[StoredAtlas]:
     return session.scalars(select(StoredAtlas).order_by(StoredAtlas.id.desc())).all()
 
 
+def get_atlas(session: Session, atlas: int) -> StoredAtlas | None:
+    return session.get(StoredAtlas, atlas)
+
+
 def atlas_content(session: Session, atlas: int) -> bytes | None:
     return session.scalar(select(StoredAtlas.content).where(StoredAtlas.id == atlas))

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from time import time
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, select, true, update
-from sqlalchemy import case as choose
+from sqlalchemy import delete, func, select, true, update
 from sqlalchemy.orm import Session
 
 from ..core.case import CaseFiles
@@ -18,9 +16,6 @@ from .records import FinalChoice, FirstGeometry
 PRESENT = Case.present == true()  # spelt out, or SQLite would not use the index
 _CASES = ForCases(select(Case), Case.id)
 _MASKS = ForCases(select(CaseMask), CaseMask.case)
-# As columns, not tests, so that the lookup goes by ID and not through every due case.
-_DUE = ForCases(select(Case.id, Case.due, Case.present), Case.id)
-_END_OF_TIME = 1e11  # in seconds
 
 
 class Known(NamedTuple):
@@ -47,11 +42,6 @@ def inventory(session: Session) -> dict[str, Known]:
     """Return every case ever seen."""
     rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts, Case.warp))
     return {row[0]: Known(*row[1:]) for row in rows}
-
-
-def all_files(session: Session) -> Sequence[CaseFiles]:
-    """Return the files of every case ever seen."""
-    return session.scalars(select(Case.files).order_by(Case.present.desc(), Case.sort_key)).all()
 
 
 def subjects(session: Session) -> dict[str, str]:
@@ -93,8 +83,9 @@ def with_a_file(session: Session, method: str) -> set[str]:
 
 def with_a_mask(session: Session, method: str) -> set[str]:
     """Return the cases in which this method's file holds, or is still being read."""
-    own = CaseMask.method == method, MASK_COLUMNS["status"].in_(("ok", "pending"))
-    return set(session.scalars(select(CaseMask.case).where(*own)))
+    has_file = CaseMask.method == method, CaseMask.stamp.is_not(None)
+    is_sound = MASK_COLUMNS["status"].in_(("ok", "pending"))
+    return set(session.scalars(select(CaseMask.case).where(*has_file, is_sound)))
 
 
 def included_files(session: Session) -> Sequence[CaseFiles]:
@@ -125,37 +116,3 @@ def rename_method(session: Session, old: str, new: str) -> None:
 def with_file_problems(session: Session, limit: int) -> Sequence[Case]:
     query = select(Case).where(PRESENT, Case.file_problems.is_not(None))
     return session.scalars(query.order_by(Case.sort_key).limit(limit)).all()
-
-
-def next_due(session: Session, limit: int, busy: Sequence[str], *, slow: bool) -> Sequence[Case]:
-    """Return those that someone waits for, longest first; then the rest in their order."""
-    query = select(Case).where(_is_due(slow), ~among(Case.id, busy))
-    ready = query.where(~Case.due) if slow else query
-    ordered = ready.order_by(Case.priority.desc())
-    if slow:
-        ordered = ordered.order_by(Case.sort_key)
-    return session.scalars(ordered.limit(limit)).all()
-
-
-def count_due(session: Session, ids: Sequence[str] | None = None, *, slow: bool = False) -> int:
-    query = select(func.count()).where(_is_due(slow))
-    return session.scalar(query if ids is None else query.where(among(Case.id, ids))) or 0
-
-
-def due_among(session: Session, ids: Sequence[str]) -> set[str]:
-    return {case for case, due, present in _DUE.rows(session, ids) if due and present}
-
-
-def hurry(session: Session, ids: Sequence[str]) -> None:
-    """Move cases forward: first come, first served, but a person goes before a bulk job."""
-    place = _END_OF_TIME - time() if len(ids) == 1 else 1
-    priority = choose((Case.priority > place, Case.priority), else_=place)
-    session.execute(update(Case).where(among(Case.id, ids)).values(priority=priority))
-
-
-def failed(session: Session) -> Sequence[Case]:
-    return session.scalars(select(Case).where(Case.failed == true())).all()
-
-
-def _is_due(slow: bool) -> ColumnElement[bool]:
-    return ((Case.slow_due if slow else Case.due) == true()) & PRESENT

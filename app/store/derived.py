@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import Index, Text
+from sqlalchemy import ForeignKey, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from ..core.anatomy import Fit, Location, Placement
@@ -19,6 +19,8 @@ from .database import now
 from .records import Person
 
 JobState = Literal["queued", "running", "done", "failed"]
+# A case that has failed is tried again. One that is left out is not.
+JobCaseState = Literal["due", "made", "left out", "failed"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class CaseMask(Record, kw_only=True):
     detection: Mapped[list[list[int]] | None] = mapped_column(Json(Any), default=None)
     agreement: Mapped[dict[str, float] | None] = mapped_column(Json(Any), default=None)
     hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
-    cohort_hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
+    study_hints: Mapped[list[Hint] | None] = mapped_column(Json(list[Hint]), default=None)
     hint_codes: Mapped[str | None] = mapped_column(default=None)  # of both, for the filter
 
     location: Mapped[Location | None] = mapped_column(Json(Location), default=None)
@@ -118,7 +120,7 @@ class CaseMask(Record, kw_only=True):
 
     @property
     def all_hints(self) -> list[Hint]:
-        return [*(self.hints or ()), *(self.cohort_hints or ())]
+        return [*(self.hints or ()), *(self.study_hints or ())]
 
 
 class Opinion(Record, kw_only=True):
@@ -143,15 +145,24 @@ class Job(Record, kw_only=True):
     user_id: Mapped[int | None] = mapped_column(default=None)  # none if nobody asked for it
     state: Mapped[JobState] = mapped_column(Text, index=True, default="queued")
     total: Mapped[int] = mapped_column(default=0)  # the cases that it had to do when it started
-    # Of a job that makes masks: how, in which cases, how far it is, and why some got none.
-    recipe: Mapped[Recipe | None] = mapped_column(Json(Recipe), default=None)
-    cases: Mapped[list[str] | None] = mapped_column(Json(Any), default=None, deferred=True)
-    done: Mapped[int] = mapped_column(default=0)
-    left_out: Mapped[dict[str, str] | None] = mapped_column(Json(Any), default=None)
+    recipe: Mapped[Recipe | None] = mapped_column(Json(Recipe), default=None)  # if it makes masks
     cancelled: Mapped[bool] = mapped_column(default=False)
     error: Mapped[str | None] = mapped_column(default=None)
     created_at: Mapped[str] = mapped_column(default_factory=now)
     finished_at: Mapped[str | None] = mapped_column(default=None)
+
+
+class JobCase(Record, kw_only=True):
+    """One case in which a job is to make a mask."""
+
+    __tablename__ = "job_cases"
+    __table_args__ = (Index("ix_job_cases_state", "state", "job_id", "position"),)
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    case: Mapped[Key] = mapped_column()
+    position: Mapped[int] = mapped_column()  # in the job's order
+    state: Mapped[JobCaseState] = mapped_column(Text, default="due")
+    why_not: Mapped[str] = mapped_column(default="")
 
 
 # For queries on single fields of the records that `columns_of` spreads out.

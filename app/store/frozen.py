@@ -10,3 +10,7 @@ from .records import FrozenResults
 
 def newest_first(session: Session) -> Sequence[FrozenResults]:
     return session.scalars(select(FrozenResults).order_by(FrozenResults.id.desc())).all()
+
+
+def get(session: Session, snapshot_id: int) -> FrozenResults | None:
+    return session.get(FrozenResults, snapshot_id)

@@ -8,7 +8,7 @@ from sqlalchemy.exc import ProgrammingError
 from ..core.errors import InputError
 from .database import Database
 
-REVISION = "0002"  # the latest in migrations/; known here so that most starts need no Alembic
+REVISION = "0003"  # the latest in migrations/; known here so that most starts need no Alembic
 _NOT_PERMITTED = ("42501", "3F000")  # PostgreSQL: no privilege; no schema that may be used
 
 

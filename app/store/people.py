@@ -19,6 +19,10 @@ _VALID = (
 _BY_DIGEST = _VALID.where(Credential.digest == bindparam("digest"))
 
 
+def get(session: Session, user_id: int) -> Person | None:
+    return session.get(Person, user_id)
+
+
 def everyone(session: Session) -> Sequence[Person]:
     return session.scalars(select(Person).order_by(Person.id)).all()
 
@@ -41,7 +45,7 @@ def add(session: Session, name: str, role: Role) -> Person:
 
 
 def add_credential(session: Session, credential: Credential) -> None:
-    revoke(session, Credential.expires_at <= now())
+    _revoke(session, Credential.expires_at <= now())
     session.add(credential)
 
 
@@ -53,5 +57,27 @@ def valid_credentials(session: Session) -> Sequence[Credential]:
     return session.scalars(_VALID, {"now": now()}).all()
 
 
-def revoke(session: Session, *tests: ColumnElement[bool]) -> None:
+def revoke_all(session: Session) -> None:
+    _revoke(session)
+
+
+def revoke_all_of(session: Session, user_id: int) -> None:
+    _revoke(session, Credential.user_id == user_id)
+
+
+def revoke_by_id(session: Session, credential_id: int) -> None:
+    _revoke(session, Credential.id == credential_id)
+
+
+def revoke_by_digest(session: Session, digest: str) -> None:
+    _revoke(session, Credential.digest == digest)
+
+
+def revoke_start_links(session: Session, address: str | None) -> None:
+    """Revoke those of the server at one address or, with None, of every server."""
+    of_the_server = [] if address is None else [Credential.label == address]
+    _revoke(session, Credential.kind == "start link", *of_the_server)
+
+
+def _revoke(session: Session, *tests: ColumnElement[bool]) -> None:
     session.execute(delete(Credential).where(*tests))

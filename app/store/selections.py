@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, exists, false, func, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    and_,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
 from sqlalchemy.orm import Session
 
 from ..core.hints import Hint
@@ -58,12 +69,12 @@ class SelectedMask(NamedTuple):
     metrics: Metrics
     standing: Standing
     hints: list[Hint] | None
-    cohort_hints: list[Hint] | None
+    study_hints: list[Hint] | None
 
 
 _SELECTED = select(
     *(CaseMask.case, CaseMask.method, CaseMask.kind, CaseMask.stamp, CaseMask.assessment),
-    *(CaseMask.metrics, CaseMask.standing, CaseMask.hints, CaseMask.cohort_hints),
+    *(CaseMask.metrics, CaseMask.standing, CaseMask.hints, CaseMask.study_hints),
 )
 _EVERY_MASK = ForCases(_SELECTED, CaseMask.case)
 
@@ -153,9 +164,14 @@ def _verdict_of(user_id: int, mask: Any = _MASKS) -> ColumnElement[Any]:
     return select(own.c.verdict).where(*same).correlate(mask).scalar_subquery()
 
 
+def _is_reviewable(mask: FromClause) -> Test:
+    """A mask that a job has yet to make is pending too, but there is nothing to wait for."""
+    return mask.c.stamp.is_not(None) & mask.c.status.not_in(NO_MASK)
+
+
 def _awaits_verdict(user_id: int, case: Any) -> Test:
     other = _MASKS.alias()
-    original = other.c.kind.not_in(AFTER_REVIEW), other.c.status.not_in(NO_MASK)
+    original = other.c.kind.not_in(AFTER_REVIEW), _is_reviewable(other)
     awaited = _verdict_of(user_id, other).is_(None)
     return exists().where(other.c.case == case, *original, awaited).correlate_except(other)
 
@@ -232,7 +248,7 @@ def _marked(kind: MarkKind, user_id: int) -> Test:
 
 def _is_left_for(criteria: Criteria) -> Test:
     unjudged = MASK_COLUMNS.verdict.is_(None), _verdict_of(criteria.user_id).is_(None)
-    left = _any_mask(MASK_COLUMNS.status.not_in(NO_MASK), *unjudged, _is_visible(criteria))
+    left = _any_mask(_is_reviewable(_MASKS), *unjudged, _is_visible(criteria))
     if criteria.own_verdicts_only:
         return left
     own = _OPINIONS.alias()

@@ -60,7 +60,7 @@ GENERATION = Value[str | None]("revision", str, None)
 # It changes as the generation does, but not with reviews, whose IDs tell what they changed.
 BASELINE = Value[str | None]("baseline", str, None)
 MEASURED_AT = Value[str | None]("measured_at", str, None)
-COHORT_HINTS_DUE = Value("cohort_due", bool, False)
+STUDY_HINTS_DUE = Value("cohort_due", bool, False)
 SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
 
 

@@ -12,7 +12,7 @@ import uvicorn
 
 from ..core.errors import InputError
 from ..services.access import credentials
-from ..services.preparation.preparer import Preparer
+from ..services.preparation.runner import Runner
 from ..services.study import Study
 from .app import create_app
 from .guard import Address
@@ -22,7 +22,7 @@ DEFAULT_PORT = 8000
 
 def serve(
     study: Study,
-    preparer: Preparer,
+    runner: Runner,
     address: Address,
     port: int | None,
     announce: Callable[[str], object],
@@ -45,8 +45,8 @@ def serve(
         sys.setswitchinterval(0.001)  # or background work delays each step of a request by 5 ms
         # Uvicorn raises the signal again once it has stopped; the workers must be stopped too.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), preparer.running(watching=True, slow_stages=True):
-            preparer.wait_for_first_look()
+        with suppress(KeyboardInterrupt), runner.running():
+            runner.wait_for_first_survey()
             announce(link)
             uvicorn.Server(config).run([listener])
 

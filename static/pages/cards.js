@@ -25,7 +25,7 @@ import { makeFinal, outbox, review, reviewer } from "../lib/state.js";
 /** @param {import("../lib/dom.js").AnyElement} holder @param {CaseView} view @param {Page} page */
 export function drawCards(holder, view, page) {
   holder.dataset.case = view.case;
-  const [present, absent] = [true, false].map((has) => view.masks.filter((mask) => mask.has_file === has));
+  const [present, absent] = [true, false].map((has) => view.masks.filter((mask) => (mask.has_file || mask.status !== "missing") === has));
   redraw(holder,
     present.map((mask) => card(mask, view, page)),
     !present.length && h("p", {}, "This case has no mask to review."),

@@ -65,8 +65,7 @@ def start_link(db: Database, address: str) -> str:
     user = owner(db)
     with db.write() as session:
         # Servers that share a database each keep their own.
-        this_server = [] if db.file else [Credential.label == address]
-        people.revoke(session, Credential.kind == "start link", *this_server)
+        people.revoke_start_links(session, None if db.file else address)
         _ADDRESS.put(session, address)
         return f"{address}/signin?key={_add(session, user.id, 'start link', address)}"
 
@@ -93,7 +92,7 @@ def sign_in(db: Database, link_secret: str, browser: str) -> str:
 
 def sign_out(db: Database, secret: str) -> None:
     with db.write() as session:
-        people.revoke(session, Credential.digest == _digest(secret))
+        people.revoke_by_digest(session, _digest(secret))
 
 
 def authenticate(db: Database, secret: str, kind: CredentialKind) -> User | None:
@@ -112,7 +111,7 @@ def revoke(db: Database, user: User, credential_id: int) -> None:
     if credential_id not in (row.id for row in list_credentials(db, user)):
         raise NotFoundError("there is no such sign-in or token")
     with db.write() as session:
-        people.revoke(session, Credential.id == credential_id)
+        people.revoke_by_id(session, credential_id)
 
 
 def _link(session: Session, secret: str) -> Credential:

@@ -11,7 +11,7 @@ from ...core.limits import MAX_NAME_CHARS
 from ...core.words import Role
 from ...store import marks, people
 from ...store.database import Database
-from ...store.records import Credential, Person
+from ...store.records import Person
 from ...store.values import Value
 from ..revisions import Revisable, Revisions, revise
 from ..standing import update_every_standing
@@ -34,7 +34,7 @@ def owner(db: Database) -> User:
     login = _login_name()
     with db.write() as session:
         owners = _OWNERS.get(session)
-        person = session.get(Person, owners.get(login, 0)) or find_or_add(session, login, "lead")
+        person = people.get(session, owners.get(login, 0)) or find_or_add(session, login, "lead")
         person.role, person.active = "lead", True
         _OWNERS.put(session, owners | {login: person.id})
     return as_user(person)
@@ -93,7 +93,7 @@ def change_member(
             person.role = role or person.role
             person.active = person.active if active is None else active
         if not person.active:
-            people.revoke(session, Credential.user_id == person.id)
+            people.revoke_all_of(session, person.id)
         if not person.active or person.role == "viewer":
             marks.remove(session, "assigned", person.id)
             marks.remove(session, "claimed", person.id)
@@ -104,13 +104,14 @@ def change_member(
 
 
 def choices_of(session: Session, user: User) -> dict[str, Any]:
-    person = session.get(Person, user.id)
+    person = people.get(session, user.id)
     return person.preferences if person else {}
 
 
 def remember(session: Session, user: User, choices: dict[str, Any]) -> None:
     """Keep a person's choices. Those in a group, such as `look`, are changed one by one."""
-    person = session.get_one(Person, user.id)
+    person = people.get(session, user.id)
+    assert person is not None
     before = person.preferences
     person.preferences = before | {
         name: before.get(name, {}) | value if isinstance(value, dict) else value

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.case import CaseFiles, Roots
 from ...core.contrasts import scan_names
-from ...core.errors import InputError, NotFoundError, UnavailableError
+from ...core.errors import InputError
 from ...core.words import EXPERT
 from ...pipeline.images import shown_scan
 from ...pipeline.stages import DRAW
@@ -18,16 +18,16 @@ from ...store import cases
 from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
-from ..preparation.queue import CaseQueue
+from ..preparation.stage_files import StageFiles
 from .look import Look
-from .rows import picture_of
+from .rows import picture_names
 
 
 @dataclass(frozen=True)
 class Pictures:
     db: Database
     roots: Roots
-    queue: CaseQueue
+    files: StageFiles
 
     def screenshot(self, user: User, case: str, look: Look, encoding: Encoding) -> bytes:
         layers, styles, files = self._layers(user, case, look)
@@ -59,18 +59,9 @@ class Pictures:
     def _layers(
         self, user: User, case: str, look: Look
     ) -> tuple[Layers, list[MaskStyle], CaseFiles]:
-        for _ in range(3):
-            with self.db.read() as session:
-                row, visibility = cases.get(session, case), Visibility.of(session, user, case)
-            if not row.due:
-                name = picture_of(row, with_corrections=visibility.sees_corrections)
-                if name is None:
-                    raise NotFoundError(
-                        f"case {case} has no picture: none of its files can be read"
-                    )
-                if stored := self.queue.pictures.get(name):
-                    layers = Layers.from_bytes(stored)
-                    return layers, look.styles(visibility, case, layers.masks), row.files
-                self.queue.run_again(case, DRAW)
-            self.queue.wait_for([case])
-        raise UnavailableError(f"the picture of case {case} keeps changing; try again")
+        """Return the layers that a person may see, their masks' styles, and the case's files."""
+        with self.db.read() as session:
+            files, visibility = cases.get(session, case).files, Visibility.of(session, user, case)
+        names = picture_names(with_corrections=visibility.sees_corrections)
+        layers = Layers.from_bytes(self.files.wait_for(case, DRAW, *names))
+        return layers, look.styles(visibility, case, layers.masks), files

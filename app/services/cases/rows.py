@@ -149,7 +149,7 @@ class Cases:
         if selection.verdict or selection.show in SHOWS_OF_VERDICTS:
             with self.db.read() as session:
                 due = reviews.reviewed_cases(session, due_only=True)
-            self.watcher.queue.wait_for(due)
+            self.watcher.queue.wait_until_prepared(due)
 
     def _criteria(self, user: User, selection: Selection) -> tuple[Visibility, Criteria]:
         visibility = visibility_of(self.db, user)
@@ -183,7 +183,7 @@ def case_views(
             if case.excluded
             else "",
             prepared=not case.due,
-            picture=None if case.due else picture_of(case, with_corrections=in_full),
+            picture=None if case.due else _picture_key(case, with_corrections=in_full),
             has_scan=case.files.scan is not None,
             scans=scan_names(case.files),
             has_expert=case.expert_digest is not None,
@@ -214,11 +214,15 @@ def case_views(
     return redact([view(known[case]) for case in ids if case in known], visibility.hidden)
 
 
-def picture_of(case: Case, *, with_corrections: bool) -> str | None:
-    """Return the name in the cache of the layers that a person may see."""
-    drawn = case.runs[DRAW.name].files if DRAW.name in case.runs else {}
-    before = None if with_corrections else drawn.get(PICTURE_BEFORE_REVIEW)
-    return before or drawn.get(PICTURE)
+def picture_names(*, with_corrections: bool) -> list[str]:
+    """Return the files of the draw stage that a person may see. The first that exists is used."""
+    return [PICTURE] if with_corrections else [PICTURE_BEFORE_REVIEW, PICTURE]
+
+
+def _picture_key(case: Case, *, with_corrections: bool) -> str | None:
+    keys = case.runs[DRAW.name].files if DRAW.name in case.runs else {}
+    names = picture_names(with_corrections=with_corrections)
+    return next((keys[name] for name in names if name in keys), None)
 
 
 def _state_of(masks: Sequence[MaskRow]) -> CaseState:
@@ -255,7 +259,7 @@ def _mask_rows(
     def row(mask: SelectedMask, case: Case, shown: ShownMethod) -> MaskRow:
         said, hints = (
             opinions.get((case.id, mask.method), []),
-            [*(mask.hints or ()), *(mask.cohort_hints or ())],
+            [*(mask.hints or ()), *(mask.study_hints or ())],
         )
         codes = codes_of(hints)
         own, decision = (

@@ -31,7 +31,7 @@ from ...store import cases
 from ..access.user import User
 from ..access.visibility import Visibility
 from ..preparation.abnormality import map_file
-from ..preparation.queue import CaseQueue
+from ..preparation.stage_files import StageFiles
 from .look import Look
 
 _MOST_CLUSTERS = 2000
@@ -93,9 +93,9 @@ class OpenCase:
 
 
 class Volumes:
-    def __init__(self, queue: CaseQueue) -> None:
-        self._db, self._roots = queue.db, queue.roots
-        roots = queue.roots
+    def __init__(self, stage_files: StageFiles) -> None:
+        self._db = stage_files.queue.db
+        self._roots = roots = stage_files.queue.roots
 
         # The condition makes requests that come together share one reading.
         @cached(
@@ -105,7 +105,7 @@ class Volumes:
         )
         def load(files: CaseFiles) -> CaseImages:
             loaded = load_case(files, roots.locate, at_once=True)
-            return CaseImages(files, loaded, roots.locate, partial(map_file, queue, files.id))
+            return CaseImages(files, loaded, roots.locate, partial(map_file, stage_files, files.id))
 
         self._load = load
 

@@ -95,7 +95,7 @@ class Atlases:
     def remove(self, user: User, atlas: int) -> None:
         user.require("lead")
         with self._db.write() as session:
-            if stored := session.get(StoredAtlas, atlas):
+            if stored := anatomy.get_atlas(session, atlas):
                 session.delete(stored)
                 values.note_change(session)
 

@@ -12,32 +12,28 @@ from ...imaging.grid import Array
 from ...imaging.mask import Mask, slices
 from ...imaging.packing import unpack_mask
 from ...pipeline.stages import NORMALISE, REGISTER, TO_STANDARD_SPACE
-from ..preparation.queue import CaseQueue
-
-_HURRIED_AT_ONCE = 200
+from ..preparation.queue import HURRIED_AT_ONCE
+from ..preparation.stage_files import StageFiles
 
 
 @dataclass(frozen=True)
 class StandardMasks:
-    queue: CaseQueue
+    files: StageFiles
 
     def read(self, case: str, location: Location) -> Mask:
-        if (content := self.queue.anatomy.get(location.file)) is None:
-            self.queue.run_again(case, NORMALISE)
+        if (content := self.files.get(case, NORMALISE, location.file)) is None:
             raise UnavailableError(f"case {case} is being registered again; try again shortly")
         return unpack_mask(content, STANDARD)
 
     def ensure_cached(self, case: str, location: Location) -> bool:
         """Return whether a mask is in the cache. If it is not, have it made again."""
-        if not (is_there := self.queue.anatomy.has(location.file)):
-            self.queue.run_again(case, NORMALISE)
-        return is_there
+        return self.files.has(case, NORMALISE, location.file)
 
     def hurry(self, ids: Sequence[str]) -> None:
-        self.queue.hurry_unfinished(ids[:_HURRIED_AT_ONCE], TO_STANDARD_SPACE)
+        self.files.queue.hurry_unfinished(ids[:HURRIED_AT_ONCE], TO_STANDARD_SPACE)
 
     def wait_for(self, ids: Sequence[str]) -> None:
-        self.queue.wait_briefly(ids, TO_STANDARD_SPACE)
+        self.files.queue.wait_until_analysed(ids, TO_STANDARD_SPACE)
 
     def overlap(self, located: Iterable[tuple[str, Location]]) -> Array:
         """Return how many of these masks hold each voxel."""
@@ -47,4 +43,4 @@ class StandardMasks:
         return counts
 
     def registration_file(self, case: str, name: str) -> bytes:
-        return self.queue.file_of(case, REGISTER, name)
+        return self.files.wait_for(case, REGISTER, name)

@@ -1,25 +1,31 @@
 """Applying a recipe of repairs to a selection of cases. What it makes still has to be reviewed."""
 
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import ceil
 
-from ...core.errors import ConflictError, InputError, NotFoundError
+from ...core.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from ...core.kinds import DETECTED
 from ...core.measurement import Measures
 from ...core.repairs import REPAIRS, Recipe, Repair
 from ...discovery.mapping import unused_name
 from ...pipeline.stages import TO_THE_MAP
-from ...store import cases
+from ...store import cases, job_cases, jobs
 from ...store.database import Database
 from ..access.user import User
 from ..cases.rows import Cases
 from ..cases.selection import Selection
+from ..preparation.abnormality import map_file
 from ..preparation.jobs import JobRow, Jobs
-from ..preparation.producer import task_of
-from ..preparation.queue import CaseQueue
-from ..preparation.uploads import check_new_method, names_in_use
+from ..preparation.method_names import check_new_method, names_in_use
+from ..preparation.recipe_backlog import recipe_work
+from ..preparation.stage_files import StageFiles
 from ..setup import read_setup
 
 _CASES_PREVIEWED = 12
+_MOST_CHARS_FROM_METHOD = 80  # of a default name, which has to stay within the limit on names
+_DETECTION = Recipe(DETECTED, "", (Repair("detect"),), as_method=True)
 
 
 @dataclass(frozen=True)
@@ -40,42 +46,82 @@ class RecipePreview:
 
 @dataclass(frozen=True)
 class Recipes:
+    """A request that repeats an unfinished job, or one of the `resumed` jobs, gets that job."""
+
     db: Database
-    queue: CaseQueue
+    files: StageFiles
     cases: Cases
     jobs: Jobs
 
     def preview(self, user: User, recipe: Recipe, selection: Selection) -> RecipePreview:
-        recipe, ids = self._checked(user, recipe, selection)
-        with self.db.read() as session:
-            sample = cases.get_many(session, ids[:: -(-len(ids) // _CASES_PREVIEWED)])
+        """Return what a recipe would do in a few of the selected cases. Nothing is stored."""
+        ids = self._cases_for(user, recipe, selection)
+        recipe, sample = self._named(recipe), ids[:: ceil(len(ids) / _CASES_PREVIEWED)]
         if recipe.needs_map:
-            self.queue.hurry_unfinished(
-                list(sample), TO_THE_MAP
-            )  # so that they are made side by side
-        made = {case: task_of(recipe, sample[case], self.queue)() for case in ids if case in sample}
-        trials = [Trial(case, own.before, own.after, own.why_not) for case, own in made.items()]
+            self.files.queue.hurry_unfinished(sample, TO_THE_MAP)  # to make them side by side
+        trials = [self._trial(recipe, case) for case in sample]
         return RecipePreview(recipe.name, recipe.in_words(), len(ids), trials)
 
-    def start(self, user: User, recipe: Recipe, selection: Selection) -> JobRow:
-        return self.jobs.follow_recipe(user, *self._checked(user, recipe, selection))
+    def start(
+        self, user: User, recipe: Recipe, selection: Selection, resumed: Collection[int] = ()
+    ) -> JobRow:
+        """Return the job that follows a recipe in the selected cases."""
+        ids = self._cases_for(user, recipe, selection)
+        repeated = self._repeated_job(user, recipe, ids, resumed)
+        return repeated or self.jobs.follow_recipe(user, self._named(recipe), ids)
 
-    def detect(self, user: User) -> JobRow:
-        """Start detecting lesions, in each case that has a scan and no such mask yet."""
+    def detect(self, user: User, resumed: Collection[int] = ()) -> JobRow:
+        """Return the job that detects lesions in each case that has a scan and no such mask."""
         user.require("lead")
         with self.db.read() as session:
-            done = cases.with_a_mask(session, DETECTED)
-            ids = [files.id for files in cases.included_files(session) if files.scan]
-        if not (left := [case for case in ids if case not in done]):
+            with_mask = cases.with_a_mask(session, DETECTED)
+            with_scan = [files.id for files in cases.included_files(session) if files.scan]
+        ids = [case for case in with_scan if case not in with_mask]
+        if repeated := self._repeated_job(user, _DETECTION, ids, resumed):
+            return repeated
+        if not ids:
             raise ConflictError(
-                f"every scan has a mask named {DETECTED}" if ids else "no case has a scan"
+                f"every scan has a mask named {DETECTED}" if with_scan else "no case has a scan"
             )
-        return self.jobs.follow_recipe(user, Recipe(DETECTED, "", (Repair("detect"),), True), left)
+        return self.jobs.follow_recipe(user, _DETECTION, ids)
 
-    def _checked(
-        self, user: User, recipe: Recipe, selection: Selection
-    ) -> tuple[Recipe, list[str]]:
-        """Return the recipe with a name of its own, and the cases that it is for."""
+    def _trial(self, recipe: Recipe, case: str) -> Trial:
+        if recipe.needs_map:
+            with suppress(InputError):  # the trial says why there is none
+                map_file(self.files, case)
+            self.files.queue.wait_until_analysed([case], TO_THE_MAP)
+        with self.db.read() as session:
+            row = cases.get(session, case)
+        if (work := recipe_work(recipe, row, self.files)) is None:
+            raise UnavailableError(f"the files of case {case} have just changed; try again")
+        result = work()
+        return Trial(case, result.before, result.after, result.why_not)
+
+    def _repeated_job(
+        self, user: User, recipe: Recipe, ids: Sequence[str], resumed: Collection[int]
+    ) -> JobRow | None:
+        """Return the job that has this recipe and all of these cases. A blank name fits any."""
+        with self.db.read() as session:
+            candidates = [*jobs.unfinished(session), *(jobs.get(session, job) for job in resumed)]
+            repeated = [
+                job.id
+                for job in candidates
+                if job and job.recipe and not job.cancelled
+                if job.recipe == replace(recipe, name=recipe.name.strip() or job.recipe.name)
+                if job_cases.case_ids(session, job.id).issuperset(ids)
+            ]
+        return self.jobs.get(user, repeated[0]) if repeated else None
+
+    def _named(self, recipe: Recipe) -> Recipe:
+        """Return a recipe under its own name or the default one, if that name is free."""
+        with self.db.read() as session:
+            default = f"{recipe.method[:_MOST_CHARS_FROM_METHOD]} repaired"
+            name = recipe.name.strip() or unused_name(default, names_in_use(session))
+            check_new_method(session, name)
+        return replace(recipe, name=name)
+
+    def _cases_for(self, user: User, recipe: Recipe, selection: Selection) -> list[str]:
+        """Return the selected cases that have a mask to repair. A faulty recipe is refused."""
         user.require("lead")
         if not recipe.steps:
             raise InputError("a recipe needs one step or more")
@@ -84,11 +130,11 @@ class Recipes:
             raise InputError(f"{late[0]} starts afresh, so it can only be the first step")
         with self.db.read() as session:
             setup = read_setup(session)
-            if (source := setup.method(recipe.method)) is None:
-                known = ", ".join(method.key for method in setup.methods)
-                raise NotFoundError(f"there is no method {recipe.method}; there are {known}")
-            usual = unused_name(f"{recipe.method[:80]} repaired", names_in_use(session))
-            check_new_method(session, name := recipe.name.strip() or usual)
+            if any(not job.finished_at for job in jobs.owing_masks(session, recipe.method)):
+                raise ConflictError(f"the masks named {recipe.method} are still being made")
+        if (source := setup.method(recipe.method)) is None:
+            keys = ", ".join(method.key for method in setup.methods)
+            raise NotFoundError(f"there is no method {recipe.method}; there are {keys}")
         is_selected = selection.model_dump(exclude_defaults=True, exclude={"sort", "method"})
         if recipe.as_method and (is_selected or not source.treatment.automatic):
             raise InputError(
@@ -96,9 +142,9 @@ class Recipes:
                 "masks that a person picked would make its comparison with the others unfair"
             )
         self.cases.wait_for_verdicts(selection)
-        ids = self.cases.ids(user, selection.model_copy(update={"method": recipe.method}))
+        selected = self.cases.ids(user, selection.model_copy(update={"method": recipe.method}))
         with self.db.read() as session:
-            usable = cases.with_a_file(session, recipe.method)
-        if not (ids := [case for case in ids if case in usable]):
+            with_file = cases.with_a_file(session, recipe.method)
+        if not (ids := [case for case in selected if case in with_file]):
             raise InputError(f"no selected case has a mask of {recipe.method}")
-        return replace(recipe, name=name), ids
+        return ids

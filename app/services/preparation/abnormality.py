@@ -1,16 +1,17 @@
 """A case's map of what looks abnormal, for the viewer and for repairs."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 from ...core.anatomy import why_no_opinion
 from ...core.chunks import in_chunks
-from ...core.errors import InputError
+from ...core.errors import InputError, NotFoundError, UnavailableError
 from ...pipeline.stage import MAP
-from ...pipeline.stages import ABNORMALITY, TO_THE_MAP
+from ...pipeline.stages import ABNORMALITY
 from ...store import anatomy, cases
 from ...store.database import Database
 from ...store.derived import Case
-from .queue import CaseQueue
+from .stage_files import StageFiles
 
 
 def why_no_map(case: Case) -> str | None:
@@ -23,16 +24,19 @@ def why_no_map(case: Case) -> str | None:
     return why_no_opinion(placement, case.fit) or of_the_run
 
 
-def map_file(queue: CaseQueue, case: str) -> bytes:
-    """Return the map, and wait for it if need be."""
-    for is_done in (False, True):
-        with queue.db.read() as session:
-            row = cases.get(session, case)
-        if why := why_no_map(row):
+def map_file(files: StageFiles, case: str) -> bytes:
+    """Return a case's map as `AbnormalityMap.to_bytes` wrote it, and wait for it if need be."""
+    with suppress(NotFoundError):
+        _require_a_map(files.queue.db, case)
+        return files.wait_for(case, ABNORMALITY, MAP)
+    _require_a_map(files.queue.db, case)  # the stage has now said why there is none
+    raise UnavailableError(f"the scan of case {case} has just changed; try again")
+
+
+def _require_a_map(db: Database, case: str) -> None:
+    with db.read() as session:
+        if why := why_no_map(cases.get(session, case)):
             raise InputError(f"there is no map of what looks abnormal: {why}")
-        if not (is_done or row.current_run(ABNORMALITY.name)):
-            queue.wait_briefly([case], TO_THE_MAP)
-    return queue.file_of(case, ABNORMALITY, MAP)
 
 
 def reasons_for_no_map(db: Database) -> dict[str, list[str]]:

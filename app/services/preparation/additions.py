@@ -13,7 +13,8 @@ from ...pipeline.stage import WARP, Stage
 from ...pipeline.stages import NORMALISE, REGISTER
 from ...store import anatomy
 from ...store.derived import Case, CaseMask
-from .cache import anatomy_path
+from .stage_files import anatomy_path
+from .tasks import RETRY_ADVICE
 
 
 def apply_additions(
@@ -37,7 +38,7 @@ def _place(case: Case, rejected_scan: str | None) -> None:
     first, last = (case.current_run(stage.name) for stage in (REGISTER, NORMALISE))
     case.fit = next((run.fit for run in (last, first) if run and run.fit), None)
     if last and last.failure:
-        case.fit = Fit("none", problem=f"{last.failure}; “Look again” retries it")
+        case.fit = Fit("none", problem=f"{last.failure}; {RETRY_ADVICE}")
     is_rejected = case.fit is not None and case.fit.scan == rejected_scan
     placement = case.fit.placement if last and case.fit else "waiting"
     case.placement = "rejected" if is_rejected else placement

@@ -1,38 +1,38 @@
-"""What stages make, on disk and named by its content. Any file that is lost is made again."""
+"""A folder of files that are named by their content. Any that is lost can be made again."""
 
 import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from ...core.case import STATE_PREFIX
-from ...core.limits import MAX_PICTURE_CACHE_BYTES
-
-ANATOMY_FOLDER = "cache/anatomy"
+_DIGEST_CHARS, _CASE_DIGEST_CHARS = 24, 12
+_SHARE_FREED = 0.1  # of the capacity, so that the folder is measured only now and then
 
 
 class FileCache:
-    """With no capacity, it keeps all that is in use. That is for what takes long to make."""
+    """With a capacity in bytes, it forgets the files that were used longest ago."""
 
-    def __init__(self, folder: Path, capacity: int | None = MAX_PICTURE_CACHE_BYTES) -> None:
+    def __init__(self, folder: Path, capacity: int | None = None) -> None:
         self._folder, self._capacity = folder, capacity
-        self._unchecked = capacity or 0  # bytes written since the folder was last measured
+        self._unmeasured_bytes = capacity or 0  # written since the folder was last measured
 
-    def put(self, content: bytes) -> str:
-        key = _key(content)
-        if self._capacity is None and self.get(key) is not None:
-            return key  # its time stays, as a stamp may hold it
+    def put(self, case: str, content: bytes) -> str:
+        """Return the key of a new file. No two cases share one, so each can drop its old files."""
+        key = f"{_digest(content)}-{_digest(case.encode())[:_CASE_DIGEST_CHARS]}"
+        if self.get(key) is not None:
+            return key  # keep the mtime: stage keys include a warp's
         self._path(key).parent.mkdir(parents=True, exist_ok=True)
         self._path(key).write_bytes(content)
-        self._unchecked += len(content)
-        if self._capacity and self._unchecked > self._capacity // 10:
-            self._trim(self._capacity)
+        self._unmeasured_bytes += len(content)
+        if self._capacity and self._unmeasured_bytes > self._capacity * _SHARE_FREED:
+            self._trim(self._capacity * (1 - _SHARE_FREED))
         return key
 
     def get(self, key: str) -> bytes | None:
+        """Return a file's content, or None if it is gone or a crash has cut it short."""
         with suppress(FileNotFoundError):
             content = self._path(key).read_bytes()
-            if _key(content) == key:  # a crash may have cut it short
+            if key.startswith(_digest(content)):
                 if self._capacity:
                     os.utime(self._path(key))
                 return content
@@ -45,26 +45,22 @@ class FileCache:
         self._path(key).unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
-        return self._folder / _place(key)
+        return self._folder / relative_path(key)
 
-    def _trim(self, capacity: int) -> None:
-        """Leave the most recently used, and room for what comes before the next look."""
-        self._unchecked, room = 0, capacity * 9 // 10
+    def _trim(self, room_bytes: float) -> None:
+        """Remove all but the most recently used files that fit into the room."""
+        self._unmeasured_bytes = 0
         files = [(path, path.stat()) for path in self._folder.glob("*/*")]
         for path, status in sorted(files, key=lambda file: -file[1].st_mtime_ns):
-            room -= status.st_size
-            if room < 0:
+            room_bytes -= status.st_size
+            if room_bytes < 0:
                 path.unlink(missing_ok=True)
 
 
-def anatomy_path(key: str) -> str:
-    """Return the path by which a worker finds a file of a slow stage."""
-    return f"{STATE_PREFIX}{ANATOMY_FOLDER}/{_place(key)}"
-
-
-def _place(key: str) -> str:
+def relative_path(key: str) -> str:
+    """Return where a file lies in its cache's folder."""
     return f"{key[:2]}/{key}"
 
 
-def _key(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_CHARS]

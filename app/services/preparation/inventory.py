@@ -9,7 +9,7 @@ from ...core.chunks import in_chunks
 from ...core.kinds import MaskKind
 from ...core.measurement import Assessment, MaskResult
 from ...core.text import natural_key
-from ...pipeline.stages import SCORE
+from ...pipeline.stages import REGISTER, SCORE
 from ...pipeline.stamps import Stamps
 from ...store import cases, values
 from ...store.derived import Case, CaseMask
@@ -18,9 +18,9 @@ from ..setup import read_setup
 from ..standing import derive_standing
 from .additions import apply_additions, index_hints
 from .queue import CaseQueue
+from .tasks import RETRY_ADVICE
 
-_PENDING = MaskResult(Assessment("pending"))
-_NO_FILE = MaskResult(Assessment("missing", "no file"))
+_PENDING = Assessment("pending")
 _METHODS_WITH_ROWS = Value[list[str] | None]("methods_with_rows", list[str], None)
 
 
@@ -83,9 +83,11 @@ def take_files(
         case.present, case.subject, case.files = True, files.subject, files
         case.stamp, case.keys = stamps.case, stamps.stages
         kinds = everywhere | {method: source.kind for method, source in files.masks.items()}
-        if _match_masks(session, files.id, masks[files.id], kinds, stamps):
+        if _match_masks(session, files, masks[files.id], kinds, stamps):
             # Even if the files are back as they once were, their rows have been cleared since.
-            case.runs = {name: run for name, run in case.runs.items() if name != SCORE.name}
+            queue.outdate(case, SCORE)
+        if files.needs_registration and case.warp and not queue.roots.locate(case.warp).exists():
+            queue.outdate(case, REGISTER)  # its warp has left the cache
         queue.update(case)
         rows.append(case)
     settle(session, queue, rows, masks)
@@ -114,7 +116,7 @@ def settle(
 def set_result(mask: CaseMask, result: MaskResult) -> None:
     mask.assessment, mask.metrics, mask.digest = result.assessment, result.metrics, result.digest
     mask.detection, mask.agreement = result.detection, result.agreement
-    mask.hints, mask.cohort_hints = result.hints or None, None
+    mask.hints, mask.study_hints = result.hints or None, None
     index_hints(mask)
 
 
@@ -125,7 +127,7 @@ def _in_every_case(session: Session) -> dict[str, MaskKind]:
 
 def _match_masks(
     session: Session,
-    case: str,
+    case: CaseFiles,
     masks: dict[str, CaseMask],
     kinds: dict[str, MaskKind],
     stamps: Stamps,
@@ -136,11 +138,21 @@ def _match_masks(
     pending = False
     for method, kind in kinds.items():
         if is_new := method not in masks:
-            masks[method] = CaseMask(case=case, method=method, kind=kind)
+            masks[method] = CaseMask(case=case.id, method=method, kind=kind)
             session.add(masks[method])
         mask, wanted = masks[method], stamps.masks.get(method)
-        if is_new or mask.stamp != wanted:
+        blank = _PENDING if wanted else _without_a_file(case.owed.get(method))
+        if is_new or mask.stamp != wanted or not (wanted or mask.assessment == blank):
             mask.kind, mask.stamp = kind, wanted
-            set_result(mask, _PENDING if wanted else _NO_FILE)
+            set_result(mask, MaskResult(blank))
             pending |= bool(wanted)
     return pending
+
+
+def _without_a_file(failure: str | None) -> Assessment:
+    """Return what a row without a file says. `failure` is None unless a job owes the mask."""
+    if failure is None:
+        return Assessment("missing", "no file")
+    if failure:
+        return Assessment("unreadable", f"this mask could not be made: {failure}; {RETRY_ADVICE}")
+    return Assessment("pending", "this mask is still being made")

@@ -1,5 +1,7 @@
-"""Jobs: work that goes on after its request was answered. Each has a kind, progress and cancel."""
+"""Jobs: work that goes on after its request was answered. Each has progress, and a cancel."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -8,17 +10,19 @@ from sqlalchemy.orm import Session
 from ...core.blinding import Public
 from ...core.errors import ConflictError, InputError, NotFoundError
 from ...core.repairs import Recipe
-from ...store import cases, jobs, values
+from ...core.text import counted
+from ...store import due, job_cases, jobs, values
 from ...store.database import Database
 from ...store.derived import Job, JobState
 from ..access.user import User
 from ..access.visibility import Visibility
 from ..setup import read_setup
+from .method_names import check_new_method
 from .queue import PAUSED, CaseQueue
-from .uploads import check_new_method
+from .tasks import RETRY_ADVICE
 from .watcher import Watcher
 
-# Looking at the files and preparing what changed; running the slow stages; following a recipe.
+# Surveying the folder and preparing what changed; running the slow stages; following a recipe.
 JobKind = Literal["recompute", "analyse", "make"]
 RECOMPUTE, ANALYSE, MAKE = get_args(JobKind)
 
@@ -45,23 +49,30 @@ class Jobs:
     queue: CaseQueue
 
     def recompute(self, user: User, case: str | None = None) -> JobRow:
+        """Return a job that prepares what has changed in one case, or in the whole study."""
         user.require("reviewer")
         with self.db.write() as session:
             row = _row(session, jobs.queue(session, RECOMPUTE, case, user.id))
         self.queue.jobs_arrived.set()
         return row
 
-    def follow_recipe(self, user: User, recipe: Recipe, ids: list[str]) -> JobRow:
+    def follow_recipe(self, user: User, recipe: Recipe, ids: Sequence[str]) -> JobRow:
+        """Return a new job that makes a mask by the recipe in each of these cases."""
         with self.db.write() as session:
-            if any(j.recipe and j.recipe.name == recipe.name for j in jobs.unfinished(session)):
-                raise ConflictError(f"the masks named {recipe.name} are already being made")
-            earlier = read_setup(session).method(recipe.name)
-            if not (earlier and earlier.kind == recipe.kind == "detected"):  # it may gain cases
+            for earlier in jobs.owing_masks(session, recipe.name):
+                if not earlier.finished_at:
+                    raise ConflictError(f"the masks named {recipe.name} are already being made")
+                job_cases.move_failed(session, earlier.id, "left out")  # the new job takes over
+            method = read_setup(session).method(recipe.name)
+            if not (method and method.kind == recipe.kind == "detected"):  # it may gain cases
                 check_new_method(session, recipe.name)
-            job = Job(kind=MAKE, user_id=user.id, recipe=recipe, cases=ids, total=len(ids))
+            job = Job(kind=MAKE, user_id=user.id, recipe=recipe, total=len(ids))
             session.add(job)
             session.flush()
-            return _row(session, job)
+            job_cases.add(session, job.id, ids)
+            row = _row(session, job)
+        self.queue.work_arrived.set()
+        return row
 
     def get(self, user: User, job_id: int) -> JobRow:
         with self.db.read() as session:
@@ -70,115 +81,145 @@ class Jobs:
     def unfinished(self, user: User) -> list[JobRow]:
         with self.db.read() as session:
             visibility = Visibility.of(session, user)
-            return [_row(session, j) for j in jobs.unfinished(session) if _shows(visibility, j)]
+            visible = (job for job in jobs.unfinished(session) if _is_visible(visibility, job))
+            return [_row(session, job) for job in visible]
 
     def cancel(self, user: User, job_id: int) -> JobRow:
-        """End a job. If it covers the study, only the cases that people open are prepared now."""
+        """Return a job once it has ended. What it had done stays."""
         user.require("lead")
         with self.db.write() as session:
             job = _visible_job(session, user, job_id)
             if job.finished_at and not job.cancelled:
                 raise ConflictError(f"job {job_id} has already ended")
-            if job.state == "running" and job.case is None and not job.recipe:
-                PAUSED.put(session, True)
-                values.note_change(session)
-            job.cancelled = True
-            jobs.finish(job, f"cancelled by {user.name}")
-            return _row(session, job)
+            cancel_job(session, user, job)
+            row = _row(session, job)
+        if job.recipe:
+            self._show_masks()
+        return row
 
-    def advance(self) -> None:
-        """Start the queued jobs, and end those that have nothing left to do."""
+    def start_queued(self) -> None:
+        """Start the jobs that prepare cases. Work that nobody asked for gets a job too."""
         with self.db.read() as session:
             unfinished = [job for job in jobs.unfinished(session) if not job.recipe]
             without_job = _kinds_due(session) - {job.kind for job in unfinished if not job.case}
-        for kind in without_job:  # so that work which nobody asked for can be seen and cancelled
+        for kind in without_job:  # so that it can be seen and cancelled
             with self.db.write() as session:
                 job = jobs.queue(session, kind)
-                job.state, job.total = "running", _left(session, job)
+                job.state, job.total = "running", _cases_left(session, job)
         if queued := [job for job in unfinished if job.state == "queued"]:
-            self._start(queued)
-        if not unfinished:
-            return
-        with self.db.read() as session:
-            running = [
-                job for job in jobs.unfinished(session) if job.state == "running" and not job.recipe
-            ]
-            due = cases.due_among(session, [job.case for job in running if job.case])
-            ended = [
-                j.id for j in running if (j.case not in due if j.case else _is_done(session, j))
-            ]
-        if ended:
-            with self.db.write() as session:
-                for job in jobs.among_unfinished(session, ended):
-                    jobs.finish(job)
+            with self.db.write() as session:  # from here on, a new request needs a new job
+                for job in jobs.among_unfinished(session, [job.id for job in queued]):
+                    job.state, job.total = "running", 1
+            self.watcher.recheck([job.case for job in queued if job.case])
+            if of_the_study := [job for job in queued if job.case is None]:
+                self._start_for_the_study(of_the_study)
 
-    def _start(self, queued: list[Job]) -> None:
-        with self.db.write() as session:  # from here on, a new request needs a new job
-            for job in jobs.among_unfinished(session, [job.id for job in queued]):
-                job.state, job.total = "running", 1
-        self.watcher.recheck([job.case for job in queued if job.case])
-        whole, error = [job for job in queued if job.case is None], None
-        if not whole:
-            return
-        if any(job.kind == RECOMPUTE for job in whole):
+    def end_finished(self) -> bool:
+        """Return whether any job had nothing left to do, and has now ended."""
+        with self.db.read() as session:
+            running = [job for job in jobs.unfinished(session) if job.state == "running"]
+            due_ids = due.among_cases(session, [job.case for job in running if job.case])
+            finished = [
+                job
+                for job in running
+                if (job.case not in due_ids if job.case else _is_finished(session, job))
+            ]
+        if any(job.recipe for job in finished):
+            self._show_masks()
+        if finished:
+            with self.db.write() as session:
+                for job in jobs.among_unfinished(session, [job.id for job in finished]):
+                    # Its failed cases may have been made due again meanwhile.
+                    if not (job.recipe and _cases_left(session, job)):
+                        jobs.finish(job, _failure(session, job))
+        return bool(finished)
+
+    def _start_for_the_study(self, started: Sequence[Job]) -> None:
+        """Survey the folder, and count the cases that these jobs then have to do."""
+        error = None
+        if any(job.kind == RECOMPUTE for job in started):
             try:
                 self.watcher.refresh()
-                if any(job.user_id for job in whole):
+                if any(job.user_id for job in started):
                     self.queue.resume()
             except InputError as refusal:
                 error = str(refusal)
         with self.db.write() as session:
             jobs.forget_old(session)
-            for job in jobs.among_unfinished(session, [job.id for job in whole]):
-                job.total = _left(session, job)
+            for job in jobs.among_unfinished(session, [job.id for job in started]):
+                job.total = _cases_left(session, job)
                 if error and job.kind == RECOMPUTE:
                     jobs.finish(job, error)
 
+    def _show_masks(self) -> None:
+        """Bring the rows in line with what jobs have made, and with what they still owe."""
+        with suppress(InputError):  # stored, and shown on every page
+            self.watcher.refresh()
+
+
+def cancel_job(session: Session, user: User, job: Job) -> None:
+    """End a job for good. If it prepared the whole study, that work pauses."""
+    if job.recipe:
+        job_cases.move_failed(session, job.id, "left out")
+    elif job.state == "running" and job.case is None:
+        PAUSED.put(session, True)
+        values.note_change(session)
+    job.cancelled = True
+    jobs.finish(job, f"cancelled by {user.name}")
+
 
 def _kinds_due(session: Session) -> set[str]:
-    due = {
-        RECOMPUTE: cases.count_due(session) > 1,
-        ANALYSE: cases.next_due(session, 1, (), slow=True),
-    }
-    return set() if PAUSED.get(session) else {kind for kind, is_due in due.items() if is_due}
+    """Return the kinds of job for which work is due in more than the case that someone has open."""
+    is_due = {RECOMPUTE: due.count(session) > 1, ANALYSE: due.next_cases(session, 1, slow=True)}
+    return set() if PAUSED.get(session) else {kind for kind in is_due if is_due[kind]}
 
 
-def _left(session: Session, job: Job) -> int:
+def _cases_left(session: Session, job: Job) -> int:
     if job.recipe:
-        return job.total - job.done
+        return job_cases.count_due(session, job.id)
     if job.case:
-        return len(cases.due_among(session, [job.case]))
-    return cases.count_due(session, slow=job.kind == ANALYSE)
+        return len(due.among_cases(session, [job.case]))
+    return due.count(session, slow=job.kind == ANALYSE)
 
 
-def _is_done(session: Session, job: Job) -> bool:
-    return not (values.COHORT_HINTS_DUE.get(session) or _left(session, job))
+def _is_finished(session: Session, job: Job) -> bool:
+    lacks_hints = not job.recipe and values.STUDY_HINTS_DUE.get(session)
+    return not (lacks_hints or _cases_left(session, job))
 
 
-def _shows(visibility: Visibility, job: Job) -> bool:
-    """An approval queues a job, so a blinded reviewer sees only those that they asked for."""
+def _failure(session: Session, job: Job) -> str | None:
+    """Return in words how many masks a job failed to make, and one cause."""
+    failures = job_cases.reasons(session, job.id, "failed") if job.recipe else {}
+    for case, cause in failures.items():
+        masks = counted(len(failures), "mask")
+        return f"{masks} could not be made. In case {case}, {cause}; {RETRY_ADVICE}"
+    return None
+
+
+def _is_visible(visibility: Visibility, job: Job) -> bool:
+    """Whether a person may see a job. An approval queues one, so blinding hides those of others."""
     return not visibility.hidden or job.user_id == visibility.user.id
 
 
 def _visible_job(session: Session, user: User, job_id: int) -> Job:
-    job = session.get(Job, job_id)
-    if job is None or not _shows(Visibility.of(session, user), job):
+    job = jobs.get(session, job_id)
+    if job is None or not _is_visible(Visibility.of(session, user), job):
         raise NotFoundError(f"there is no job {job_id}")
     return job
 
 
 def _row(session: Session, job: Job) -> JobRow:
-    left = 0 if job.state == "done" else _left(session, job)
+    cases_left = 0 if job.state == "done" else _cases_left(session, job)
     return JobRow(
-        job.id,
-        job.kind,
-        job.state,
-        job.error,
-        job.cancelled,
-        job.created_at,
-        job.finished_at,
-        0 if job.finished_at else left,
-        max(job.total - left, 0),
-        job.recipe.name if job.recipe else None,
-        job.left_out or {},
+        id=job.id,
+        kind=job.kind,
+        state=job.state,
+        error=job.error,
+        cancelled=job.cancelled,
+        created_at=job.created_at,
+        finished_at=job.finished_at,
+        cases_left=0 if job.finished_at else cases_left,
+        cases_done=max(job.total - cases_left, 0),
+        method=job.recipe.name if job.recipe else None,
+        left_out=job_cases.reasons(session, job.id, "left out", "failed") if job.recipe else {},
     )

@@ -1,29 +1,32 @@
-"""An account of what was found in the folder, and the lead's choices about it."""
+"""An account of what was found in the folder, for the Study page."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...core.case import TEMPLATE, Consensus
-from ...core.errors import ConflictError, NotFoundError
 from ...core.kinds import OWN_METHODS
+from ...core.words import Alignment, Status
 from ...discovery.added import Hidden
-from ...discovery.settings import read_settings
 from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
-from ..revisions import REFERENCE, Revisable, Revisions, revise
+from ..revisions import REFERENCE, Revisable, Revisions
 from ..setup import (
-    CONFIRMED_SPACES,
-    CONSENSUS,
     FORMER_KEYS,
-    IN_STANDARD_SPACE,
     chosen_spaces,
     read_setup,
 )
-from ..workspace.folder import find_settings
-from .watcher import LAST_LOOK, Watcher
+from .watcher import LAST_LOOK
 
 _MOST_PROBLEMS = 1000
+
+
+class _MaskState(NamedTuple):
+    method: str
+    status: Status
+    version: str | None
+    alignment: Alignment | None
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,9 @@ class Overview:
 
 def overview(db: Database, user: User) -> Overview:
     user.require("lead")
-    columns = measurements.as_columns(db, "method", "status", "version", "alignment")
-    masks = list(zip(*columns.values(), strict=True))
-    statuses = Counter((method, status) for method, status, _, _ in masks)
-    in_doubt = Counter(method for method, _, version, aligned in masks if version and not aligned)
+    masks = list(measurements.rows_as(db, _MaskState))
+    statuses = Counter((mask.method, mask.status) for mask in masks)
+    in_doubt = Counter(mask.method for mask in masks if mask.version and not mask.alignment)
     with db.read() as session:
         setup, last, confirmed = (
             read_setup(session),
@@ -116,34 +118,3 @@ def overview(db: Database, user: User) -> Overview:
         consensus,
         revisions.of(REFERENCE),
     )
-
-
-def confirm_space(
-    watcher: Watcher, user: User, method: str, space: str | None, revision: int | None
-) -> None:
-    """Say that a method's masks are in the `same` space or the `template`'s, or take it back."""
-    user.require("lead")
-    for key, own in read_settings(find_settings(watcher.roots)).methods.items():
-        if key.casefold() == method.casefold() and (own.space or own.transform):
-            raise ConflictError(f"lesionqc.toml sets the space of {method}; change it there")
-    with watcher.db.write() as session:
-        if read_setup(session).method(method) is None:
-            raise NotFoundError(f"there is no method {method}")
-        if revise(session, user, Revisable.space(method), revision, {"the space": space}):
-            for name, value in (("same", CONFIRMED_SPACES), (TEMPLATE, IN_STANDARD_SPACE)):
-                others = set(value.get(session)) - {method}
-                value.put(session, sorted(others | {method} if space == name else others))
-    watcher.refresh()
-
-
-def choose_consensus(
-    watcher: Watcher, user: User, how: Consensus | None, revision: int | None
-) -> None:
-    """Score against a consensus of the experts or, with None, against the one that was chosen."""
-    user.require("lead")
-    if read_settings(find_settings(watcher.roots)).expert.consensus:
-        raise ConflictError("lesionqc.toml sets the consensus; change it there")
-    with watcher.db.write() as session:
-        if revise(session, user, REFERENCE, revision, {"the consensus": how}):
-            CONSENSUS.put(session, how)
-    watcher.refresh()

@@ -2,25 +2,27 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from ...core.case import CaseFiles, Roots
 from ...core.chunks import in_chunks
-from ...core.errors import NotFoundError, UnavailableError
+from ...core.errors import UnavailableError
 from ...core.text import counted
 from ...pipeline.stage import Stage
 from ...pipeline.stamps import Stamps, stamp
-from ...store import cases, values
+from ...store import cases, due, job_cases, jobs, values
 from ...store.database import Database
 from ...store.derived import Case
 from ...store.values import Value
-from .cache import ANATOMY_FOLDER, FileCache
 
-_POLL_SECONDS = 0.02
-_AWAITED_AT_ONCE = 200
-_MOST_AWAITED_BRIEFLY = 40  # cases; more would not be done within a request
+HURRIED_AT_ONCE = 200  # cases
+
+_MOST_WAIT_SECONDS = 60  # of a request
+_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.02, 1
+_POLL_SHARE = 0.1  # of the time waited so far: a crowd that asks often would slow the work
+# More cases than these would not be done within a request.
+_MOST_ANALYSED, _MOST_ANALYSED_BRIEFLY = 40, 800
 
 # After a job is cancelled. Only the cases that someone waits for are then prepared.
 PAUSED = Value("paused", bool, False)
@@ -33,29 +35,16 @@ class CaseQueue:
     stages: Sequence[Stage]
     work_arrived: threading.Event = field(default_factory=threading.Event)
     jobs_arrived: threading.Event = field(default_factory=threading.Event)
-
-    @cached_property
-    def pictures(self) -> FileCache:
-        return FileCache(self.roots.state / "cache" / "pictures")
-
-    @cached_property
-    def anatomy(self) -> FileCache:
-        return FileCache(self.roots.state / ANATOMY_FOLDER, None)
-
-    def cache_of(self, stage: Stage) -> FileCache:
-        return self.anatomy if stage.slow else self.pictures
+    # The names of the slow stages that this process has waited for. A command runs no others.
+    awaited_stages: set[str] = field(default_factory=set)
 
     def stamp(self, files: CaseFiles) -> Stamps:
         return stamp(files, self.roots, self.stages)
 
-    def outdated(self, case: Case, *, slow: bool) -> tuple[Stage, ...]:
-        """Return the slow stages, or the others, whose inputs have changed since they last ran."""
-        done = {name: run.key for name, run in case.runs.items()}
-        return tuple(
-            stage
-            for stage in self.stages
-            if stage.slow == slow and done.get(stage.name, "") != case.keys.get(stage.name)
-        )
+    def outdated(self, case: Case, *, slow: bool) -> list[Stage]:
+        """Return the slow stages, or the quick ones, whose inputs have changed since they ran."""
+        stages = (stage for stage in self.stages if stage.slow == slow)
+        return [stage for stage in stages if not case.current_run(stage.name)]
 
     def update(self, case: Case) -> None:
         """Note whether a case is due, after its keys or runs have changed."""
@@ -63,98 +52,89 @@ class CaseQueue:
         case.slow_due = bool(self.outdated(case, slow=True))
         case.failed = any(run.failure for run in case.runs.values())
 
+    def outdate(self, case: Case, stage: Stage) -> None:
+        """Make a stage due. Its last run is kept without a key, as it names files to be dropped."""
+        if run := case.runs.get(stage.name):
+            case.runs = case.runs | {stage.name: replace(run, key="")}
+        self.update(case)
+
     def run_again(self, case: str, stage: Stage) -> None:
         with self.db.write() as session:
-            row = cases.get(session, case)
-            row.runs = {name: run for name, run in row.runs.items() if name != stage.name}
-            self.update(row)
+            self.outdate(cases.get(session, case), stage)
             values.note_change(session)
 
     def resume(self) -> None:
-        """End a pause, and try again what failed for a cause that may have passed."""
+        """End a pause, and make due again all that failed for a cause that may have passed."""
         with self.db.read() as session:
-            if not (cases.failed(session) or PAUSED.get(session)):
+            has_failures = due.failed_cases(session) or jobs.with_failed_cases(session)
+            if not (has_failures or PAUSED.get(session)):
                 return
         with self.db.write() as session:
             PAUSED.put(session, False)
-            for case in cases.failed(session):
+            for case in due.failed_cases(session):
                 case.runs = {name: run for name, run in case.runs.items() if not run.failure}
                 self.update(case)
+            for job in jobs.with_failed_cases(session):
+                job_cases.move_failed(session, job.id, "due")
+                jobs.reopen(job)
         self.work_arrived.set()
 
     def hurry_unfinished(self, ids: Sequence[str], stages: Sequence[Stage]) -> list[str]:
         """Return the cases in which one of these stages has yet to run, and move them forward."""
         with self.db.read() as session:
-            found = cases.get_many(session, ids).values()
-        left = [c for c in found if c.due or not all(c.current_run(s.name) for s in stages)]
-        if behind := [case.id for case in left if case.priority < 1]:
-            with self.db.write() as session:
-                cases.hurry(session, behind)
-            self.work_arrived.set()
-        return [case.id for case in left]
+            unfinished = [
+                case
+                for case in cases.get_many(session, ids).values()
+                if case.due or not all(case.current_run(stage.name) for stage in stages)
+            ]
+        if unfinished:
+            self.awaited_stages.update(stage.name for stage in stages)
+        if behind := [case.id for case in unfinished if case.priority < due.BULK_PRIORITY]:
+            self._hurry(behind)
+        return [case.id for case in unfinished]
 
-    def wait_for_stages(
-        self, ids: Sequence[str], stages: Sequence[Stage], check: Callable[[int], object]
-    ) -> None:
-        """Return once slow stages have run. `check` hears how many are left, and may give up."""
-        waiting: list[str] = []
-        others = list(ids)
-        while waiting or others:
-            room = _AWAITED_AT_ONCE - len(waiting)
-            waiting, others = (
-                self.hurry_unfinished([*waiting, *others[:room]], stages),
-                others[room:],
-            )
-            if waiting:
-                check(len(waiting) + len(others))
-                time.sleep(0.2)
+    def count_down(self, ids: Sequence[str], stages: Sequence[Stage]) -> Iterator[int]:
+        """Yield how many of these cases still lack one of these slow stages, until none does."""
+        hurried: list[str] = []
+        asked = 0
+        while hurried or asked < len(ids):
+            following = ids[asked : asked + HURRIED_AT_ONCE - len(hurried)]
+            asked += len(following)
+            if hurried := self.hurry_unfinished([*hurried, *following], stages):
+                yield len(hurried) + len(ids) - asked
 
-    def wait_briefly(
-        self, ids: Sequence[str], stages: Sequence[Stage], seconds: float = 60
-    ) -> None:
-        end = time.monotonic() + seconds
-        most = _MOST_AWAITED_BRIEFLY * (20 if all(stage.goes_first for stage in stages) else 1)
-
-        def check(left: int) -> None:
-            if time.monotonic() > end or left > most:
-                for chunk in in_chunks(ids):  # so that they are done by then
+    def wait_until_analysed(self, ids: Sequence[str], stages: Sequence[Stage]) -> None:
+        """Wait for slow stages, or refuse if a request could not wait so long."""
+        are_brief = all(stage.goes_first for stage in stages)
+        most, started = _MOST_ANALYSED_BRIEFLY if are_brief else _MOST_ANALYSED, time.monotonic()
+        for cases_left in self.count_down(ids, stages):
+            if cases_left > most or not _may_poll_again(started):
+                for chunk in in_chunks(ids):  # so that they are done by the next request
                     self.hurry_unfinished(chunk, stages)
-                are = counted(left, "case is", "cases are")
-                raise UnavailableError(f"{are} still being analysed; try again later")
+                cases_are = counted(cases_left, "case is", "cases are")
+                raise UnavailableError(f"{cases_are} still being analysed; try again later")
 
-        self.wait_for_stages(ids, stages, check)
-
-    def file_of(self, case: str, stage: Stage, name: str) -> bytes:
-        """Return a file of a slow stage. Wait for it if need be, also if it has left the cache."""
-        for _ in range(3):
-            with self.db.read() as session:
-                run = cases.get(session, case).current_run(stage.name)
-            if run and name not in run.files:
-                cause = run.failure or (run.fit and run.fit.problem) or "it gives no such result"
-                raise NotFoundError(f"case {case} could not be analysed: {cause}")
-            if run and (content := self.anatomy.get(run.files[name])):
-                return content
-            if run:
-                self.run_again(case, stage)
-            self.wait_briefly([case], [stage])
-        raise UnavailableError(f"the files of case {case} keep changing; try again")
-
-    def wait_for(self, ids: Sequence[str], seconds: float = 60) -> None:
-        """Move cases to the front, and return once they are ready to review."""
-        started, hurried = time.monotonic(), False
+    def wait_until_prepared(self, ids: Sequence[str]) -> None:
+        """Move cases to the front, and wait until they are ready to review."""
+        started, is_hurried = time.monotonic(), False
         while ids:
             with self.db.read() as session:
-                due = cases.due_among(session, ids)
-            if not due:
-                return
-            if (waited := time.monotonic() - started) > seconds:
-                raise UnavailableError(
-                    f"case {min(due)} is still being prepared; try again shortly"
-                )
-            if not hurried:
-                with self.db.write() as session:
-                    cases.hurry(session, list(due))
-                self.work_arrived.set()
-                hurried = True
-            # A crowd that asks often would slow the work.
-            time.sleep(min(_POLL_SECONDS + waited / 10, 1))
+                ids = sorted(due.among_cases(session, ids))
+            if ids and not is_hurried:
+                self._hurry(ids)
+                is_hurried = True
+            if ids and not _may_poll_again(started):
+                raise UnavailableError(f"case {ids[0]} is still being prepared; try again shortly")
+
+    def _hurry(self, ids: Sequence[str]) -> None:
+        with self.db.write() as session:
+            due.hurry(session, ids)
+        self.work_arrived.set()
+
+
+def _may_poll_again(started: float) -> bool:
+    """Return True after a pause, or False if a request that began to wait then has to give up."""
+    if (waited := time.monotonic() - started) > _MOST_WAIT_SECONDS:
+        return False
+    time.sleep(min(_FIRST_POLL_SECONDS + waited * _POLL_SHARE, _LAST_POLL_SECONDS))
+    return True

@@ -1,14 +1,13 @@
 """Scans and masks added to the state folder. The study's own files are never touched."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from ...core.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from ...core.errors import ConflictError, NotFoundError, TooLargeError
 from ...core.kinds import HAND_DRAWN, OWN_METHODS
-from ...core.limits import MAX_CASES, MAX_METHODS, MAX_NAME_CHARS
+from ...core.limits import MAX_CASES, MAX_METHODS
 from ...core.words import EXPERT, SCAN
 from ...discovery.added import source_in
 from ...store import cases, files, jobs
@@ -18,9 +17,9 @@ from ..access.user import User
 from ..revisions import Revisable, revise
 from ..setup import FORMER_KEYS, read_setup
 from ..workspace import stored_files
+from .jobs import cancel_job
+from .method_names import check_name
 from .watcher import KEPT_UPLOADS, Watcher
-
-_NAME = re.compile(rf"[^./\\\s][^/\\]{{0,{MAX_NAME_CHARS - 1}}}(?<!\s)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Uploads:
         """Add or replace a case's scan, expert's mask or method's mask."""
         user.require("lead")
         for name in (case, slot):
-            _check_name(name)
+            check_name(name)
         from ...imaging.read import read_volume  # most of this module needs no numerical library
 
         upload = stored_files.with_its_suffix(upload)
@@ -57,7 +56,7 @@ class Uploads:
         """Withdraw all masks that were uploaded or made under one name, and stop making more."""
         user.require("lead")
         with self.db.write() as session:
-            making = [j for j in jobs.unfinished(session) if j.recipe and j.recipe.name == method]
+            making = jobs.owing_masks(session, method)
             own = [case for case, slot in files.current(session) if slot == method]
             if method in (SCAN, EXPERT, *OWN_METHODS) or not (own or making):
                 raise NotFoundError(
@@ -65,8 +64,7 @@ class Uploads:
                     "study's own folder, give its series the role `ignored`"
                 )
             for job in making:
-                job.cancelled = True
-                jobs.finish(job, f"cancelled by {user.name}")
+                cancel_job(session, user, job)
             for case in own:
                 _add(session, user, case, method, None, None)
             FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), method}))
@@ -92,27 +90,6 @@ class Uploads:
             raise NotFoundError(
                 f"there is no case {case}; to add it, upload its scan or expert first"
             )
-
-
-def names_in_use(session: Session) -> set[str]:
-    methods = (method.key for method in read_setup(session).methods)
-    return {SCAN, EXPERT, *OWN_METHODS, *methods, *files.slots_in_use(session)}
-
-
-def check_new_method(session: Session, name: str) -> None:
-    _check_name(name)
-    if name.casefold() in map(str.casefold, names_in_use(session)):
-        raise ConflictError(f"the name {name} is in use; choose another, or remove that method")
-    if len(read_setup(session).methods) >= MAX_METHODS:
-        raise TooLargeError(f"the study has reached the limit of {MAX_METHODS} methods")
-
-
-def _check_name(name: str) -> None:
-    if not (_NAME.fullmatch(name) and name.isprintable()):
-        raise InputError(
-            f"{name!r} cannot be a name: it takes up to {MAX_NAME_CHARS} printable "
-            "characters, no slash, and no dot or space at its start"
-        )
 
 
 def _add(

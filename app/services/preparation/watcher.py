@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from sqlalchemy.orm import Session
@@ -14,10 +14,9 @@ from ...core.kinds import HAND_DRAWN, KINDS
 from ...core.text import natural_key
 from ...discovery.added import Hidden
 from ...discovery.mapping import Mapping
-from ...discovery.pinning import of_release_1
 from ...discovery.settings import UNSET, Settings, read_settings
 from ...discovery.survey import SeriesRow, Survey, survey
-from ...store import cases, files, reviews, values
+from ...store import cases, due, files, job_cases, reviews, values
 from ...store.database import Database
 from ...store.records import AddedFile
 from ...store.values import Value
@@ -72,18 +71,22 @@ class Watcher:
     def refresh(self) -> Survey:
         """Look at the whole folder. If it or the settings cannot be read, nothing changes."""
         with self.looking:
+            with self.db.read() as session:  # first, or a mask made meanwhile would be in neither
+                owed = job_cases.owed_masks(session)
             try:
                 settings = self.settings()
                 found = self.survey(settings)
             except InputError as error:
                 self._put(FOLDER_ERROR, str(error))
                 raise
+            for case in owed.keys() & found.cases.keys():
+                found.cases[case] = replace(found.cases[case], owed=owed[case])
             self._store(found, settings)
             return found
 
     def recheck(self, ids: Sequence[str]) -> list[str]:
         """Look at the files that some cases are known to have, and return those that are due."""
-        due = []
+        due_ids = []
         for chunk in in_chunks(ids):
             with self.db.read() as session:
                 known = cases.get_many(session, chunk).values()
@@ -94,17 +97,17 @@ class Watcher:
                     self.queue.work_arrived.set()
                 elif not case.due:
                     continue
-                due.append(case.id)
-        return due
+                due_ids.append(case.id)
+        return due_ids
 
     def bring_up_to_date(self, ids: Sequence[str]) -> None:
         """Return once these cases' rows describe their files as they are on the disk now."""
-        self.queue.wait_for(self.recheck(ids))
+        self.queue.wait_until_prepared(self.recheck(ids))
 
     def take(self, session: Session, case: CaseFiles) -> None:
         """Give one known case its files, without a look at the whole folder."""
         take_files(session, self.queue, [(case, self.queue.stamp(case))], {})
-        cases.hurry(session, [case.id])
+        due.hurry(session, [case.id])
 
     def settings(self) -> Settings:
         return read_settings(find_settings(self.roots))
@@ -194,8 +197,6 @@ def survey_as_pinned(
         settings = _with_choices(session, settings)
         is_reviewed = bool(added) or reviews.any_record(session)
         pinned = None if afresh else MAPPING.get(session)
-        if pinned is None and is_reviewed and not afresh:
-            pinned = of_release_1(cases.all_files(session))
     return survey(roots, settings, added, pinned, is_reviewed=is_reviewed, change=change)
 
 

@@ -16,7 +16,7 @@ from ...pipeline.stages import LESIONS, SWEEP
 from ...stats.tuning import Tuning, tune
 from ...store import cases
 from ..access.user import User
-from ..preparation.queue import CaseQueue
+from ..preparation.stage_files import StageFiles
 from .results import Results
 
 LESION_COLUMNS = (
@@ -27,7 +27,7 @@ LESION_COLUMNS = (
 
 @dataclass(frozen=True)
 class Details:
-    queue: CaseQueue
+    files: StageFiles
     results: Results
 
     def scored_cases(self, user: User, method: str = "", metric: str = "dice") -> list[str]:
@@ -50,7 +50,7 @@ class Details:
 
     def lesions(self, user: User, method: str = "") -> Iterator[dict[str, Any]]:
         """Wait for the rows, and then read them as they are wanted."""
-        self.queue.wait_briefly(ids := self.scored_cases(user, method), [LESIONS])
+        self.files.queue.wait_until_analysed(ids := self.scored_cases(user, method), [LESIONS])
         return (
             dict(zip(LESION_COLUMNS, (case, key, *row), strict=True))
             for case, key, content in self._files(ids, LESIONS, method)
@@ -60,18 +60,18 @@ class Details:
     def left_to_sweep(self, user: User, method: str) -> int:
         """Return how many cases the tuning still waits for, and move them forward."""
         return sum(
-            len(self.queue.hurry_unfinished(ids, [SWEEP]))
+            len(self.files.queue.hurry_unfinished(ids, [SWEEP]))
             for ids in in_chunks(self.with_maps(user, method))
         )
 
     def tuning(self, user: User, method: str, metric: TunedMetric) -> Tuning:
-        self.queue.wait_briefly(ids := self.with_maps(user, method), [SWEEP])
+        self.files.queue.wait_until_analysed(ids := self.with_maps(user, method), [SWEEP])
         found = {
             case: np.frombuffer(own, "<f8") for case, _, own in self._files(ids, SWEEP, method)
         }
         if not found:
             raise UnavailableError(f"the maps of {method} have just changed; try again")
-        with self.queue.db.read() as session:
+        with self.files.queue.db.read() as session:
             subjects = cases.subjects(session)
         sweeps = np.reshape([*found.values()], (-1, len(THRESHOLDS), len(LEAST_ML), len(TUNED)))
         return tune(sweeps, [subjects.get(case) or case for case in found], metric)
@@ -80,7 +80,7 @@ class Details:
         self, ids: Sequence[str], stage: Stage, method: str
     ) -> Iterator[tuple[str, str, bytes]]:
         for chunk in in_chunks(ids):
-            with self.queue.db.read() as session:
+            with self.files.queue.db.read() as session:
                 found = cases.get_many(session, chunk)
             for case in filter(found.__contains__, chunk):
                 run = found[case].current_run(stage.name)
@@ -88,7 +88,7 @@ class Details:
                     cause = run.failure if run else "its files have just changed"
                     raise UnavailableError(f"case {case} could not be analysed: {cause}")
                 for key in (key for key in run.files if method in ("", key)):
-                    yield case, key, self.queue.file_of(case, stage, key)
+                    yield case, key, self.files.wait_for(case, stage, key)
 
 
 def recipe_of(tuning: Tuning, method: str) -> Recipe:

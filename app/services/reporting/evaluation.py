@@ -5,29 +5,46 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ...core.anatomy import Placement
 from ...core.errors import InputError
 from ...core.kinds import Method
 from ...core.measurement import METRICS, Agreement
-from ...core.words import LESION_SIZES, Policy
+from ...core.review import StandingVerdict
+from ...core.words import LESION_SIZES, Alignment, ExclusionReason, Policy, Status, Verdict
 from ...pipeline.stages import TO_THE_MAP
 from ...stats import describing
-from ...stats.cohort import WORDS, Array, Cohort
+from ...stats.cohort import Array, Cohort
 from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
 from ...stats.experts import expert_tables
 from ...stats.findings import Findings
 from ...store import cases, measurements
 from ...store.database import Database
 
-_OF_MASKS = (
-    *("case", "method", "version", "detection", "agreement", "alignment", "decided"),
-    *(*WORDS, *METRICS),
-)
-_OF_CASES = ("subject", "excluded", "expert_side", "in_template", "placement")
 _MOST_LEVELS, _FEW_LEVELS = 40, 10
+
+
+class _StoredMask(NamedTuple):
+    """What the results need of a mask and its case, beside its metrics."""
+
+    case: str
+    method: str
+    version: str | None
+    status: Status
+    suggestion: Verdict | None
+    verdict: StandingVerdict | None
+    decided: bool
+    alignment: Alignment | None
+    detection: list[list[int]] | None
+    agreement: dict[str, float] | None
+    subject: str
+    excluded: ExclusionReason | None
+    expert_side: str | None
+    in_template: bool | None
+    placement: Placement
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,22 +199,34 @@ def read_evaluation(
 
 
 def _read_columns(db: Database, methods: list[str]) -> dict[str, Array]:
-    """A few cases at a time, as Python's own objects would take ten times the memory."""
+    """Return an array for each field of `_StoredMask` and each metric, with an entry per mask.
 
-    def as_array(name: str, cells: Sequence[Any]) -> Array:
-        if name == "detection":
-            counts = [own or [[0] * len(LESION_SIZES)] * 2 for own in cells]
-            return np.array(counts, np.int32).reshape(-1, 2, len(LESION_SIZES))
-        if name == "agreement":
-            dice = [[(own or {}).get(method) for method in methods] for own in cells]
-            return np.array(dice, float).reshape(len(cells), len(methods))
-        if name in METRICS:
-            return np.array(cells, float)
-        return np.array([sys.intern(own) if isinstance(own, str) else own for own in cells], object)
+    It goes a few cases at a time, as Python's own objects would take ten times the memory.
+    """
+    chunks = [_as_columns([], [], methods)]
+    for masks, metrics in measurements.with_metrics(db, _StoredMask, methods):
+        chunks.append(_as_columns(masks, metrics, methods))
+    return {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in [*chunks[0]]}
 
-    names = *_OF_MASKS, *_OF_CASES
-    parts = {name: [as_array(name, ())] for name in names}
-    for rows in measurements.in_chunks(db, names, methods):
-        for name, cells in zip(names, zip(*rows, strict=True), strict=False):
-            parts[name].append(as_array(name, cells))
-    return {name: np.concatenate(parts.pop(name)) for name in names}
+
+def _as_columns(
+    masks: Sequence[_StoredMask], metrics: Sequence[Sequence[float | None]], methods: list[str]
+) -> dict[str, Array]:
+    """Return n masks as arrays of shape (n,), but for two.
+
+    `detection` has shape (n, 2, size classes), and `agreement` has shape (n, methods).
+    """
+    no_lesions = [[0] * len(LESION_SIZES)] * 2
+    detection = [mask.detection or no_lesions for mask in masks]
+    agreement = [[(mask.agreement or {}).get(method) for method in methods] for mask in masks]
+    columns = {
+        "detection": np.array(detection, np.int32).reshape(-1, 2, len(LESION_SIZES)),
+        "agreement": np.array(agreement, float).reshape(len(masks), len(methods)),
+    }
+    columns |= zip(METRICS, np.array(metrics, float).reshape(-1, len(METRICS)).T, strict=True)
+    for index, name in enumerate(_StoredMask._fields):
+        if name not in columns:
+            cells = (mask[index] for mask in masks)
+            shared = [sys.intern(cell) if isinstance(cell, str) else cell for cell in cells]
+            columns[name] = np.array(shared, object)
+    return columns

@@ -66,7 +66,8 @@ def freeze(reports: Reports, user: User, name: str, policy: Policy) -> Snapshot:
     db, results, name = reports.db, reports.results, " ".join(name.split())
     if not name:
         raise InputError("give the frozen results a name")
-    if waiting := progress(db, user).preparing:
+    work = progress(db, user)
+    if waiting := max(work.preparing, work.making):
         raise ConflictError(
             f"{counted(waiting, 'case is', 'cases are')} still being prepared; freeze after that"
         )
@@ -127,7 +128,7 @@ def _describe(stored: FrozenResults) -> Snapshot:
 def _read(db: Database, user: User, snapshot_id: int) -> tuple[Snapshot, dict[str, Any]]:
     with db.read() as session:
         Visibility.of(session, user).require("verdicts")
-        stored = session.get(FrozenResults, snapshot_id)
+        stored = frozen.get(session, snapshot_id)
         if stored is None:
             raise NotFoundError(f"there are no frozen results with the number {snapshot_id}")
         snapshot, packed = _describe(stored), stored.content

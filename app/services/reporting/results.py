@@ -26,10 +26,10 @@ from ..access.user import User
 from ..access.visibility import Visibility
 from ..cohort.overview import CohortOverview
 from ..cohort.standard_masks import StandardMasks
-from ..preparation.cache import anatomy_path
-from ..preparation.workers import FigureProcess
+from ..preparation.stage_files import anatomy_path
 from ..setup import read_setup
 from .evaluation import Evaluation, read_evaluation
+from .figure_process import FigureProcess
 
 if TYPE_CHECKING:
     from ...stats.chart import Chart, Encoding

@@ -97,7 +97,8 @@ def _short_of_reviews(session: Session, visibility: Visibility, ids: Sequence[st
         case
         for case in ids
         if any(
-            mask.assessment.status not in NO_MASK
+            mask.stamp
+            and mask.assessment.status not in NO_MASK
             and not mask.standing.verdict
             and coming(case, method) < needed
             for method, mask in masks[case].items()

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ...core.blinding import Public, RevealsVerdicts, redact
-from ...store import cases, files, jobs, marks, people, reviews, selections, values
+from ...store import due, files, job_cases, jobs, marks, people, reviews, selections, values
 from ...store.database import Database
 from ...store.selections import Criteria
 from ..access.user import User
@@ -57,14 +57,14 @@ def progress(db: Database, user: User) -> Progress:
         found = Progress(
             cases=sum(row.cases for row in tally),
             preparing=sum(row.cases for row in tally if row.due),
-            analysing=cases.count_due(session, slow=True),
+            analysing=due.count(session, slow=True),
             paused=PAUSED.get(session),
             to_review=to_review,
             excluded=sum(row.cases for row in tally if row.excluded),
             states=dict(states),
             without_final=sum(row.cases for row in included if not row.has_final),
             to_mend=sum(r.cases for r in included if r.state == "flagged" and not r.has_final),
-            making=sum(job.total - job.done for job in jobs.unfinished(session) if job.recipe),
+            making=job_cases.count_due(session),
             checking=sum(job.kind == RECOMPUTE for job in jobs.unfinished(session)),
             measured_at=values.MEASURED_AT.get(session),
             revision=values.GENERATION.get(session),

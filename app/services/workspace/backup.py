@@ -136,7 +136,7 @@ def _replace_rows(old: Session, live: Session) -> None:
     values.SECRET.put(live, secret)
     DAMAGE.put(live, [])
     values.note_change(live)
-    people.revoke(live)
+    people.revoke_all(live)
     ids: dict[int, int] = {}
     by_key = {person.key: person for person in people.everyone(live)}
     for member in sorted(members, key=lambda member: member.key not in by_key):

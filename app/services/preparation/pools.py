@@ -6,14 +6,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import TypeVar
 
-from ...core.errors import InputError, UnavailableError
-
-T = TypeVar("T")
+from ...core.errors import InputError
 
 _WORKER_ENVIRONMENT = {
     # Parallel over cases, not within one.
@@ -24,6 +21,9 @@ _WORKER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
 _MOST_BY_DEFAULT = 8  # login nodes have many cores, and many users
+_CONNECT_SECONDS = 15
+_ALLOCATIONS_PER_COLLECTION = 20_000  # or importing the libraries sets off hundreds of collections
+_QUICK_NICENESS, _SLOW_NICENESS = 5, 19  # reviewers come first, then the cases that they wait for
 
 
 @dataclass(frozen=True)
@@ -34,68 +34,49 @@ class Pool:
     is_alive: Callable[[], bool] = lambda: True
 
 
-PoolMaker = Callable[[bool], Pool]  # is told whether the pool is for slow stages
+PoolMaker = Callable[[bool], Pool]  # is told whether the pool is for slow work
 
 
-class FigureProcess:
-    """One process for slow work, such as figures, where it holds up no verdict."""
-
-    def __init__(self) -> None:
-        self._pool: Pool | None = None
-        self._starting = threading.Lock()
-
-    def run(self, function: Callable[..., T], *arguments: object) -> T:
-        with self._starting:
-            self._pool = pool = self._pool or local_pool(1)
-        try:
-            return pool.executor.submit(function, *arguments).result()
-        except BrokenExecutor:
-            self.close()
-            raise UnavailableError("the process that draws the figures died; try again") from None
-
-    def close(self) -> None:
-        with self._starting:
-            if self._pool:
-                self._pool.close()
-            self._pool = None
-
-
-def default_jobs() -> int:
+def default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_BY_DEFAULT)
 
 
-def pool_maker(jobs: int | None, scheduler: str | None, *, serving: bool = True) -> PoolMaker:
-    """While `serving`, slow stages give way to all else. A command's are what someone waits for."""
+def pool_maker(workers: int | None, scheduler: str | None, *, serving: bool = True) -> PoolMaker:
+    """Return what makes local pools of so many workers, or else connects to a Dask scheduler.
+
+    While `serving`, slow work gives way to all else. A command's is what someone waits for.
+    """
     if scheduler is None:
-        return lambda slow: local_pool(jobs or default_jobs(), slow and serving)
+        return lambda slow: local_pool(workers or default_workers(), slow and serving)
     dask_pool(scheduler).close()  # a wrong address is an error now, not a stall later
     return lambda slow: dask_pool(scheduler, slow)
 
 
-def local_pool(jobs: int, slow: bool = False) -> Pool:
+def local_pool(workers: int, slow: bool = False) -> Pool:
+    """Return a pool of processes that end with this one. A `slow` pool has the least priority."""
     for name, value in _WORKER_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     context = multiprocessing.get_context("spawn")
-    theirs, ours = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(jobs, context, _start_worker, (theirs, slow))
+    workers_end, parents_end = context.Pipe(duplex=False)
+    executor = ProcessPoolExecutor(workers, context, _start_worker, (workers_end, slow))
 
     def close() -> None:
-        ours.close()  # ends the workers at once; they hold nothing unsaved
+        parents_end.close()  # ends the workers at once; they hold nothing unsaved
         executor.shutdown(cancel_futures=True)
-        theirs.close()
+        workers_end.close()
 
-    return Pool(executor, lambda: jobs, close)
+    return Pool(executor, lambda: workers, close)
 
 
 def dask_pool(address: str, slow: bool = False) -> Pool:
-    """Slow stages leave one of the cluster's threads free. With no other, they run here."""
+    """Return a cluster as a pool. Slow work leaves one thread free; with no other, it runs here."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs an extra: pip install 'lesionqc[cluster]'") from None
     try:
-        client = Client(address, timeout=15, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
 
@@ -115,13 +96,13 @@ def dask_pool(address: str, slow: bool = False) -> Pool:
 
 def _start_worker(lifeline: Connection, slow: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    gc.set_threshold(20_000)  # importing the libraries would set off hundreds of collections
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if hasattr(os, "nice"):
-        os.nice(19 if slow else 5)  # reviewers come first, and then the cases that they wait for
+        os.nice(_SLOW_NICENESS if slow else _QUICK_NICENESS)
     threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
 
 
 def _exit_when_closed(lifeline: Connection) -> None:
-    """The other end closes when the pool does, or when the parent dies."""
+    """End this worker once the other end closes, as it does with the pool or the parent."""
     wait([lifeline])
     os._exit(1)
