@@ -7,7 +7,7 @@ from .blinding import Public
 
 SPACE_NAME = "MNI152NLin2009aSym"
 LEVELS_MM = (-32, -14, 2, 16, 30, 46)  # the axial slices that a printed map shows
-_ONE_SIDED = 0.75  # of a lesion's voxels
+_ONE_SIDED_SHARE = 0.75  # of a lesion's voxels
 
 FitKind = Literal["nonlinear", "through t1", "affine", "standard", "none"]
 # Whether a case's masks may enter maps and tables of standard space, or why not.
@@ -56,9 +56,10 @@ class Location:
 
 
 def side_of(share_on_the_right: float) -> str:
-    if share_on_the_right >= _ONE_SIDED:
+    """Return left, right or both, from the share of a lesion's voxels that lie on the right."""
+    if share_on_the_right >= _ONE_SIDED_SHARE:
         return "right"
-    return "left" if share_on_the_right <= 1 - _ONE_SIDED else "both"
+    return "left" if share_on_the_right <= 1 - _ONE_SIDED_SHARE else "both"
 
 
 def why_no_opinion(placement: Placement, fit: Fit | None) -> str | None:
@@ -66,6 +67,6 @@ def why_no_opinion(placement: Placement, fit: Fit | None) -> str | None:
     if placement == "rejected":
         return "the scan's registration was rejected"
     if fit and fit.kind != "none" and not fit.is_t1:
-        apart = ", or is in another space than the masks" * (fit.kind == "standard")
+        apart = ", or is in another space than the masks" if fit.kind == "standard" else ""
         return f"the scan does not look like a T1{apart}"
     return fit.problem if fit else None

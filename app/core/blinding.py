@@ -21,6 +21,8 @@ _REFUSAL = "the study is blinded, and this would show what is hidden"
 
 @dataclass(frozen=True)
 class Reveals:
+    """A mark on a field's type: the secrets that its value would give away."""
+
     secrets: Hidden
 
 
@@ -35,6 +37,7 @@ class Event:
     """An item of a list that tells something by being there. It is left out if that is hidden."""
 
     def reveals(self) -> Hidden:
+        """Return the secrets that this item would give away."""
         return EVERY_SECRET
 
 
@@ -42,7 +45,7 @@ class HasStandIns:
     """A record that shows something else in place of a hidden field."""
 
     def with_stand_ins(self, hidden: Hidden) -> Self:
-        """Fill the blanks. It is called after blanking, so it has nothing hidden to draw on."""
+        """Return the record with its blanks filled. It has nothing hidden left to draw on."""
         raise NotImplementedError
 
 
@@ -61,7 +64,7 @@ def redact(value: T, hidden: Hidden) -> T:
 
 
 def redact_reply(value: T, declared: Any, hidden: Hidden) -> T:
-    """As `redact`. A reply that is not made of records has to declare what it reveals, too."""
+    """Return a reply as `redact` does. One that is not made of records is judged by its type."""
     is_record = all(map(is_dataclass, value if isinstance(value, list) else [value]))
     if not is_record and hidden & _declared_by(declared):
         raise ForbiddenError(_REFUSAL)
@@ -69,11 +72,12 @@ def redact_reply(value: T, declared: Any, hidden: Hidden) -> T:
 
 
 def revealed_by(field: Field[Any]) -> Hidden:
+    """Return the secrets that a record's field would give away."""
     return _declared_by(field.type)
 
 
-def _declared_by(kind: Any) -> Hidden:
-    marks = get_args(kind)[1:] if get_origin(kind) is Annotated else ()
+def _declared_by(annotation: Any) -> Hidden:
+    marks = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
     return next((mark.secrets for mark in marks if isinstance(mark, Reveals)), EVERY_SECRET)
 
 
@@ -81,8 +85,10 @@ def _redact(value: Any, hidden: Hidden) -> Any:
     if isinstance(value, list) and value and type(value[0]) in (int, float):
         return value  # a mask's runs are many
     if isinstance(value, list | tuple):
-        shown = (item for item in value if not isinstance(item, Event) or _shows(item, hidden))
-        return type(value)(_redact(item, hidden) for item in shown)
+        visible_items = (
+            item for item in value if not isinstance(item, Event) or _shows(item, hidden)
+        )
+        return type(value)(_redact(item, hidden) for item in visible_items)
     if isinstance(value, dict):
         return {key: _redact(item, hidden) for key, item in value.items()}
     if value is None or isinstance(value, str | int | float):
@@ -90,9 +96,11 @@ def _redact(value: Any, hidden: Hidden) -> Any:
     if isinstance(value, type) or not is_dataclass(value):
         raise ForbiddenError(_REFUSAL)  # nothing says what it reveals
     shown_fields, hidden_fields = _split(type(value), hidden)  # type: ignore[arg-type]
-    kept = {name: _redact(getattr(value, name), hidden) for name in shown_fields}
+    redacted_fields = {name: _redact(getattr(value, name), hidden) for name in shown_fields}
     record: Any = value
-    record = replace(record, **kept, **{field.name: _blank(field) for field in hidden_fields})
+    record = replace(
+        record, **redacted_fields, **{field.name: _blank(field) for field in hidden_fields}
+    )
     return record.with_stand_ins(hidden) if isinstance(record, HasStandIns) else record
 
 
@@ -101,13 +109,16 @@ def _shows(event: Event, hidden: Hidden) -> bool:
 
 
 @cache
-def _split(kind: Any, hidden: Hidden) -> tuple[list[str], list[Field[Any]]]:
-    secret = [field for field in fields(kind) if hidden & revealed_by(field)]
-    return [field.name for field in fields(kind) if field not in secret], secret
+def _split(record_type: Any, hidden: Hidden) -> tuple[list[str], list[Field[Any]]]:
+    """Return the names of a record's visible fields, and its hidden fields."""
+    hidden_fields = [field for field in fields(record_type) if hidden & revealed_by(field)]
+    return [
+        field.name for field in fields(record_type) if field not in hidden_fields
+    ], hidden_fields
 
 
 def _blank(field: Field[Any]) -> Any:
-    """A hidden field shows its default. A record that cannot do without it is refused whole."""
+    """Return a hidden field's default. A record that cannot do without it is refused whole."""
     if field.default_factory is not MISSING:
         return field.default_factory()
     if field.default is MISSING:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 
 def bundled(package: str, path: str) -> Path:
-    found = find_spec(package)
-    if found is None or found.origin is None:
+    """Return the path of a file inside an installed package."""
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
         raise ModuleNotFoundError(package)
-    return Path(found.origin).parent / path
+    return Path(spec.origin).parent / path

@@ -24,14 +24,16 @@ class Roots:
     places: dict[str, Path] = field(default_factory=dict)  # outside the study, by their two names
 
     def require_study(self) -> None:
+        """Refuse to go on where the study's folder cannot be seen."""
         if not self.study.is_dir():
             raise UnavailableError(f"the worker cannot see {self.study}")
 
     def locate(self, path: str) -> Path:
+        """Return where a stored path lies on this machine."""
         return Path(self.as_text(path))
 
     def as_text(self, path: str) -> str:
-        """Locate a path as text, which is several times quicker to make than a Path."""
+        """Return what `locate` does as text, which is several times quicker to make."""
         if path.startswith(STATE_PREFIX):
             return f"{self.state}/{path.removeprefix(STATE_PREFIX)}"
         if path.startswith(PLACE_PREFIX):
@@ -48,11 +50,11 @@ class Basis:
     contrast: str = ""
     masks: tuple[str, ...] = ()
 
-    def holds_for(self, now: "Basis") -> bool:
+    def holds_for(self, present: "Basis") -> bool:
         """Whether a case still shows the same head: by its scan, or else by any of its masks."""
-        if self.scan and now.scan and self.contrast == now.contrast:
-            return self.scan == now.scan
-        return bool(set(self.masks) & set(now.masks)) or self == now == Basis()
+        if self.scan and present.scan and self.contrast == present.contrast:
+            return self.scan == present.scan
+        return bool(set(self.masks) & set(present.masks)) or self == present == Basis()
 
 
 @dataclass
@@ -89,6 +91,8 @@ class Source:
 
 @dataclass(frozen=True)
 class CaseFiles:
+    """The files of one case, each with how it is to be read."""
+
     id: str
     subject: str = ""
     scan: Source | None = None  # the one that the masks were drawn on
@@ -108,20 +112,22 @@ class CaseFiles:
     def experts(self) -> dict[str, Source]:
         """Each person's mask, by their name."""
         under_review = (source for source in self.masks.values() if source.kind == "expert")
-        chosen = self.expert or next(under_review, None)
-        own = (chosen.raters or (chosen,)) if chosen else ()
-        return {source.name or "expert": source for source in own} | self.other_experts
+        reference = self.expert or next(under_review, None)
+        tracings = (reference.raters or (reference,)) if reference else ()
+        return {source.name or "expert": source for source in tracings} | self.other_experts
 
     @property
     def needs_registration(self) -> bool:
         """Whether a mask comes back from standard space through the scan's registration."""
         return any(source.space == TEMPLATE for source in self.masks.values())
 
-    def with_registration(self, path: str | None) -> Self:
+    def with_registration(self, warp_path: str | None) -> Self:
+        """Return the case with a warp as the transform of each mask that is in standard space."""
+
         def linked(sources: dict[str, Source]) -> dict[str, Source]:
             return {
-                key: replace(own, transform=path) if own.space == TEMPLATE else own
-                for key, own in sources.items()
+                method: replace(source, transform=warp_path) if source.space == TEMPLATE else source
+                for method, source in sources.items()
             }
 
         if not self.needs_registration:

@@ -8,10 +8,13 @@ CT_WINDOWS = {CT: (0, 80), "ct stroke": (20, 50), "ct bone": (-500, 1500)}
 
 
 def scan_names(case: CaseFiles) -> list[str]:
-    """Return them with the default first. A CT has one for each of its windows."""
+    """Return the names of a case's scans, with the default first. A CT has one per window."""
     contrasts = [*([case.contrast or "scan"] if case.scan else []), *case.other_scans]
-    return [name for one in contrasts for name in (CT_WINDOWS if one == CT else [one])]
+    return [
+        name for contrast in contrasts for name in (CT_WINDOWS if contrast == CT else [contrast])
+    ]
 
 
 def contrast_of(name: str) -> str:
+    """Return the contrast behind one of `scan_names`."""
     return CT if name in CT_WINDOWS else name

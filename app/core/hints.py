@@ -32,11 +32,14 @@ HINTS = {
     "labels_merged": HintKind(0.2, _OF_THE_FILE),
     "qform_differs": HintKind(0.2, _OF_THE_FILE),
 }
-SERIOUS_HINTS = frozenset(code for code, kind in HINTS.items() if kind.weight >= 2)
+_SERIOUS_WEIGHT = 2
+SERIOUS_HINTS = frozenset(code for code, kind in HINTS.items() if kind.weight >= _SERIOUS_WEIGHT)
 
 
 @dataclass(frozen=True)
 class Hint(Event):
+    """Something about a mask that deserves a look."""
+
     code: Public[str]  # a key of HINTS
     reason: Public[str]
     point_mm: Public[list[float] | None] = None  # where to look, in world space
@@ -46,4 +49,5 @@ class Hint(Event):
 
 
 def codes_of(hints: list[Hint]) -> list[str]:
+    """Return the code of each hint once, in order."""
     return list(dict.fromkeys(hint.code for hint in hints))

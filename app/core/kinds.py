@@ -8,6 +8,8 @@ MaskKind = Literal["method", "detected", "consensus", "expert", "repair", "corre
 
 @dataclass(frozen=True)
 class Treatment:
+    """How every mask of one kind is treated."""
+
     final_rank: int  # of the masks that could be final, the lowest is, unless the lab orders them
     scored: bool = True  # against the expert's mask
     in_every_case: bool = True  # so a case without it has a row that says "missing"

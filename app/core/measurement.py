@@ -14,6 +14,8 @@ Better = Literal["higher", "lower"]
 
 @dataclass(frozen=True)
 class Metric:
+    """How one field of `Metrics` is named and compared."""
+
     label: str
     better: Better | None = None  # methods are tested on every metric that says this
     is_share: bool = False  # it lies between 0 and 1
@@ -24,7 +26,7 @@ class Metric:
 Number = RevealsMetrics[float | None]
 Count = RevealsMetrics[int | None]
 # The detector's own masks get none, which would tell them from the others.
-Opinion = Annotated[float | None, Reveals(frozenset({"metrics", "methods"}))]
+SecondOpinion = Annotated[float | None, Reveals(frozenset({"metrics", "methods"}))]
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,11 @@ class Metrics:
     lesion_count_error: Annotated[Count, Metric("Count error", "lower", is_error=True)] = None
     surface_dice: Annotated[Number, Metric("Surface Dice", "higher", is_share=True)] = None
     pr_auc: Annotated[Number, Metric("PR-AUC", "higher", is_share=True)] = None
-    normal_share: Annotated[Opinion, Metric("Share that looks normal", is_share=True)] = None
-    missed_ml: Annotated[Opinion, Metric("Abnormal tissue left out (mL)")] = None
+    normal_share: Annotated[SecondOpinion, Metric("Share that looks normal", is_share=True)] = None
+    missed_ml: Annotated[SecondOpinion, Metric("Abnormal tissue left out (mL)")] = None
 
 
-METRICS: dict[str, Metric] = {own.name: get_args(own.type)[-1] for own in fields(Metrics)}
+METRICS: dict[str, Metric] = {metric.name: get_args(metric.type)[-1] for metric in fields(Metrics)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +81,8 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Score:
+    """What comparing one mask with the expert's gives."""
+
     metrics: Metrics = field(default_factory=Metrics)
     suggestion: Verdict | None = None
     hints: list[Hint] = field(default_factory=list)
@@ -87,6 +91,8 @@ class Score:
 
 @dataclass(frozen=True)
 class MaskResult:
+    """All that the score stage says of one mask."""
+
     assessment: Assessment
     metrics: Metrics = field(default_factory=Metrics)
     hints: list[Hint] = field(default_factory=list)
@@ -107,7 +113,7 @@ class Addition:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Of an expert's mask with another expert's, or of a method's with it."""
+    """How well an expert's mask matches another expert's, or a method's."""
 
     first: str
     second: str
@@ -119,6 +125,8 @@ class Agreement:
 
 @dataclass(frozen=True)
 class CaseResult:
+    """All that the score stage says of one case."""
+
     masks: dict[str, MaskResult]
     expert_digest: str | None = None
     expert_side: str | None = None

@@ -3,8 +3,10 @@
 from typing import Any
 
 from .measurement import METRICS
+from .units import MM3_PER_ML
 from .words import POLICIES
 
+_LEAST_PLAIN_P = 0.001  # a smaller one is printed with an exponent
 _SHARES = ("pass_rate", "rate", "first", "agreement", "share_of_region", "share_of_lesion")
 _OF_THE_METRIC = (
     *("mean", "sd", "median", "q1", "q3", "min", "max", "lower", "upper", "difference"),
@@ -13,17 +15,18 @@ _OF_THE_METRIC = (
 
 
 def label_of(metric: str) -> str:
-    """People read volumes in millilitres. Files hold them in mm³, as their columns' names say."""
+    """Return a metric's label, with volumes in mL. Files hold them in mm³, as their names say."""
     return METRICS[metric].label.replace("mm³", "mL")
 
 
 def in_shown_unit(value: Any, column: str, metric: str | None) -> Any:
+    """Return a cell of a table of results in mL if it is a volume, and otherwise as it is."""
     is_volume = bool(metric and metric.endswith("_mm3") and column in _OF_THE_METRIC)
-    return value / 1000 if is_volume and value is not None else value
+    return value / MM3_PER_ML if is_volume and value is not None else value
 
 
 def figure(value: Any, column: str = "") -> str:
-    """Format a cell of a table of results, as a journal would print it."""
+    """Return a cell of a table of results as a journal would print it."""
     if value is None:
         return ""
     if isinstance(value, str):
@@ -33,6 +36,12 @@ def figure(value: Any, column: str = "") -> str:
     if column in _SHARES:
         return f"{value:.0%}"
     if column in ("p", "p_uncorrected"):
-        return f"{value:.3f}" if value >= 0.001 else f"{value:.1e}" if value > 0 else "<1e-300"
+        return (
+            f"{value:.3f}"
+            if value >= _LEAST_PLAIN_P
+            else f"{value:.1e}"
+            if value > 0
+            else "<1e-300"
+        )
     digits = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3
     return f"{value:,.{digits}f}".replace("-", "−")

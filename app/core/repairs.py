@@ -15,6 +15,8 @@ RepairAction = Literal[
 
 @dataclass(frozen=True)
 class Amount:
+    """The values that a repair takes."""
+
     default: float
     least: float
     most: float
@@ -65,23 +67,26 @@ REPAIRS: dict[RepairAction, RepairKind] = {
 
 @dataclass(frozen=True)
 class Repair:
+    """One step of a recipe or of a correction."""
+
     action: RepairAction
     value: float | None = None
 
     @property
     def amount(self) -> float:
         """Its value, or the default. One outside of its range is refused."""
-        allowed = REPAIRS[self.action].amount
-        if allowed is None:
+        limits = REPAIRS[self.action].amount
+        if limits is None:
             if self.value is not None:
                 raise InputError(f"{self.action} takes no value")
             return 0
-        if self.value is not None and not allowed.least <= self.value <= allowed.most:
-            span = f"{allowed.least:g} to {allowed.most:g} {allowed.unit}".strip()
+        if self.value is not None and not limits.least <= self.value <= limits.most:
+            span = f"{limits.least:g} to {limits.most:g} {limits.unit}".strip()
             raise InputError(f"{self.action} takes a value from {span}, not {self.value:g}")
-        return allowed.default if self.value is None else self.value
+        return limits.default if self.value is None else self.value
 
     def in_words(self) -> str:
+        """Return the step as a mask's provenance records it."""
         return REPAIRS[self.action].record.format(f"{self.amount:g}")
 
 
@@ -106,5 +111,6 @@ class Recipe:
         return "detected" if self.steps[0].action == "detect" else "method"
 
     def in_words(self) -> str:
+        """Return the recipe as a mask's provenance records it."""
         start = [f"from {self.method}"] if self.method else []
         return ", ".join([*start, *(step.in_words() for step in self.steps)])

@@ -33,6 +33,8 @@ class Standing:
 
 
 class GivenVerdict(NamedTuple):
+    """One person's verdict on a mask, beside the one that stands."""
+
     case: str
     method: str
     reviewer: str

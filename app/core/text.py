@@ -5,6 +5,8 @@ import unicodedata
 
 from .errors import InputError
 
+_MOST_DIGITS = 12  # of a number in an ID that still sorts by its value
+
 
 def decode(content: bytes, name: str) -> str:
     """Return the text of a file in UTF-8, UTF-16 or Windows-1252."""
@@ -23,7 +25,9 @@ def folded(text: str) -> str:
 
 def natural_key(text: str) -> str:
     """Return a key that sorts sub-2 before sub-10, and is as unique as the text."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()) + f" {text}"
+    return (
+        re.sub(r"\d+", lambda digits: digits[0].zfill(_MOST_DIGITS), text.casefold()) + f" {text}"
+    )
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

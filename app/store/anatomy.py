@@ -17,6 +17,7 @@ _REJECTED = ForCases(
 
 
 def rejected_scans(session: Session, ids: Sequence[str]) -> dict[str, str]:
+    """Return, by case, the digest of the scans whose registration someone rejected."""
     return {row[0]: row[1] for row in _REJECTED.rows(session, ids)}
 
 
@@ -25,7 +26,7 @@ def drop_rejection(session: Session, case: str) -> None:
 
 
 def fits(session: Session) -> list[tuple[str, Placement, Fit | None]]:
-    """Return them for every case that is not excluded."""
+    """Return the ID, placement and fit of every case that is not excluded, in order."""
     query = select(Case.id, Case.placement, Case.fit).where(PRESENT, Case.excluded.is_(None))
     return list(session.execute(query.order_by(Case.sort_key)))
 
@@ -47,20 +48,23 @@ def placements(
 def possible_finals(
     session: Session, ids: Sequence[str]
 ) -> dict[tuple[str, str], tuple[float | None, int | None, Location | None]]:
-    """Return a volume, a number of lesions and a location, by case and method."""
-    numbers = MASK_COLUMNS["volume_mm3"], MASK_COLUMNS["lesions"]
-    query = select(CaseMask.case, CaseMask.method, *numbers, CaseMask.location)
-    chosen = query.join(Case, Case.id == CaseMask.case).where(among(Case.id, ids), Case.has_final)
-    return {(row[0], row[1]): (row[2], row[3], row[4]) for row in session.execute(chosen)}
+    """Return a volume in mm³, a number of lesions and a location, by case and method."""
+    metrics = MASK_COLUMNS["volume_mm3"], MASK_COLUMNS["lesions"]
+    query = select(CaseMask.case, CaseMask.method, *metrics, CaseMask.location)
+    with_finals = query.join(Case, Case.id == CaseMask.case).where(
+        among(Case.id, ids), Case.has_final
+    )
+    return {(row[0], row[1]): (row[2], row[3], row[4]) for row in session.execute(with_finals)}
 
 
 def expert_locations(session: Session) -> list[tuple[str, Location]]:
+    """Return each case whose expert's mask is in standard space, with where it lies."""
     rows = session.execute(select(Case.id, Case.expert_location).where(PRESENT))
     return [(case, location) for case, location in rows if location]
 
 
 def atlases(session: Session) -> Sequence[StoredAtlas]:
-    """Return them with the newest first."""
+    """Return the study's atlases, with the newest first."""
     return session.scalars(select(StoredAtlas).order_by(StoredAtlas.id.desc())).all()
 
 
@@ -69,4 +73,5 @@ def get_atlas(session: Session, atlas: int) -> StoredAtlas | None:
 
 
 def atlas_content(session: Session, atlas: int) -> bytes | None:
+    """Return an atlas as `Atlas.to_bytes` wrote it, or None if it was removed."""
     return session.scalar(select(StoredAtlas.content).where(StoredAtlas.id == atlas))

@@ -18,7 +18,10 @@ _CASES = ForCases(select(Case), Case.id)
 _MASKS = ForCases(select(CaseMask), CaseMask.case)
 
 
-class Known(NamedTuple):
+_MOST_INDEXED_CHARS = 200  # of a fact; longer text fits no index or filter
+
+
+class CaseSummary(NamedTuple):
     """Just enough of a case to tell whether it has changed."""
 
     stamp: str
@@ -28,20 +31,22 @@ class Known(NamedTuple):
 
 
 def get(session: Session, case: str) -> Case:
-    found = session.get(Case, case)
-    if found is None or not found.present:
+    """Return a case that is in the study, or refuse."""
+    row = session.get(Case, case)
+    if row is None or not row.present:
         raise NotFoundError(f"there is no case {case}")
-    return found
+    return row
 
 
 def get_many(session: Session, ids: Sequence[str], *, gone_too: bool = False) -> dict[str, Case]:
+    """Return the cases by ID, leaving out any that is not known."""
     return {case.id: case for (case,) in _CASES.rows(session, ids) if case.present or gone_too}
 
 
-def inventory(session: Session) -> dict[str, Known]:
-    """Return every case ever seen."""
+def inventory(session: Session) -> dict[str, CaseSummary]:
+    """Return a summary of every case ever seen, by ID."""
     rows = session.execute(select(Case.id, Case.stamp, Case.present, Case.facts, Case.warp))
-    return {row[0]: Known(*row[1:]) for row in rows}
+    return {row[0]: CaseSummary(*row[1:]) for row in rows}
 
 
 def subjects(session: Session) -> dict[str, str]:
@@ -60,10 +65,12 @@ def mark_gone(session: Session, ids: Sequence[str]) -> None:
 
 def set_facts(session: Session, facts: dict[Case, dict[str, str]]) -> None:
     session.execute(delete(CaseFact).where(among(CaseFact.case, [case.id for case in facts])))
-    for case, known in facts.items():
-        case.facts = known
-        # Long text fits no index or filter.
-        session.add_all(CaseFact(case=case.id, name=n, value=v[:200]) for n, v in known.items())
+    for case, case_facts in facts.items():
+        case.facts = case_facts
+        session.add_all(
+            CaseFact(case=case.id, name=name, value=value[:_MOST_INDEXED_CHARS])
+            for name, value in case_facts.items()
+        )
 
 
 def masks_of(session: Session, ids: Sequence[str]) -> dict[str, dict[str, CaseMask]]:
@@ -76,9 +83,9 @@ def masks_of(session: Session, ids: Sequence[str]) -> dict[str, dict[str, CaseMa
 
 def with_a_file(session: Session, method: str) -> set[str]:
     """Return the cases that count, and have a mask of this method."""
-    own = CaseMask.method == method, CaseMask.stamp.is_not(None)
+    has_file = CaseMask.method == method, CaseMask.stamp.is_not(None)
     query = select(Case.id).join(CaseMask, CaseMask.case == Case.id)
-    return set(session.scalars(query.where(PRESENT, Case.excluded.is_(None), *own)))
+    return set(session.scalars(query.where(PRESENT, Case.excluded.is_(None), *has_file)))
 
 
 def with_a_mask(session: Session, method: str) -> set[str]:
@@ -89,30 +96,32 @@ def with_a_mask(session: Session, method: str) -> set[str]:
 
 
 def included_files(session: Session) -> Sequence[CaseFiles]:
+    """Return the files of each case that is not excluded, in order."""
     query = select(Case.files).where(PRESENT, Case.excluded.is_(None))
     return session.scalars(query.order_by(Case.sort_key)).all()
 
 
 def seconds_in(session: Session, stages: Sequence[str]) -> dict[str, float]:
-    """Return how long some stages took in each case that has run them all."""
+    """Return the CPU seconds that some stages took in each case that has run them all."""
     rows = session.execute(select(Case.id, Case.runs).where(PRESENT))
-    ran = ((case, [runs[name].seconds for name in stages if name in runs]) for case, runs in rows)
-    return {case: sum(seconds) for case, seconds in ran if len(seconds) == len(stages)}
+    times = ((case, [runs[name].seconds for name in stages if name in runs]) for case, runs in rows)
+    return {case: sum(seconds) for case, seconds in times if len(seconds) == len(stages)}
 
 
 def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, str, str], str]:
-    """Return them by case, method and version."""
-    found = session.scalars(select(FirstGeometry).where(among(FirstGeometry.case, ids)))
-    return {(first.case, first.method, first.version): first.geometry for first in found}
+    """Return the geometry that each mask was first seen with, by case, method and version."""
+    rows = session.scalars(select(FirstGeometry).where(among(FirstGeometry.case, ids)))
+    return {(row.case, row.method, row.version): row.geometry for row in rows}
 
 
 def rename_method(session: Session, old: str, new: str) -> None:
     """Move the choices of final masks, and the voxel sizes that versions depend on."""
-    for kind in (FinalChoice, FirstGeometry):
-        session.execute(delete(kind).where(kind.method == new))
-        session.execute(update(kind).where(kind.method == old).values(method=new))
+    for table in (FinalChoice, FirstGeometry):
+        session.execute(delete(table).where(table.method == new))
+        session.execute(update(table).where(table.method == old).values(method=new))
 
 
 def with_file_problems(session: Session, limit: int) -> Sequence[Case]:
+    """Return the first cases whose scan or expert's mask needs mending."""
     query = select(Case).where(PRESENT, Case.file_problems.is_not(None))
     return session.scalars(query.order_by(Case.sort_key).limit(limit)).all()

@@ -42,14 +42,18 @@ class Json(TypeDecorator[Any]):
 
 
 def columns_of(record: Any) -> Any:
-    """Map a plain record of `core` to a column per field, so that it is declared only there."""
-    columns = (mapped_column(own.name, **_column_for(own.type)) for own in fields(record))
+    """Return a column per field of a plain record of `core`, so that it is declared only there."""
+    columns = (mapped_column(field.name, **_column_for(field.type)) for field in fields(record))
     return composite(record, *columns, default_factory=record)
 
 
 def _column_for(annotation: Any) -> dict[str, Any]:
+    """Return the type and the nullability of the column for a field's annotation."""
     schema = TypeAdapter(annotation).json_schema()
-    kinds = {option.get("type") for option in schema.get("anyOf", [schema])}
-    (kind,) = kinds - {"null"}
-    plain = {"string": Text, "number": Double, "integer": Integer, "boolean": Boolean}
-    return {"type_": plain.get(kind) or Json(annotation), "nullable": "null" in kinds}
+    json_types = {option.get("type") for option in schema.get("anyOf", [schema])}
+    (json_type,) = json_types - {"null"}
+    column_types = {"string": Text, "number": Double, "integer": Integer, "boolean": Boolean}
+    return {
+        "type_": column_types.get(json_type) or Json(annotation),
+        "nullable": "null" in json_types,
+    }

@@ -12,6 +12,7 @@ from .derived import Case
 
 metadata = Case.metadata  # of every table
 _ROWS_AT_ONCE = 2000
+_CHECK_WAIT_SECONDS = 30
 
 
 def copy_to_file(database: Database, session: Session, file: Path) -> None:
@@ -23,16 +24,16 @@ def copy_to_file(database: Database, session: Session, file: Path) -> None:
             old.backup(copy)
     else:
         source = session.connection()
-        found = MetaData()
-        found.reflect(source)
-        for column in (column for table in found.tables.values() for column in table.c):
+        schema = MetaData()
+        schema.reflect(source)
+        for column in (column for table in schema.tables.values() for column in table.c):
             column.type, column.server_default = column.type.as_generic(), None
             if isinstance(column.type, Text):
                 column.type = Text()  # without PostgreSQL's collation
         with closing(Database(file)) as copied, copied.write() as writing:
             target = writing.connection()
-            found.create_all(target)
-            for table in found.sorted_tables:
+            schema.create_all(target)
+            for table in schema.sorted_tables:
                 _copy_rows(source, target, table)
 
 
@@ -46,8 +47,8 @@ def copy_tables(old: Session, new: Session) -> None:
         _copy_rows(source, target, table)
         if target.dialect.name == "postgresql" and table.autoincrement_column is not None:
             sequence = func.pg_get_serial_sequence(table.name, "id")
-            following = func.coalesce(func.max(table.c.id), 0) + 1
-            target.execute(select(func.setval(sequence, following, False)))
+            next_id = func.coalesce(func.max(table.c.id), 0) + 1
+            target.execute(select(func.setval(sequence, next_id, False)))
 
 
 def _copy_rows(source: Connection, target: Connection, table: Table) -> None:
@@ -71,8 +72,9 @@ def _clear(connection: Connection) -> None:
 
 
 def is_damaged(file: Path) -> bool:
+    """Whether SQLite finds a database's file to be corrupt."""
     try:
-        with closing(sqlite3.connect(file, timeout=30)) as connection:
+        with closing(sqlite3.connect(file, timeout=_CHECK_WAIT_SECONDS)) as connection:
             return bool(connection.execute("PRAGMA quick_check").fetchone() != ("ok",))
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

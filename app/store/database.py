@@ -26,8 +26,15 @@ from ..core.errors import InputError, UnavailableError
 
 Ts = TypeVarTuple("Ts")
 _WAIT_SECONDS = 5
+_MOST_PARAMETERS = 500  # more values are written into the statement
+_IDS_PER_QUERY = 5000
+_SQLITE_CACHE_KIB = 64 * 1024
+_TURN_WAIT_SECONDS = 20
 # For PostgreSQL. The lock is any fixed number.
-_TAKE_TURN = "SELECT set_config('lock_timeout', '20s', true), pg_advisory_xact_lock(7106915)"
+_TAKE_TURN = (
+    f"SELECT set_config('lock_timeout', '{_TURN_WAIT_SECONDS}s', true), "
+    "pg_advisory_xact_lock(7106915)"
+)
 
 
 def now(plus: timedelta = timedelta()) -> str:
@@ -36,9 +43,9 @@ def now(plus: timedelta = timedelta()) -> str:
 
 
 def among(column: SQLColumnExpression[str], values: Sequence[str]) -> ColumnElement[bool]:
-    """`IN`, for more values than a database takes as parameters."""
-    many = len(values) > 500
-    return column.in_(bindparam(None, list(values), Text, expanding=True, literal_execute=many))
+    """Return an `IN` test that takes more values than a database takes as parameters."""
+    is_long = len(values) > _MOST_PARAMETERS
+    return column.in_(bindparam(None, list(values), Text, expanding=True, literal_execute=is_long))
 
 
 class ForCases(Generic[*Ts]):
@@ -48,7 +55,8 @@ class ForCases(Generic[*Ts]):
         self._query = query.where(case.in_(bindparam("ids", type_=Text, expanding=True)))
 
     def rows(self, session: Session, ids: Sequence[str]) -> Iterator[tuple[*Ts]]:
-        for chunk in in_chunks(ids, 5000):
+        """Yield the query's rows for these cases."""
+        for chunk in in_chunks(ids, _IDS_PER_QUERY):
             yield from session.execute(self._query, {"ids": chunk})
 
 
@@ -75,7 +83,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """See one state of the database. The records stay readable after the block."""
+        """Yield a session that sees one state of the database. Its records outlive the block."""
         with self._session() as session:
             if self.file:
                 session.connection().exec_driver_sql("BEGIN")
@@ -85,7 +93,7 @@ class Database:
 
     @contextmanager
     def write(self, *, rehearse: bool = False) -> Iterator[Session]:
-        """Change the database, on disk by the time the block ends. A rehearsal is rolled back."""
+        """Yield a session whose changes are on disk when the block ends, unless it rehearses."""
         with self._session() as session:
             session.connection().exec_driver_sql("BEGIN IMMEDIATE" if self.file else _TAKE_TURN)
             yield session
@@ -97,7 +105,7 @@ class Database:
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
-        if self.file and not self._turn.acquire(timeout=4 * _WAIT_SECONDS):
+        if self.file and not self._turn.acquire(timeout=_TURN_WAIT_SECONDS):
             raise UnavailableError("the database is busy; try again")
         try:
             with Session(self.engine, expire_on_commit=False) as session:
@@ -127,4 +135,4 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
     # Not WAL, which is unsafe on network shares. macOS reaches the disk only with fullfsync.
     for setting in ("journal_mode=TRUNCATE", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {setting}")
-    connection.execute("PRAGMA cache_size=-65536")
+    connection.execute(f"PRAGMA cache_size=-{_SQLITE_CACHE_KIB}")

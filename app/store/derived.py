@@ -36,6 +36,8 @@ class StageRun:
 
 
 class Case(Record, kw_only=True):
+    """One case, with its files and how far its stages and reviews are."""
+
     __tablename__ = "cases"
     __table_args__ = (
         Index("ix_cases_order", "present", "sort_key"),
@@ -89,6 +91,8 @@ class Case(Record, kw_only=True):
 
 
 class CaseFact(Record, kw_only=True):
+    """One of a case's facts, for filtering."""
+
     __tablename__ = "case_facts"
 
     name: Mapped[Key] = mapped_column()
@@ -97,6 +101,8 @@ class CaseFact(Record, kw_only=True):
 
 
 class CaseMask(Record, kw_only=True):
+    """One method's mask in one case, with what was measured and what its reviews come to."""
+
     __tablename__ = "masks"
     __table_args__ = (Index("ix_masks_verdict", "verdict"),)
 
@@ -137,6 +143,8 @@ class Opinion(Record, kw_only=True):
 
 
 class Job(Record, kw_only=True):
+    """Work that goes on after its request was answered."""
+
     __tablename__ = "jobs"
 
     id: Mapped[Serial] = mapped_column(init=False)

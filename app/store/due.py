@@ -51,8 +51,8 @@ def among_cases(session: Session, ids: Sequence[str]) -> set[str]:
 
 def hurry(session: Session, ids: Sequence[str]) -> None:
     """Move cases forward: first come, first served, but a single case goes before bulk work."""
-    wanted = _END_OF_TIME_SECONDS - time() if len(ids) == 1 else BULK_PRIORITY
-    priority = choose((Case.priority > wanted, Case.priority), else_=wanted)
+    new_priority = _END_OF_TIME_SECONDS - time() if len(ids) == 1 else BULK_PRIORITY
+    priority = choose((Case.priority > new_priority, Case.priority), else_=new_priority)
     session.execute(update(Case).where(among(Case.id, ids)).values(priority=priority))
 
 

@@ -14,6 +14,7 @@ _MARKS = ForCases(
 
 
 def put(session: Session, kind: MarkKind, user_id: int, ids: Sequence[str]) -> None:
+    """Mark cases for one person, or renew their marks."""
     remove(session, kind, user_id, ids)
     session.add_all(Mark(case=case, kind=kind, user_id=user_id) for case in ids)
 
@@ -21,6 +22,7 @@ def put(session: Session, kind: MarkKind, user_id: int, ids: Sequence[str]) -> N
 def remove(
     session: Session, kind: MarkKind, user_id: int | None, ids: Sequence[str] | None = None
 ) -> None:
+    """Remove marks of one kind. None stands for every person, or for every case."""
     statement = delete(Mark).where(Mark.kind == kind)
     if user_id is not None:
         statement = statement.where(Mark.user_id == user_id)
@@ -33,5 +35,6 @@ def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Mark]:
 
 
 def count_assigned(session: Session) -> dict[int, int]:
+    """Return the number of assigned cases, by person."""
     query = select(Mark.user_id, func.count()).where(Mark.kind == "assigned")
     return dict(session.execute(query.group_by(Mark.user_id)).all())

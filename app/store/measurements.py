@@ -47,6 +47,7 @@ def study_hints(session: Session) -> dict[tuple[str, str], list[Hint] | None]:
 
 
 def last_review(session: Session) -> int:
+    """Return the ID of the latest review, or 0."""
     return session.scalar(select(func.max(Review.id))) or 0
 
 
@@ -58,10 +59,11 @@ def verdicts_since(session: Session, review: int) -> Sequence[tuple[str, str, st
 
 
 def agreements(session: Session) -> dict[str, list[Agreement]]:
+    """Return, by case, how well its experts agree with each other and with each method."""
     rows = session.execute(
         select(Case.id, Case.agreements).where(PRESENT, Case.agreements.is_not(None))
     )
-    return {case: found or [] for case, found in rows}
+    return {case: pairs or [] for case, pairs in rows}
 
 
 def _in_chunks(

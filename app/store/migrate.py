@@ -16,18 +16,18 @@ def migrate(database: Database, back_up: Callable[[str], object]) -> None:
     """Upgrade the schema. `back_up` is called with the old revision before anything is changed."""
     with database.read() as session:
         connection = session.connection()
-        known = inspect(connection).has_table("alembic_version")
+        has_schema = inspect(connection).has_table("alembic_version")
         query = "SELECT version_num FROM alembic_version"
-        stored = connection.exec_driver_sql(query).scalar() if known else None
-    if stored == REVISION:
+        stored_revision = connection.exec_driver_sql(query).scalar() if has_schema else None
+    if stored_revision == REVISION:
         return
-    if stored and stored > REVISION:
+    if stored_revision and stored_revision > REVISION:
         raise InputError(
-            f"{database.name} was written by a newer lesionqc (format {stored}; this one knows "
-            f"{REVISION}). Upgrade lesionqc to open it"
+            f"{database.name} was written by a newer lesionqc (format {stored_revision}; "
+            f"this one knows {REVISION}). Upgrade lesionqc to open it"
         )
-    if stored:
-        back_up(stored)
+    if stored_revision:
+        back_up(stored_revision)
 
     from alembic import command
     from alembic.config import Config

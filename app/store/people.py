@@ -28,12 +28,13 @@ def everyone(session: Session) -> Sequence[Person]:
 
 
 def named(session: Session, name: str) -> Person | None:
-    """Find a person however the name was typed. An exact spelling goes first."""
-    alike = [person for person in everyone(session) if name_key(person.name) == name_key(name)]
-    return min(alike, key=lambda person: person.name != name, default=None)
+    """Return a person however their name was typed. An exact spelling goes first."""
+    namesakes = [person for person in everyone(session) if name_key(person.name) == name_key(name)]
+    return min(namesakes, key=lambda person: person.name != name, default=None)
 
 
 def name_key(name: str) -> str:
+    """Return what all spellings of one name have in common."""
     return folded(" ".join(name.split()))
 
 
@@ -45,11 +46,13 @@ def add(session: Session, name: str, role: Role) -> Person:
 
 
 def add_credential(session: Session, credential: Credential) -> None:
+    """Add a credential, and forget those that have expired."""
     _revoke(session, Credential.expires_at <= now())
     session.add(credential)
 
 
 def credential(session: Session, digest: str) -> Credential | None:
+    """Return the credential with this digest, if it is valid."""
     return session.scalar(_BY_DIGEST, {"now": now(), "digest": digest})
 
 
@@ -74,7 +77,7 @@ def revoke_by_digest(session: Session, digest: str) -> None:
 
 
 def revoke_start_links(session: Session, address: str | None) -> None:
-    """Revoke those of the server at one address or, with None, of every server."""
+    """Revoke the start links of the server at one address or, with None, of every server."""
     of_the_server = [] if address is None else [Credential.label == address]
     _revoke(session, Credential.kind == "start link", *of_the_server)
 

@@ -46,6 +46,8 @@ class Signed(Record, kw_only=True):
 
 
 class Credential(Signed, kw_only=True):
+    """A link, sign-in or token."""
+
     __tablename__ = "credentials"
 
     id: Mapped[Serial] = mapped_column(init=False)
@@ -56,6 +58,8 @@ class Credential(Signed, kw_only=True):
 
 
 class Review(Signed, kw_only=True):
+    """What one person said of one version of a mask. It is never changed."""
+
     __tablename__ = "reviews"
     __table_args__ = (Index("ix_reviews_case", "case", "method"),)
 
@@ -121,6 +125,8 @@ class AddedFile(Signed, kw_only=True):
 
 
 class DraftStep(Record, kw_only=True):
+    """One step of an unsaved correction."""
+
     __tablename__ = "draft_steps"
 
     id: Mapped[Serial] = mapped_column(init=False)
@@ -135,6 +141,8 @@ class DraftStep(Record, kw_only=True):
 
 
 class Mark(Record, kw_only=True):
+    """A case that a person was assigned, has claimed, or has put off."""
+
     __tablename__ = "marks"
 
     case: Mapped[Key] = mapped_column()

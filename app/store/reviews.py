@@ -36,6 +36,7 @@ class BatchSize(NamedTuple):
 
 
 def of_cases(session: Session, ids: Sequence[str]) -> Sequence[Review]:
+    """Return every review in these cases, oldest first."""
     return [review for (review,) in _REVIEWS.rows(session, ids)]
 
 
@@ -72,6 +73,7 @@ def after(session: Session, last_id: int, limit: int) -> list[tuple[Review, str 
 
 
 def reviewed_cases(session: Session, *, due_only: bool = False) -> list[str]:
+    """Return the cases that have any review or, with `due_only`, those that are due too."""
     if due_only:
         is_reviewed = exists().where(Review.case == Case.id)
         return list(
@@ -81,14 +83,15 @@ def reviewed_cases(session: Session, *, due_only: bool = False) -> list[str]:
 
 
 def count_by_mask(session: Session) -> dict[tuple[str, str], int]:
+    """Return the number of reviews, by case and method."""
     query = select(Review.case, Review.method, func.count()).group_by(Review.case, Review.method)
     return {(case, method): count for case, method, count in session.execute(query)}
 
 
 def any_record(session: Session) -> bool:
     """Whether anyone has recorded anything about a case."""
-    kinds = (Review, Exclusion, FinalChoice, DraftStep, Mark, RejectedRegistration)
-    return any(session.scalar(select(exists().select_from(kind))) for kind in kinds)
+    tables = (Review, Exclusion, FinalChoice, DraftStep, Mark, RejectedRegistration)
+    return any(session.scalar(select(exists().select_from(table))) for table in tables)
 
 
 def any_of_method(session: Session, method: str) -> bool:
@@ -96,18 +99,18 @@ def any_of_method(session: Session, method: str) -> bool:
 
 
 def without_a_mask(session: Session) -> list[Orphan]:
-    """Count the verdicts of each mask that has vanished."""
-    there = exists().where(
+    """Return each mask that has vanished, with the number of its verdicts."""
+    has_mask = exists().where(
         _SAME_MASK, MASK_COLUMNS.status != "missing", Case.id == CaseMask.case, PRESENT
     )
     query = select(Review.case, Review.method, func.count(Review.__table__.c.verdict))
-    query = query.where(~there).group_by(Review.case, Review.method)
+    query = query.where(~has_mask).group_by(Review.case, Review.method)
     rows = session.execute(query.order_by(Review.case, Review.method))
     return [Orphan(case, method, count) for case, method, count in rows if count]
 
 
 def cases_with_old_reviews(session: Session) -> list[str]:
-    """Return those where only the expert's mask has changed since some review."""
+    """Return the cases in which only the expert's mask has changed since some review."""
     query = select(Review.case).distinct().join(CaseMask, _SAME_MASK)
     only_expert = Review.version != MASK_COLUMNS.version, Review.mask_digest == CaseMask.digest
     return list(session.scalars(query.where(*only_expert)))
@@ -123,9 +126,9 @@ def opinions_of(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], l
 
 def given_verdicts(session: Session) -> list[GivenVerdict]:
     """Return everyone's verdicts in the cases that count, each beside the standing one."""
-    own = Opinion.case, Opinion.method, Person.name, OPINION_COLUMNS.verdict
+    opinion_columns = Opinion.case, Opinion.method, Person.name, OPINION_COLUMNS.verdict
     query = (
-        select(*own, MASK_COLUMNS.verdict)
+        select(*opinion_columns, MASK_COLUMNS.verdict)
         .select_from(Opinion)
         .join(Person)
         .join(CaseMask, and_(CaseMask.case == Opinion.case, CaseMask.method == Opinion.method))
@@ -137,6 +140,7 @@ def given_verdicts(session: Session) -> list[GivenVerdict]:
 
 
 def exclusions_of(session: Session, case: str) -> Sequence[Exclusion]:
+    """Return each time that a case was excluded or taken back in, oldest first."""
     query = select(Exclusion).where(Exclusion.case == case)
     return session.scalars(query.order_by(Exclusion.id)).all()
 

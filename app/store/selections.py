@@ -30,6 +30,7 @@ from .records import DraftStep, Mark, MarkKind
 
 Test = ColumnElement[bool]
 _MASKS, _OPINIONS = CaseMask.__table__, Opinion.__table__
+_QUEUED_AT_ONCE = 50  # cases
 _INCLUDED = Case.excluded.is_(None)
 _OF_THE_CASE = CaseMask.case == Case.id
 # With a method named, these kinds of case ask the same of that method's mask.
@@ -91,6 +92,7 @@ class Tally(NamedTuple):
 def case_ids(
     session: Session, criteria: Criteria, limit: int | None = None, offset: int = 0
 ) -> list[str]:
+    """Return the IDs of the selected cases, in the selection's order."""
     query = select(Case.id).where(*_case_tests(criteria), *_has_a_selected_mask(criteria))
     return list(session.scalars(query.order_by(*_order(criteria)).limit(limit).offset(offset)))
 
@@ -98,14 +100,14 @@ def case_ids(
 def queue(session: Session, todo: Criteria, after: str, *, assigned: bool) -> dict[str, str]:
     """Return the next cases that a person has yet to review, with their keys in the order."""
     user_id = todo.user_id
-    own = select(Mark.case).where(Mark.kind == "assigned", Mark.user_id == user_id)
+    assigned_cases = select(Mark.case).where(Mark.kind == "assigned", Mark.user_id == user_id)
     query = select(Case.id, Case.sort_key).where(
         *_case_tests(todo),
         ~_marked("later", user_id),
-        Case.id.in_(own) if assigned else ~_marked("assigned", user_id),
+        Case.id.in_(assigned_cases) if assigned else ~_marked("assigned", user_id),
         Case.sort_key > after,
     )
-    return dict(session.execute(query.order_by(Case.sort_key).limit(50)).all())
+    return dict(session.execute(query.order_by(Case.sort_key).limit(_QUEUED_AT_ONCE)).all())
 
 
 def count_cases(session: Session, criteria: Criteria) -> int:
@@ -127,8 +129,8 @@ def masks(session: Session, criteria: Criteria, ids: Sequence[str]) -> list[Sele
     """Return the selected masks of some cases."""
     tests, query = _mask_tests(criteria), _EVERY_MASK
     if tests or criteria.own_verdicts_only:
-        chosen = _SELECTED.join(Case, _OF_THE_CASE).where(*tests, _is_visible(criteria))
-        query = ForCases(chosen, CaseMask.case)
+        filtered = _SELECTED.join(Case, _OF_THE_CASE).where(*tests, _is_visible(criteria))
+        query = ForCases(filtered, CaseMask.case)
     return [SelectedMask(*row) for row in query.rows(session, ids)]
 
 
@@ -138,9 +140,9 @@ def has_reviewed(session: Session, user_id: int, case: str) -> bool:
 
 
 def tally(session: Session) -> list[Tally]:
-    """Count the cases by how far they are. An index alone answers it."""
-    kinds = Case.excluded, Case.state, Case.open, Case.due, Case.has_final
-    rows = session.execute(select(*kinds, func.count()).where(PRESENT).group_by(*kinds))
+    """Return the number of cases in each combination of states. An index alone answers it."""
+    columns = Case.excluded, Case.state, Case.open, Case.due, Case.has_final
+    rows = session.execute(select(*columns, func.count()).where(PRESENT).group_by(*columns))
     return [Tally(*row) for row in rows]
 
 
@@ -159,49 +161,60 @@ def _any_mask(*tests: Test) -> Test:
 
 
 def _verdict_of(user_id: int, mask: Any = _MASKS) -> ColumnElement[Any]:
-    own = _OPINIONS.alias()
-    same = own.c.case == mask.c.case, own.c.method == mask.c.method, own.c.user_id == user_id
-    return select(own.c.verdict).where(*same).correlate(mask).scalar_subquery()
+    """Return a subquery for one person's verdict on a mask."""
+    opinion = _OPINIONS.alias()
+    is_by_the_person = (
+        opinion.c.case == mask.c.case,
+        opinion.c.method == mask.c.method,
+        opinion.c.user_id == user_id,
+    )
+    return select(opinion.c.verdict).where(*is_by_the_person).correlate(mask).scalar_subquery()
 
 
 def _is_reviewable(mask: FromClause) -> Test:
-    """A mask that a job has yet to make is pending too, but there is nothing to wait for."""
+    """Return the test that a mask has a file, which may still have to be read."""
     return mask.c.stamp.is_not(None) & mask.c.status.not_in(NO_MASK)
 
 
 def _awaits_verdict(user_id: int, case: Any) -> Test:
-    other = _MASKS.alias()
-    original = other.c.kind.not_in(AFTER_REVIEW), _is_reviewable(other)
-    awaited = _verdict_of(user_id, other).is_(None)
-    return exists().where(other.c.case == case, *original, awaited).correlate_except(other)
+    """Return the test that a case has an original mask without this person's verdict."""
+    sibling = _MASKS.alias()
+    is_original = sibling.c.kind.not_in(AFTER_REVIEW), _is_reviewable(sibling)
+    is_unjudged = _verdict_of(user_id, sibling).is_(None)
+    return (
+        exists().where(sibling.c.case == case, *is_original, is_unjudged).correlate_except(sibling)
+    )
 
 
 def _is_visible(criteria: Criteria) -> Test:
-    """A correction would reveal a flag, so a blinded reviewer sees it after their own verdicts."""
+    """Return the test that a person may see a mask.
+
+    A correction would reveal a flag, so a blinded reviewer sees it after their own verdicts.
+    """
     if not criteria.own_verdicts_only:
         return true()
     return CaseMask.kind.not_in(AFTER_REVIEW) | ~_awaits_verdict(criteria.user_id, CaseMask.case)
 
 
 def _mask_tests(criteria: Criteria) -> list[Test]:
-    wanted = (
+    filters = (
         (MASK_COLUMNS.method, criteria.methods),
         (MASK_COLUMNS.status, criteria.statuses),
         (MASK_COLUMNS.suggestion, criteria.suggestions),
     )
-    tests: list[Test] = [column.in_(values) for column, values in wanted if values]
+    tests: list[Test] = [column.in_(values) for column, values in filters if values]
     if criteria.verdicts:
         tests.append(or_(*(_verdict_test(word, criteria) for word in criteria.verdicts)))
     if criteria.methods and criteria.show in _SHOW_OF_A_MASK:
         tests.append(_verdict_test(_SHOW_OF_A_MASK[criteria.show], criteria))
     if criteria.hints:
-        has = CaseMask.hint_codes.contains
-        tests.append(or_(*(has(code, autoescape=True) for code in criteria.hints)))
+        has_hint = CaseMask.hint_codes.contains
+        tests.append(or_(*(has_hint(code, autoescape=True) for code in criteria.hints)))
     return tests
 
 
 def _verdict_test(word: str, criteria: Criteria) -> Test:
-    """The verdicts of an excluded case count for nothing, unless such cases are asked for."""
+    """Return the test for one word of the filter. Excluded cases fit only if they are asked for."""
     counts = true() if criteria.show == "excluded" else _INCLUDED
     verdict = _verdict_of(criteria.user_id) if criteria.own_verdicts_only else MASK_COLUMNS.verdict
     no_mask = MASK_COLUMNS.status.in_(NO_MASK)
@@ -221,12 +234,12 @@ def _verdict_test(word: str, criteria: Criteria) -> Test:
 
 
 def _was_expected(criteria: Criteria) -> Test:
-    """A method that was never run on a case is missed only if it is named, or no mask passed."""
+    """Return the test that a mask without a file is missed: its method is named, or none passed."""
     if criteria.methods or criteria.own_verdicts_only:
         return true()
-    other = _MASKS.alias()
-    passed = exists().where(other.c.case == CaseMask.case, other.c.verdict == "pass")
-    return CaseMask.stamp.is_not(None) | ~passed.correlate_except(other)
+    sibling = _MASKS.alias()
+    passed = exists().where(sibling.c.case == CaseMask.case, sibling.c.verdict == "pass")
+    return CaseMask.stamp.is_not(None) | ~passed.correlate_except(sibling)
 
 
 def _case_tests(criteria: Criteria) -> list[Test]:
@@ -237,8 +250,8 @@ def _case_tests(criteria: Criteria) -> list[Test]:
         tests.append(Case.id.icontains(criteria.search, autoescape=True))
     for name in dict(criteria.facts):
         values = [value for key, value in criteria.facts if key == name]
-        known = CaseFact.name == name, CaseFact.value.in_(values)
-        tests.append(Case.id.in_(select(CaseFact.case).where(*known)))
+        has_fact = CaseFact.name == name, CaseFact.value.in_(values)
+        tests.append(Case.id.in_(select(CaseFact.case).where(*has_fact)))
     return [*tests, _show_test(criteria)] if criteria.show else tests
 
 
@@ -247,13 +260,14 @@ def _marked(kind: MarkKind, user_id: int) -> Test:
 
 
 def _is_left_for(criteria: Criteria) -> Test:
+    """Return the test that a case still has something for this person to review."""
     unjudged = MASK_COLUMNS.verdict.is_(None), _verdict_of(criteria.user_id).is_(None)
-    left = _any_mask(_is_reviewable(_MASKS), *unjudged, _is_visible(criteria))
+    has_unjudged_mask = _any_mask(_is_reviewable(_MASKS), *unjudged, _is_visible(criteria))
     if criteria.own_verdicts_only:
-        return left
-    own = _OPINIONS.alias()
-    untouched = ~exists().where(own.c.case == Case.id, own.c.user_id == criteria.user_id)
-    return untouched | left  # the first is quicker
+        return has_unjudged_mask
+    opinion = _OPINIONS.alias()
+    untouched = ~exists().where(opinion.c.case == Case.id, opinion.c.user_id == criteria.user_id)
+    return untouched | has_unjudged_mask  # the first is quicker
 
 
 def _show_test(criteria: Criteria) -> Test:
@@ -266,8 +280,8 @@ def _show_test(criteria: Criteria) -> Test:
         case "later":
             return _marked("later", criteria.user_id)
         case "drafts":
-            own = DraftStep.case == Case.id, DraftStep.user_id == criteria.user_id
-            return exists().where(*own, ~DraftStep.tentative)
+            is_by_the_person = DraftStep.case == Case.id, DraftStep.user_id == criteria.user_id
+            return exists().where(*is_by_the_person, ~DraftStep.tentative)
         case "excluded":
             return ~_INCLUDED
         case "approved":

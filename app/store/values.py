@@ -40,13 +40,14 @@ class Value(Generic[T]):
         session.info[self.key] = stored
 
     def _stored(self, session: Session) -> StoredValue | None:
-        """Read it once in a transaction."""
+        """Return the value's row, which is read only once in a transaction."""
         if self.key not in session.info:
             session.info[self.key] = session.scalar(_BY_KEY, {"key": self.key})
         stored: StoredValue | None = session.info[self.key]
         return stored
 
     def holds(self, session: Session, value: T) -> bool:
+        """Whether this is the stored value already."""
         return bool(self._plain(self.get(session)) == self._plain(value))
 
     def _plain(self, value: T) -> Any:
@@ -65,6 +66,7 @@ SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
 
 
 def note_change(session: Session, *, keeps_baseline: bool = False) -> None:
+    """Give the rows a new version, so that whatever was computed from them is computed again."""
     if not keeps_baseline:
         BASELINE.put(session, secrets.token_hex(8))
     GENERATION.put(session, secrets.token_hex(8))

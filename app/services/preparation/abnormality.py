@@ -20,8 +20,8 @@ def why_no_map(case: Case) -> str | None:
         return "the case has no scan"
     run = case.current_run(ABNORMALITY.name)
     placement = case.fit.placement if case.fit and case.placement == "waiting" else case.placement
-    of_the_run = (run.failure or (run.fit.problem if run.fit else None)) if run else None
-    return why_no_opinion(placement, case.fit) or of_the_run
+    stage_problem = (run.failure or (run.fit.problem if run.fit else None)) if run else None
+    return why_no_opinion(placement, case.fit) or stage_problem
 
 
 def map_file(files: StageFiles, case: str) -> bytes:
@@ -41,10 +41,12 @@ def _require_a_map(db: Database, case: str) -> None:
 
 def reasons_for_no_map(db: Database) -> dict[str, list[str]]:
     """Return the cases whose scan gives no opinion, by the reason."""
-    found = defaultdict(list)
+    by_reason = defaultdict(list)
     with db.read() as session:
         for chunk in in_chunks(anatomy.case_ids(session)):
-            for case in sorted(cases.get_many(session, chunk).values(), key=lambda c: c.sort_key):
+            for case in sorted(
+                cases.get_many(session, chunk).values(), key=lambda row: row.sort_key
+            ):
                 if why := why_no_map(case):
-                    found[why].append(case.id)
-    return found
+                    by_reason[why].append(case.id)
+    return by_reason

@@ -13,27 +13,31 @@ def confirm_space(
 ) -> None:
     """Say that a method's masks are in the `same` space or the `template`'s, or take it back."""
     user.require("lead")
-    for key, own in watcher.settings().methods.items():
-        if key.casefold() == method.casefold() and (own.space or own.transform):
+    for key, method_settings in watcher.settings().methods.items():
+        if key.casefold() == method.casefold() and (
+            method_settings.space or method_settings.transform
+        ):
             raise ConflictError(f"lesionqc.toml sets the space of {method}; change it there")
     with watcher.db.write() as session:
         if read_setup(session).method(method) is None:
             raise NotFoundError(f"there is no method {method}")
         if revise(session, user, Revisable.space(method), revision, {"the space": space}):
-            for name, value in (("same", CONFIRMED_SPACES), (TEMPLATE, IN_STANDARD_SPACE)):
-                others = set(value.get(session)) - {method}
-                value.put(session, sorted(others | {method} if space == name else others))
+            for name, stored in (("same", CONFIRMED_SPACES), (TEMPLATE, IN_STANDARD_SPACE)):
+                other_methods = set(stored.get(session)) - {method}
+                stored.put(
+                    session, sorted(other_methods | {method} if space == name else other_methods)
+                )
     watcher.refresh()
 
 
 def choose_consensus(
-    watcher: Watcher, user: User, how: Consensus | None, revision: int | None
+    watcher: Watcher, user: User, consensus: Consensus | None, revision: int | None
 ) -> None:
     """Score against a consensus of the experts or, with None, against the one that was chosen."""
     user.require("lead")
     if watcher.settings().expert.consensus:
         raise ConflictError("lesionqc.toml sets the consensus; change it there")
     with watcher.db.write() as session:
-        if revise(session, user, REFERENCE, revision, {"the consensus": how}):
-            CONSENSUS.put(session, how)
+        if revise(session, user, REFERENCE, revision, {"the consensus": consensus}):
+            CONSENSUS.put(session, consensus)
     watcher.refresh()

@@ -26,38 +26,52 @@ _METHODS_WITH_ROWS = Value[list[str] | None]("methods_with_rows", list[str], Non
 
 def store_cases(
     queue: CaseQueue,
-    found: Mapping[str, CaseFiles],
+    surveyed: Mapping[str, CaseFiles],
     facts: Mapping[str, dict[str, str]],
 ) -> None:
     """Store the cases of a survey. Those that did not change cost no write."""
     with queue.db.read() as session:
-        known = cases.inventory(session)
-        keys = list(_in_every_case(session))
-        same_methods = keys == _METHODS_WITH_ROWS.get(session)
-    settled = {case: row.stamp for case, row in known.items() if row.present and same_methods}
-    ordered = sorted(found, key=natural_key)
-    places = {case: place for place, case in enumerate(ordered)}
+        summaries = cases.inventory(session)
+        methods = list(_in_every_case(session))
+        same_methods = methods == _METHODS_WITH_ROWS.get(session)
+    settled_stamps = {
+        case: row.stamp for case, row in summaries.items() if row.present and same_methods
+    }
+    ordered = sorted(surveyed, key=natural_key)
+    positions = {case: position for position, case in enumerate(ordered)}
     for chunk in in_chunks(ordered):
-        linked = (found[c].with_registration(known[c].warp if c in known else None) for c in chunk)
+        linked = (
+            surveyed[case].with_registration(summaries[case].warp if case in summaries else None)
+            for case in chunk
+        )
         stamped = [(files, queue.stamp(files)) for files in linked]
         changed = [
             (files, stamps)
             for files, stamps in stamped
-            if settled.get(files.id) != stamps.case
-            or known[files.id].facts != facts.get(files.id, {})
+            if settled_stamps.get(files.id) != stamps.case
+            or summaries[files.id].facts != facts.get(files.id, {})
         ]
         if changed:
             with queue.db.write() as session:
-                rows = take_files(session, queue, changed, places)
+                rows = take_files(session, queue, changed, positions)
                 new_facts = {row: facts.get(row.id, {}) for row in rows}
-                cases.set_facts(session, {r: new for r, new in new_facts.items() if new != r.facts})
+                cases.set_facts(
+                    session,
+                    {
+                        row: case_facts
+                        for row, case_facts in new_facts.items()
+                        if case_facts != row.facts
+                    },
+                )
             queue.work_arrived.set()
 
-    gone = [case for case, row in known.items() if row.present and case not in found]
-    if gone or not same_methods:
+    gone_ids = [case for case, row in summaries.items() if row.present and case not in surveyed]
+    if gone_ids or not same_methods:
         with queue.db.write() as session:
-            cases.mark_gone(session, gone)  # their rows wait, so nothing is redone if they return
-            _METHODS_WITH_ROWS.put(session, keys)
+            cases.mark_gone(
+                session, gone_ids
+            )  # their rows wait, so nothing is redone if they return
+            _METHODS_WITH_ROWS.put(session, methods)
             values.note_change(session)
 
 
@@ -65,24 +79,27 @@ def take_files(
     session: Session,
     queue: CaseQueue,
     stamped: Sequence[tuple[CaseFiles, Stamps]],
-    places: Mapping[str, int],
+    positions: Mapping[str, int],
 ) -> list[Case]:
-    """Give cases their files, and mark what has to run. A new case queues at its place."""
+    """Return the cases' rows, with their new files and what now has to run.
+
+    A new case takes its position in the queue.
+    """
     ids = [files.id for files, _ in stamped]
-    known, masks = cases.get_many(session, ids, gone_too=True), cases.masks_of(session, ids)
-    everywhere, rows = _in_every_case(session), []
+    stored, masks = cases.get_many(session, ids, gone_too=True), cases.masks_of(session, ids)
+    common_kinds, rows = _in_every_case(session), []
     for files, stamps in stamped:
-        case = known.get(files.id) or Case(
+        case = stored.get(files.id) or Case(
             id=files.id,
             sort_key=natural_key(files.id),
             subject=files.subject,
             files=files,
-            priority=-places[files.id],
+            priority=-positions[files.id],
         )
         session.add(case)
         case.present, case.subject, case.files = True, files.subject, files
         case.stamp, case.keys = stamps.case, stamps.stages
-        kinds = everywhere | {method: source.kind for method, source in files.masks.items()}
+        kinds = common_kinds | {method: source.kind for method, source in files.masks.items()}
         if _match_masks(session, files, masks[files.id], kinds, stamps):
             # Even if the files are back as they once were, their rows have been cleared since.
             queue.outdate(case, SCORE)
@@ -106,8 +123,8 @@ def settle(
     apply_additions(session, rows, masks, queue.stages)
     derive_standing(session, rows, masks, keeps_baseline=keeps_baseline)
     # Masks that come back from standard space are scored again when the registration changes.
-    waiting = (case for case in rows if case.files.needs_registration)
-    linked = [(case, case.files.with_registration(case.warp)) for case in waiting]
+    via_registration = (case for case in rows if case.files.needs_registration)
+    linked = [(case, case.files.with_registration(case.warp)) for case in via_registration]
     stamped = [(case, files, queue.stamp(files)) for case, files in linked]
     if changed := [(files, stamps) for case, files, stamps in stamped if stamps.case != case.stamp]:
         take_files(session, queue, changed, {})
@@ -121,6 +138,7 @@ def set_result(mask: CaseMask, result: MaskResult) -> None:
 
 
 def _in_every_case(session: Session) -> dict[str, MaskKind]:
+    """Return the kind of each method that has a row in every case, by its key."""
     methods = read_setup(session).methods
     return {method.key: method.kind for method in methods if method.treatment.in_every_case}
 
@@ -132,21 +150,21 @@ def _match_masks(
     kinds: dict[str, MaskKind],
     stamps: Stamps,
 ) -> bool:
-    """Add, clear and drop rows. Return whether any mask now waits to be read."""
+    """Return whether any mask now waits to be read, after adding, clearing and dropping rows."""
     for method in set(masks) - set(kinds):
         session.delete(masks.pop(method))
-    pending = False
+    any_unread = False
     for method, kind in kinds.items():
         if is_new := method not in masks:
             masks[method] = CaseMask(case=case.id, method=method, kind=kind)
             session.add(masks[method])
-        mask, wanted = masks[method], stamps.masks.get(method)
-        blank = _PENDING if wanted else _without_a_file(case.owed.get(method))
-        if is_new or mask.stamp != wanted or not (wanted or mask.assessment == blank):
-            mask.kind, mask.stamp = kind, wanted
+        mask, stamp = masks[method], stamps.masks.get(method)
+        blank = _PENDING if stamp else _without_a_file(case.owed.get(method))
+        if is_new or mask.stamp != stamp or not (stamp or mask.assessment == blank):
+            mask.kind, mask.stamp = kind, stamp
             set_result(mask, MaskResult(blank))
-            pending |= bool(wanted)
-    return pending
+            any_unread |= bool(stamp)
+    return any_unread
 
 
 def _without_a_file(failure: str | None) -> Assessment:

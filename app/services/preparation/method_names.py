@@ -15,11 +15,13 @@ _NAME = re.compile(rf"[^./\\\s][^/\\]{{0,{MAX_NAME_CHARS - 1}}}(?<!\s)")
 
 
 def names_in_use(session: Session) -> set[str]:
+    """Return the names that a new method cannot take."""
     methods = (method.key for method in read_setup(session).methods)
     return {SCAN, EXPERT, *OWN_METHODS, *methods, *files.slots_in_use(session)}
 
 
 def check_new_method(session: Session, name: str) -> None:
+    """Refuse a name that is faulty or in use, and any name past the limit of methods."""
     check_name(name)
     if name.casefold() in map(str.casefold, names_in_use(session)):
         raise ConflictError(f"the name {name} is in use; choose another, or remove that method")
@@ -28,6 +30,7 @@ def check_new_method(session: Session, name: str) -> None:
 
 
 def check_name(name: str) -> None:
+    """Refuse a name that could not be part of a path or an address."""
     if not (_NAME.fullmatch(name) and name.isprintable()):
         raise InputError(
             f"{name!r} cannot be a name: it takes up to {MAX_NAME_CHARS} printable "

@@ -71,50 +71,52 @@ class Overview:
 
 
 def overview(db: Database, user: User) -> Overview:
+    """Return what the last survey found, and what a lead has to decide about it."""
     user.require("lead")
     masks = list(measurements.rows_as(db, _MaskState))
     statuses = Counter((mask.method, mask.status) for mask in masks)
     in_doubt = Counter(mask.method for mask in masks if mask.version and not mask.alignment)
     with db.read() as session:
-        setup, last, confirmed = (
-            read_setup(session),
-            LAST_LOOK.get(session),
-            chosen_spaces(session),
-        )
-        former = FORMER_KEYS.get(session)
-        orphans = [Orphan(*r) for r in reviews.without_a_mask(session) if r.method not in former]
+        setup, summary = read_setup(session), LAST_LOOK.get(session)
+        spaces = chosen_spaces(session)
+        former_keys = FORMER_KEYS.get(session)
+        orphans = [
+            Orphan(*orphan)
+            for orphan in reviews.without_a_mask(session)
+            if orphan.method not in former_keys
+        ]
         broken = cases.with_file_problems(session, _MOST_PROBLEMS)
         origins = {slot: file.origin for (_, slot), file in files.current(session).items()}
-        held = sorted({file.case for file in files.waiting_for_a_lead(session)})
+        held_cases = sorted({file.case for file in files.waiting_for_a_lead(session)})
         revisions, consensus = Revisions(session), setup.consensus
     methods = [
         MethodOverview(
             method.key,
             method.label,
             method.compared,
-            {status: n for (key, status), n in statuses.items() if key == method.key},
+            {status: count for (key, status), count in statuses.items() if key == method.key},
             in_doubt[method.key],
-            confirmed.get(method.key) == "same",
-            confirmed.get(method.key) == TEMPLATE,
+            spaces.get(method.key) == "same",
+            spaces.get(method.key) == TEMPLATE,
             revisions.of(Revisable.space(method.key)),
             None if method.key in OWN_METHODS else origins.get(method.key),
         )
         for method in setup.methods
     ]
     return Overview(
-        next((row.series for row in last.series), ""),
-        last.settings,
+        next((row.series for row in summary.series), ""),
+        summary.settings,
         methods,
-        last.skipped,
-        last.skipped_count,
-        last.facts_table,
+        summary.skipped,
+        summary.skipped_count,
+        summary.facts_table,
         list(setup.facts),
-        last.unmatched,
+        summary.unmatched,
         orphans,
         [(case.id, problem) for case in broken for problem in case.file_problems or ()],
-        last.hidden,
-        held,
-        sorted({row.name for row in last.series if row.role == "expert" and not row.question}),
+        summary.hidden,
+        held_cases,
+        sorted({row.name for row in summary.series if row.role == "expert" and not row.question}),
         consensus,
         revisions.of(REFERENCE),
     )

@@ -21,22 +21,23 @@ def scan(
     database: str | None = None,
     places: Places | None = None,
 ) -> Survey:
-    """Read a folder as its study would, with the roles that it has pinned. Nothing is stored."""
+    """Return a survey of a folder as its study would make it, with its pinned mapping."""
     roots = locate(folder, state, places)
-    chosen = read_settings(settings or find_settings(roots))
+    folder_settings = read_settings(settings or find_settings(roots))
     if not (roots.state / (DATABASE_POINTER if database else DATABASE_FILE)).exists():
-        return survey(roots, chosen)
+        return survey(roots, folder_settings)
     from ..workspace.opening import Workspace
     from .watcher import survey_as_pinned
 
     with Workspace.open(folder, state, database=database) as workspace:
-        return survey_as_pinned(workspace.db, roots, chosen)
+        return survey_as_pinned(workspace.db, roots, folder_settings)
 
 
-def write_settings(found: Survey, target: Path) -> None:
+def write_settings(surveyed: Survey, target: Path) -> None:
+    """Write a new lesionqc.toml whose examples fit the surveyed folder."""
     try:
         with target.open("x", encoding="utf-8") as file:
-            file.write(_settings_text(found))
+            file.write(_settings_text(surveyed))
     except FileExistsError:
         raise InputError(f"{target} exists, and lesionqc never rewrites it") from None
     except OSError as error:
@@ -46,14 +47,18 @@ def write_settings(found: Survey, target: Path) -> None:
         ) from None
 
 
-def _settings_text(found: Survey) -> str:
+def _settings_text(surveyed: Survey) -> str:
     def pattern(sources: list[tuple[str, Source | None]], example: str) -> str:
-        """The commonest path, with the case's ID taken out."""
-        paths = Counter(s.paths[0].replace(case, "{case}") for case, s in sources if s)
-        usual, count = paths.most_common(1)[0] if paths else (example, 0)
-        return f"# pattern = {_quoted(usual if count > 1 or '{case}' in usual else example)}"
+        """Return a line with the commonest path, with the case's ID taken out."""
+        paths = Counter(
+            source.paths[0].replace(case, "{case}") for case, source in sources if source
+        )
+        commonest, count = paths.most_common(1)[0] if paths else (example, 0)
+        return (
+            f"# pattern = {_quoted(commonest if count > 1 or '{case}' in commonest else example)}"
+        )
 
-    cases = found.cases.values()
+    cases = surveyed.cases.values()
     lines = [
         f"# {len(cases):,} cases were found. Lines that start with # change nothing.",
         "# A pattern fits the end of a path. It may hold *, **/, {case}, {subject} and {method}.",
@@ -69,7 +74,9 @@ def _settings_text(found: Survey) -> str:
         ),
         '# lesions = "primary"  # of several lesion files, the first alone',
     ]
-    for number, method in enumerate(m for m in found.methods if m.treatment.automatic):
+    for number, method in enumerate(
+        method for method in surveyed.methods if method.treatment.automatic
+    ):
         key = method.key if re.fullmatch(r"[A-Za-z0-9_-]+", method.key) else _quoted(method.key)
         lines += ["", f"[methods.{key}]", f"label = {_quoted(method.label)}"]
         lines.append(
@@ -84,7 +91,7 @@ def _settings_text(found: Survey) -> str:
                 '# transform = "iy_*.nii"  # or this brings it back to native space',
                 "# compared = false  # show and score it, but keep it out of the tests",
             ]
-    lines += ["", "[facts]", f"# table = {_quoted(found.facts.table or 'participants.tsv')}"]
+    lines += ["", "[facts]", f"# table = {_quoted(surveyed.facts.table or 'participants.tsv')}"]
     lines += ["", "[review]", "# reviews_needed = 2"]
     lines.append(f"# reasons = {json.dumps(ReviewSettings().reasons[:3])}")
     return "\n".join(lines) + "\n"

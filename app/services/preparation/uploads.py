@@ -39,15 +39,15 @@ class Uploads:
         read_volume(upload)
         self._require_case(case, slot)
         with self.watcher.looking, self.db.write() as session:
-            _check_place(session, case, slot)
+            _check_slot(session, case, slot)
             _add(session, user, case, slot, stored_files.keep(self.state, upload), revision)
 
     def withdraw(self, user: User, case: str, slot: str, revision: int | None) -> None:
         """Take an upload out. It and its reviews are kept, and count again if it is added again."""
         user.require("lead")
         with self.db.write() as session:
-            last = files.latest(session, case, slot)
-            if last is None or last.path is None:
+            latest = files.latest(session, case, slot)
+            if latest is None or latest.path is None:
                 raise NotFoundError(f"nothing was added as {slot} of case {case}")
             _add(session, user, case, slot, None, revision)
         self.watcher.refresh()
@@ -56,25 +56,25 @@ class Uploads:
         """Withdraw all masks that were uploaded or made under one name, and stop making more."""
         user.require("lead")
         with self.db.write() as session:
-            making = jobs.owing_masks(session, method)
-            own = [case for case, slot in files.current(session) if slot == method]
-            if method in (SCAN, EXPERT, *OWN_METHODS) or not (own or making):
+            owing_jobs = jobs.owing_masks(session, method)
+            case_ids = [case for case, slot in files.current(session) if slot == method]
+            if method in (SCAN, EXPERT, *OWN_METHODS) or not (case_ids or owing_jobs):
                 raise NotFoundError(
                     f"no masks were uploaded or made as {method}. To leave out a method of the "
                     "study's own folder, give its series the role `ignored`"
                 )
-            for job in making:
+            for job in owing_jobs:
                 cancel_job(session, user, job)
-            for case in own:
+            for case in case_ids:
                 _add(session, user, case, method, None, None)
             FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), method}))
         self.watcher.refresh()
 
     def keep(self, user: User, case: str, slot: str) -> None:
-        """Go on using an upload, although the study now has a file of its own for that place."""
+        """Go on using an upload, although the study now has a file of its own for that slot."""
         user.require("lead")
         hidden = [
-            one for one in self.watcher.refresh().hidden if (one.case, one.slot) == (case, slot)
+            file for file in self.watcher.refresh().hidden if (file.case, file.slot) == (case, slot)
         ]
         if not hidden:
             raise NotFoundError(f"no upload hides a file as {slot} of case {case}")
@@ -83,7 +83,7 @@ class Uploads:
         self.watcher.refresh()
 
     def _require_case(self, case: str, slot: str) -> None:
-        """A slip in a script must not add a case to everyone's results."""
+        """Refuse a mask for an unknown case: a slip in a script must not add one to the results."""
         with self.db.read() as session:
             is_known = cases.get_many(session, [case]) or files.any_for(session, case)
         if not (is_known or slot in (SCAN, EXPERT) or case in self.watcher.refresh().cases):
@@ -100,7 +100,8 @@ def _add(
         session.add(AddedFile(case=case, slot=slot, path=path, user_id=user.id, origin=origin))
 
 
-def _check_place(session: Session, case: str, slot: str) -> None:
+def _check_slot(session: Session, case: str, slot: str) -> None:
+    """Refuse an upload for a slot that the study fills itself, or that passes a limit."""
     setup = read_setup(session)
     keys = [method.key for method in setup.methods]
     if (method := setup.method(slot)) and method.kind == "repair":
@@ -113,11 +114,11 @@ def _check_place(session: Session, case: str, slot: str) -> None:
     row = cases.get_many(session, [case]).get(case)
     if row is None and cases.count_present(session) >= MAX_CASES:
         raise TooLargeError(f"the study has reached the limit of {MAX_CASES:,} cases")
-    own = row and source_in(row.files, slot)
+    source = row and source_in(row.files, slot)
     if row and slot == EXPERT:
-        own = own or source_in(row.files, HAND_DRAWN.key)
-    if own and not own.is_added:
+        source = source or source_in(row.files, HAND_DRAWN.key)
+    if source and not source.is_added:
         raise ConflictError(
-            f"the study has its own file for this, {own.paths[0]}; "
+            f"the study has its own file for this, {source.paths[0]}; "
             "replace that file, or upload under another method's name"
         )

@@ -1,4 +1,4 @@
-"""Looking at the folder again, and marking what has to be prepared."""
+"""Surveying the folder again, and marking what has to be prepared."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -42,7 +42,7 @@ _MOST_SKIPPED_KEPT = 5000
 
 @dataclass(frozen=True)
 class LastLook:
-    """What the Study page tells of the last look at the folder."""
+    """What the Study page tells of the last survey."""
 
     settings: str | None = None
     series: list[SeriesRow] = field(default_factory=list)
@@ -65,32 +65,32 @@ class Watcher:
     db: Database
     roots: Roots
     queue: CaseQueue
-    # Held while files are looked at or added: an older look must not undo a newer one.
+    # Taken while files are surveyed or added: an older survey must not undo a newer one.
     looking: threading.RLock = field(default_factory=threading.RLock)
 
     def refresh(self) -> Survey:
-        """Look at the whole folder. If it or the settings cannot be read, nothing changes."""
+        """Return a new survey, once it is stored. If it fails, only its error is stored."""
         with self.looking:
             with self.db.read() as session:  # first, or a mask made meanwhile would be in neither
                 owed = job_cases.owed_masks(session)
             try:
                 settings = self.settings()
-                found = self.survey(settings)
+                surveyed = self.survey(settings)
             except InputError as error:
                 self._put(FOLDER_ERROR, str(error))
                 raise
-            for case in owed.keys() & found.cases.keys():
-                found.cases[case] = replace(found.cases[case], owed=owed[case])
-            self._store(found, settings)
-            return found
+            for case in owed.keys() & surveyed.cases.keys():
+                surveyed.cases[case] = replace(surveyed.cases[case], owed=owed[case])
+            self._store(surveyed, settings)
+            return surveyed
 
     def recheck(self, ids: Sequence[str]) -> list[str]:
-        """Look at the files that some cases are known to have, and return those that are due."""
+        """Return which of some cases are due, after checking the files that they already have."""
         due_ids = []
         for chunk in in_chunks(ids):
             with self.db.read() as session:
-                known = cases.get_many(session, chunk).values()
-            for case in known:
+                rows = cases.get_many(session, chunk).values()
+            for case in rows:
                 if self.queue.stamp(case.files).case != case.stamp:
                     with self.db.write() as session:
                         self.take(session, cases.get(session, case.id).files)
@@ -101,11 +101,11 @@ class Watcher:
         return due_ids
 
     def bring_up_to_date(self, ids: Sequence[str]) -> None:
-        """Return once these cases' rows describe their files as they are on the disk now."""
+        """Wait until these cases' rows describe their files as they are on the disk now."""
         self.queue.wait_until_prepared(self.recheck(ids))
 
     def take(self, session: Session, case: CaseFiles) -> None:
-        """Give one known case its files, without a look at the whole folder."""
+        """Give one known case its files, without a survey of the whole folder."""
         take_files(session, self.queue, [(case, self.queue.stamp(case))], {})
         due.hurry(session, [case.id])
 
@@ -119,67 +119,67 @@ class Watcher:
         change: Callable[[Mapping], Mapping] | None = None,
         afresh: bool = False,
     ) -> Survey:
-        """Read the folder, and store nothing."""
+        """Return a survey, and store nothing. A folder that has lost all its images is refused."""
         with self.db.read() as session:
             had_files = _HAD_FILES.get(session)
             if had_files is None:
                 uploaded = {case for case, _ in files.current(session)}
                 had_files = [""] * (cases.count_present(session) > len(uploaded))
-        found = survey_as_pinned(self.db, self.roots, settings, change, afresh=afresh)
+        surveyed = survey_as_pinned(self.db, self.roots, settings, change, afresh=afresh)
         folders = {"": self.roots.study} | self.roots.places
-        for name in (folders.keys() & had_files) - set(found.filled):
+        for name in (folders.keys() & had_files) - set(surveyed.filled):
             raise InputError(
                 f"{folders[name]} holds no scan or mask any more; is its disk or share mounted? "
                 "Its reviews are kept"
             )
-        return found
+        return surveyed
 
-    def _store(self, found: Survey, settings: Settings) -> None:
+    def _store(self, surveyed: Survey, settings: Settings) -> None:
         with self.db.read() as session:
-            needed = read_setup(session).review.reviews_needed
-            kept = set(KEPT_UPLOADS.get(session))
-        hidden = [one for one in found.hidden if one not in kept]
+            reviews_needed = read_setup(session).review.reviews_needed
+            kept_uploads = set(KEPT_UPLOADS.get(session))
+        hidden = [file for file in surveyed.hidden if file not in kept_uploads]
         settings_file = find_settings(self.roots)
-        last_look = LastLook(
+        summary = LastLook(
             str(settings_file) if settings_file else None,
-            found.series,
-            found.counts,
+            surveyed.series,
+            surveyed.counts,
             hidden[:_MOST_SKIPPED_KEPT],
-            found.skipped[:_MOST_SKIPPED_KEPT],
-            len(found.skipped),
-            found.facts.table,
-            found.facts.unmatched,
+            surveyed.skipped[:_MOST_SKIPPED_KEPT],
+            len(surveyed.skipped),
+            surveyed.facts.table,
+            surveyed.facts.unmatched,
         )
-        if found.is_new:
-            self._put(MAPPING, found.mapping)
-        has_experts = any(case.expert for case in found.cases.values())
+        if surveyed.is_new:
+            self._put(MAPPING, surveyed.mapping)
+        has_experts = any(case.expert for case in surveyed.cases.values())
         self._put(
             FOUND,
             Found(
-                found.methods,
+                surveyed.methods,
                 settings.review,
-                _filter_values(found),
+                _filter_values(surveyed),
                 has_experts,
                 settings.expert.consensus,
             ),
         )
-        self._put(LAST_LOOK, last_look)
-        self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in found.series))
-        self._put(PROBLEMS, found.problems)
+        self._put(LAST_LOOK, summary)
+        self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in surveyed.series))
+        self._put(PROBLEMS, surveyed.problems)
         self._put(FOLDER_ERROR, None)
-        self._put(_HAD_FILES, found.filled)
-        store_cases(self.queue, found.cases, found.facts.by_case)
+        self._put(_HAD_FILES, surveyed.filled)
+        store_cases(self.queue, surveyed.cases, surveyed.facts.by_case)
         with self.db.read() as session:
-            if read_setup(session).review.reviews_needed == needed:
+            if read_setup(session).review.reviews_needed == reviews_needed:
                 return
         update_every_standing(self.db)
 
-    def _put(self, place: Value[T], value: T) -> None:
+    def _put(self, stored: Value[T], value: T) -> None:
         with self.db.read() as session:
-            if place.holds(session, value):
+            if stored.holds(session, value):
                 return
         with self.db.write() as session:
-            place.put(session, value)
+            stored.put(session, value)
             values.note_change(session)
 
 
@@ -191,9 +191,11 @@ def survey_as_pinned(
     *,
     afresh: bool = False,
 ) -> Survey:
-    """Read a folder with the study's mapping, its uploads, and what was chosen in its pages."""
+    """Return a survey under the study's mapping, its uploads, and what was chosen in its pages."""
     with db.read() as session:
-        added = {place: as_source(file) for place, file in files.current(session).items()}
+        added = {
+            case_and_slot: as_source(file) for case_and_slot, file in files.current(session).items()
+        }
         settings = _with_choices(session, settings)
         is_reviewed = bool(added) or reviews.any_record(session)
         pinned = None if afresh else MAPPING.get(session)
@@ -201,30 +203,34 @@ def survey_as_pinned(
 
 
 def as_source(file: AddedFile) -> Source:
+    """Return an upload or a correction as a source of its case."""
     assert file.path is not None
     compared = not KINDS[file.kind].follows_review
     return Source((file.path,), basis=file.basis, kind=file.kind, compared=compared)
 
 
 def _with_choices(session: Session, settings: Settings) -> Settings:
-    """Add what was chosen in pages to the settings of the file, which win."""
+    """Return the file's settings, with what was chosen in pages where the file is silent."""
     methods = dict(settings.methods)
     spelling = {key.casefold(): key for key in methods}
     for name, space in chosen_spaces(session).items():
-        own = methods.get(key := spelling.get(name.casefold(), name), UNSET)
-        if not (own.space or own.transform):
-            methods[key] = own.model_copy(update={"space": space})
+        method_settings = methods.get(key := spelling.get(name.casefold(), name), UNSET)
+        if not (method_settings.space or method_settings.transform):
+            methods[key] = method_settings.model_copy(update={"space": space})
     # Or a study's first method would put the reviews of hand-drawn masks out of sight.
-    reviewed = settings.expert.review or reviews.any_of_method(session, HAND_DRAWN.key)
+    is_reviewed = settings.expert.review or reviews.any_of_method(session, HAND_DRAWN.key)
     consensus = settings.expert.consensus or CONSENSUS.get(session)
-    expert = settings.expert.model_copy(update={"review": reviewed, "consensus": consensus})
+    expert = settings.expert.model_copy(update={"review": is_reviewed, "consensus": consensus})
     return settings.model_copy(update={"methods": methods, "expert": expert})
 
 
-def _filter_values(found: Survey) -> dict[str, list[str]]:
-    known = found.facts.by_case.values()
-    levels = {name: {own[name] for own in known if name in own} for name in found.facts.names}
-    return {
-        name: sorted(own, key=natural_key) if len(own) <= _MOST_FILTER_VALUES else []
-        for name, own in levels.items()
-    }
+def _filter_values(surveyed: Survey) -> dict[str, list[str]]:
+    """Return each fact's values in order, or none if they are too many for a filter."""
+    facts_of_cases = surveyed.facts.by_case.values()
+    filters = {}
+    for name in surveyed.facts.names:
+        levels = {facts[name] for facts in facts_of_cases if name in facts}
+        filters[name] = (
+            sorted(levels, key=natural_key) if len(levels) <= _MOST_FILTER_VALUES else []
+        )
+    return filters

@@ -9,7 +9,7 @@ from lesionqc.imaging import nifti, read
 from lesionqc.pipeline import score
 from lesionqc.pipeline.stages import DRAW, SCORE
 from lesionqc.services.study import Study
-from lesionqc.store import cases
+from lesionqc.store import due
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, THREE_CASES, image, plain, write_tree
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished
@@ -99,8 +99,8 @@ def test_cases_are_prepared_in_the_order_of_asking_and_before_any_bulk_job(tmp_p
         study.watcher.refresh()
         with study.db.write() as session:
             for ids in (["c", "d"], ["f"], ["e"], ["f"], ["d", "e"]):
-                cases.hurry(session, ids)
-            order = [row.id for row in cases.next_due(session, 6, (), slow=False)]
+                due.hurry(session, ids)
+            order = [row.id for row in due.next_cases(session, 6)]
     assert (order[:2], set(order[2:4]), order[4:]) == (["f", "e"], {"c", "d"}, ["a", "b"])
 
 
