@@ -57,7 +57,7 @@ export class Outbox extends EventTarget {
     const known = new Set(this.waiting.map((entry) => entry.key));
     const isOld = (/** @type {string} */ key) => Date.now() - parseInt(key.slice(this.prefix.length)) >= ageMs || !ageMs;
     const left = Object.keys(this.storage).filter((key) => key.startsWith(this.prefix) && !known.has(key) && isOld(key));
-    this.waiting.push(...left.sort().map((key) => ({ ...upgraded(JSON.parse(this.storage[key])), key })));
+    this.waiting.push(...left.sort().map((key) => ({ ...JSON.parse(this.storage[key]), key })));
   }
 
   /** Queue a change. The promise gives the reply, or the refusal. @param {Change} change @returns {Promise<Outcome>} */
@@ -104,9 +104,4 @@ export class Outbox extends EventTarget {
     this.#listeners.delete(entry.id);
     return true;
   }
-}
-
-/** Release 0.1.0 stored verdicts alone, and some may still wait in a browser. @param {any} stored */
-function upgraded(stored) {
-  return stored.path ? stored : { id: stored.id, tab: "", method: "POST", path: "reviews", body: stored };
 }

@@ -39,10 +39,3 @@ test("the next page takes over what waits, and builds on it as the same tab", ()
   next.send(change("b"));
   assert.deepEqual(next.waiting.map(({ path, tab }) => [path, tab]), ["a", "b"].map((path) => [path, closed.waiting[0].tab]));
 });
-
-test("verdicts that release 0.1.0 left in the browser are sent as it would have sent them", () => {
-  const stored = { id: "0123456789", reviews: [{ case: "a", method: "m", verdict: "pass" }] };
-  localStorage["own.1"] = JSON.stringify(stored);
-  const [{ method, path, body }] = new Outbox(localStorage, "own.", never).waiting;
-  assert.deepEqual([method, path, body], ["POST", "reviews", stored]);
-});
