@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import Depends, Header, Path, Request
+from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ..core.errors import NotSignedInError
@@ -11,8 +11,8 @@ from ..services.access import credentials
 from ..services.access.user import User
 from ..services.study import Study
 from .guard import PAGE_HEADER
+from .parameters import REQUEST_ID_PATTERN
 
-REQUEST_ID = r"^[A-Za-z0-9_-]{8,64}$"
 _bearer = HTTPBearer(auto_error=False, description="From `lesionqc token`, or the Account page")
 
 
@@ -29,14 +29,15 @@ def cookie_name(study: Study) -> str:
     return f"lesionqc_{study.workspace.public_id}"
 
 
-def signed_in(
+def signed_in_user(
     request: Request,
     study: CurrentStudy,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
     idempotency_key: Annotated[
         str,
         Header(
-            pattern=f"{REQUEST_ID}|^$", description="Your name for a change; makes a retry safe"
+            pattern=f"{REQUEST_ID_PATTERN}|^$",
+            description="Your name for a change; makes a retry safe",
         ),
     ] = "",
 ) -> User:
@@ -54,6 +55,4 @@ def signed_in(
     return replace(user, tab=tab, request=idempotency_key, in_browser=in_browser)
 
 
-CurrentUser = Annotated[User, Depends(signed_in)]
-Name = Annotated[str, Path(pattern=r"^[^\x00]+$", max_length=2000)]
-Number = Annotated[int, Path(ge=0, lt=2**31)]
+CurrentUser = Annotated[User, Depends(signed_in_user)]

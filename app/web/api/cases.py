@@ -13,9 +13,11 @@ from ...services.cases.selection import Text
 from ...services.reviewing import exclusions, history
 from ...services.reviewing.history import CaseHistory
 from ...services.reviewing.verdicts import Note
-from ..dependencies import CurrentStudy, CurrentUser, Name
-from ..replies import MEDIA, documented
-from .routing import Exact, Paged, Revised, resource
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name
+from ..replies import documented, picture
+from .bodies import Exact, Paged, Revised
+from .routing import resource
 
 router = resource("Cases")
 
@@ -66,7 +68,7 @@ def get_png(
     study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot."""
-    return Response(study.pictures.screenshot(user, case, look, "png"), media_type=MEDIA["png"])
+    return picture(study.pictures.screenshot(user, case, look, "png"), "png")
 
 
 @router.get("/cases/{case}/overlay.jpg", response_class=Response, responses=documented("jpg"))
@@ -74,7 +76,7 @@ def get_jpeg(
     study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot, smaller and sooner."""
-    return Response(study.pictures.screenshot(user, case, look, "jpg"), media_type=MEDIA["jpg"])
+    return picture(study.pictures.screenshot(user, case, look, "jpg"), "jpg")
 
 
 @router.get("/cases/{case}/history")

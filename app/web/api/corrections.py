@@ -11,9 +11,11 @@ from ...services.cases.volumes import MaskRuns
 from ...services.correction.drafts import Draft, Preview
 from ...services.correction.steps import Step
 from ...services.correction.versions import Versions
-from ..dependencies import CurrentStudy, CurrentUser, Name, Number
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name, Number
 from ..replies import documented
-from .routing import Revision, resource
+from .bodies import Revision
+from .routing import resource
 
 router = resource("Corrections", "/cases/{case}")
 

@@ -19,9 +19,11 @@ from ...services.preparation.jobs import JobRow
 from ...services.reviewing.imports import Import
 from ...services.reviewing.rating_files import Defaults, parse_grades
 from ...services.workspace.stored_files import incoming
-from ..dependencies import CurrentStudy, CurrentUser, Name
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name
 from ..replies import documented, download
-from .routing import Body, Revision, resource
+from .bodies import Body, Revision
+from .routing import resource
 
 router = resource("Files")
 

@@ -15,9 +15,11 @@ from ...services.reviewing import batches
 from ...services.reviewing.batches import PastBatch
 from ...services.reviewing.ledger import Batch
 from ...services.reviewing.verdicts import MaskReview, ReviewChange, Saved, WholeReview
-from ..dependencies import REQUEST_ID, CurrentStudy, CurrentUser, Name
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import REQUEST_ID_PATTERN, Name
 from ..replies import documented, download
-from .routing import Body, Exact, Paged, resource
+from .bodies import Body, Exact, Paged
+from .routing import resource
 
 router = resource("Masks and reviews")
 
@@ -31,7 +33,7 @@ class Reviews(Body):
     reviews: Annotated[list[MaskReview], Field(max_length=1000)]
     id: str | None = Field(
         default=None,
-        pattern=REQUEST_ID,
+        pattern=REQUEST_ID_PATTERN,
         description="Your name for this request; makes a retry safe",
     )
 
@@ -56,7 +58,7 @@ def list_masks(
         return study.cases.mask_page(user, query, query.limit, query.offset)
     stem = f"{study.name}-{query.verdict or 'masks'}"
     name = "selected_subjects.txt" if query.format == "ids" else f"{stem}.{query.format}"
-    return download(name, exports.export_masks(study.cases, user, query, query.format), to=user)
+    return download(name, exports.export_masks(study.cases, user, query, query.format), user=user)
 
 
 @router.put("/cases/{case}/masks/{method}/review")
@@ -108,4 +110,4 @@ def carry_forward(study: CurrentStudy, user: CurrentUser, preview: bool = False)
 @router.get("/history.csv", response_class=Response, responses=documented("csv"))
 def export_history(study: CurrentStudy, user: CurrentUser) -> Response:
     """Every review ever given."""
-    return download(f"{study.name}-history.csv", exports.export_history(study.db, user), to=user)
+    return download(f"{study.name}-history.csv", exports.export_history(study.db, user), user=user)

@@ -9,14 +9,15 @@ from ...services.cases.selection import Text
 from ...services.reporting.details import LESION_COLUMNS
 from ...stats.tuning import Tuning
 from ...stats.versus import Versus, versus
-from ..dependencies import CurrentStudy, CurrentUser, Name
-from ..replies import ROWS, RowsFormat, download_rows
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name
+from ..replies import DOCUMENTED_ROWS, RowsFormat, download_rows
 from .routing import resource
 
 router = resource("Models")
 
 
-@router.get("/lesions", response_class=Response, responses=ROWS)
+@router.get("/lesions", response_class=Response, responses=DOCUMENTED_ROWS)
 def get_lesions(
     study: CurrentStudy, user: CurrentUser, method: Text = "", kind: RowsFormat = "json"
 ) -> Response:

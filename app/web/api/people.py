@@ -12,8 +12,10 @@ from ...services.access.credentials import CredentialRow
 from ...services.access.people import Member
 from ...services.cases.look import Look
 from ...services.cases.selection import Text
-from ..dependencies import CurrentStudy, CurrentUser, Name, Number, cookie_name
-from .routing import Body, Revised, resource
+from ..dependencies import CurrentStudy, CurrentUser, cookie_name
+from ..parameters import Name, Number
+from .bodies import Body, Revised
+from .routing import resource
 
 router = resource("Accounts")
 

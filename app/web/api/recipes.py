@@ -8,8 +8,10 @@ from ...core.repairs import Recipe, Repair, RepairAction
 from ...services.cases.selection import Text
 from ...services.correction.recipes import RecipePreview
 from ...services.preparation.jobs import JobRow
-from ..dependencies import CurrentStudy, CurrentUser, Name
-from .routing import Body, Exact, resource
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name
+from .bodies import Body, Exact
+from .routing import resource
 
 router = resource("Corrections")
 

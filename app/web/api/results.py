@@ -15,9 +15,11 @@ from ...services.reporting.report import chart_csv
 from ...services.reviewing.progress import Progress, progress
 from ...stats.findings import Findings
 from ...tables.write import tables_as_xlsx
-from ..dependencies import CurrentStudy, CurrentUser, Name, Number
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name, Number
 from ..replies import documented, download
-from .routing import Body, resource
+from .bodies import Body
+from .routing import resource
 
 router = resource("Results")
 
@@ -109,7 +111,7 @@ def get_figure(
     if chart is None:
         raise NotFoundError(f"these results have no figure {name}")
     content = chart_csv(chart.data) if kind == "csv" else chart.content
-    return download(f"{name}-{policy}.{kind}", content, inline=kind == "svg", to=user)
+    return download(f"{name}-{policy}.{kind}", content, inline=kind == "svg", user=user)
 
 
 @router.get("/report.html", response_class=Response, responses=documented("html"))

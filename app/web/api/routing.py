@@ -1,42 +1,18 @@
-"""What all resources share: their bodies, and blinding for whatever they return."""
+"""Routers that redact whatever their routes return."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import iscoroutinefunction
-from typing import Annotated, Any, get_type_hints
+from typing import Any, get_type_hints
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field
 
 from ...core.blinding import redact_reply
 from ...services.access.user import User
 from ...services.access.visibility import hidden_from
-from ...services.cases.selection import Selection
-from ...services.reviewing.verdicts import RevisionNumber
 from ...services.study import Study
-
-Revision = Annotated[RevisionNumber, Query()]  # for requests that have no JSON body
-
-
-class Body(BaseModel):
-    """A misspelt key is refused, not ignored."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class Revised(Body):
-    revision: RevisionNumber = None
-
-
-class Exact(Selection, Body):
-    """A misspelt filter would select everything."""
-
-
-class Paged(Exact):
-    limit: Annotated[int, Field(ge=1, le=10_000)] = 1000
-    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
 
 class _BlindedRoute(APIRoute):

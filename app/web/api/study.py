@@ -7,8 +7,10 @@ from ...services.preparation import overview
 from ...services.preparation.jobs import JobRow
 from ...services.preparation.overview import Overview
 from ...services.reviewing.progress import Progress, progress
-from ..dependencies import CurrentStudy, CurrentUser, Name, Number
-from .routing import Revised, resource
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name, Number
+from .bodies import Revised
+from .routing import resource
 
 router = resource("Study")
 

@@ -11,7 +11,8 @@ from ...services.reviewing.assignments import Assignments
 from ...services.reviewing.progress import Workload
 from ...services.reviewing.rules import Rules
 from ..dependencies import CurrentStudy, CurrentUser
-from .routing import Body, Exact, Revised, resource
+from .bodies import Body, Exact, Revised
+from .routing import resource
 
 router = resource("Team")
 

@@ -9,8 +9,9 @@ from ...core.blinding import Public
 from ...services.cases.look import Look
 from ...services.cases.selection import Text
 from ...services.cases.volumes import MaskRuns, Space, Spot
-from ..dependencies import CurrentStudy, CurrentUser, Name, Number
-from ..replies import MEDIA, documented
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Name, Number
+from ..replies import documented, picture
 from .routing import resource
 
 router = resource("Viewer", "/cases/{case}")
@@ -60,7 +61,7 @@ def get_slab(
     study: CurrentStudy, user: CurrentUser, case: Name, axis: Axis, number: Number, scan: Text = ""
 ) -> Response:
     """A few slices of a scan in grey, one under the other, in the order of their voxels."""
-    return Response(study.volumes.slab(user, case, axis, number, scan), media_type=MEDIA["jpg"])
+    return picture(study.volumes.slab(user, case, axis, number, scan), "jpg")
 
 
 @router.get("/slices/{axis}/{index}", response_class=Response, responses=documented("jpg"))
@@ -73,5 +74,5 @@ def get_slice(
     look: Annotated[Look, Query()],
 ) -> Response:
     """Any one slice as a picture."""
-    picture = study.volumes.slice_picture(user, case, axis, index, look)
-    return Response(picture, media_type=MEDIA["jpg"])
+    content = study.volumes.slice_picture(user, case, axis, index, look)
+    return picture(content, "jpg")

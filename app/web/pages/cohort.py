@@ -1,14 +1,12 @@
 """The cohort in standard space, and its registrations."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from ...core.anatomy import FIT_WORDS, PLACEMENT_WORDS
 from ...render.standard import OVERLAP_COLOURS
 from ...services.cases.selection import Text
-from ..api.cohort import AtlasId
-from .frame import CurrentFrame
+from ..parameters import AtlasId, PageNumber
+from .frame import CurrentFrame, page_count
 
 router = APIRouter()
 
@@ -21,7 +19,7 @@ def cohort(frame: CurrentFrame, by: Text = "", atlas: AtlasId = None) -> Respons
     members = overview.members(frame.user)
     frame.study.standard_masks.hurry(members.waiting)
     chosen = next((own for own in kept if own.id == atlas), kept[0] if kept else None)
-    return frame.show(
+    return frame.render(
         "cohort",
         members=members,
         tables=overview.tables(members, by, chosen.id if chosen else None),
@@ -34,15 +32,15 @@ def cohort(frame: CurrentFrame, by: Text = "", atlas: AtlasId = None) -> Respons
 
 
 @router.get("/registrations")
-def registrations(frame: CurrentFrame, page: Annotated[int, Query(ge=1, le=10**6)] = 1) -> Response:
-    size = _REGISTRATIONS_PER_PAGE
-    found = frame.study.registrations.page(size, (page - 1) * size)
-    pages = max(-(-found.total // size), 1)
-    return frame.show(
+def registrations(frame: CurrentFrame, page: PageNumber = 1) -> Response:
+    """A page of registrations, with the most doubtful first."""
+    offset = (page - 1) * _REGISTRATIONS_PER_PAGE
+    rows = frame.study.registrations.page(_REGISTRATIONS_PER_PAGE, offset)
+    return frame.render(
         "registrations",
-        found=found,
+        found=rows,
         page=page,
-        pages=pages,
+        pages=page_count(rows.total, _REGISTRATIONS_PER_PAGE),
         fits=FIT_WORDS,
         placements=PLACEMENT_WORDS,
     )

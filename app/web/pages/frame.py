@@ -1,5 +1,6 @@
 """What every page is given."""
 
+import math
 from typing import Annotated, Any
 
 from fastapi import Depends
@@ -23,7 +24,7 @@ class Frame:
             self.visibility, self._choices = Visibility.of(session, user), choices_of(session, user)
         self.progress = progress(study.db, user)
 
-    def show(self, name: str, **records: Any) -> HTMLResponse:
+    def render(self, name: str, **records: Any) -> HTMLResponse:
         """Render a page. Its records are redacted as REST's are."""
         for_scripts = {
             "storage": f"lesionqc.{self.study.workspace.public_id}.{self.user.id}",
@@ -48,3 +49,8 @@ class Frame:
 
 
 CurrentFrame = Annotated[Frame, Depends()]
+
+
+def page_count(rows: int, rows_per_page: int) -> int:
+    """Return how many pages a list fills. An empty list has one."""
+    return max(math.ceil(rows / rows_per_page), 1)

@@ -22,4 +22,4 @@ def docs(request: Request, frame: CurrentFrame) -> Response:
     for path, methods in described["paths"].items():
         for method, operation in methods.items():
             groups[operation["tags"][0]].append((method.upper(), path, operation))
-    return frame.show("docs", groups=groups, schemas=described["components"]["schemas"])
+    return frame.render("docs", groups=groups, schemas=described["components"]["schemas"])

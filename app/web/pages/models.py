@@ -25,7 +25,7 @@ def head_to_head(
     has_values = old in cohort.methods_with(metric) or metric not in TESTED
     found = versus(cohort, new, old, metric) if new and old and has_values else None
     metrics = list(filter(cohort.has, TESTED))
-    return frame.show(
+    return frame.render(
         "versus",
         found=found,
         new=new,
@@ -44,7 +44,7 @@ def tuning(frame: CurrentFrame, method: Text = "", metric: TunedMetric = "dice")
     method = method or next(iter(methods), "")
     left = details.left_to_sweep(frame.user, method) if method else 0
     found = details.tuning(frame.user, method, metric) if method and not left else None
-    return frame.show(
+    return frame.render(
         "tuning",
         method=method,
         metric=metric,

@@ -6,7 +6,8 @@ from ...core.words import POLICIES, Policy
 from ...services.cases.selection import Text
 from ...services.reporting.frozen import list_snapshots, open_snapshot
 from ..api.results import GALLERY_FROM_A_FIGURE
-from ..dependencies import CurrentStudy, CurrentUser, Number
+from ..dependencies import CurrentStudy, CurrentUser
+from ..parameters import Number
 from ..replies import page
 from .frame import CurrentFrame
 
@@ -20,7 +21,7 @@ def live(
     now = frame.study.results.evaluation(frame.user)
     metric = metric or now.main_metric
     fact = fact or next(iter(now.broad_groupings or now.groupings), "")
-    return frame.show(
+    return frame.render(
         "results",
         now=now,
         policy=policy,
@@ -52,4 +53,4 @@ def slow_parts(study: CurrentStudy, user: CurrentUser, policy: Policy = "all") -
 @router.get("/frozen-{snapshot}")
 def frozen(frame: CurrentFrame, snapshot: Number) -> Response:
     opened = open_snapshot(frame.study.db, frame.study.results, frame.user, snapshot)
-    return frame.show("frozen", frozen=opened)
+    return frame.render("frozen", frozen=opened)

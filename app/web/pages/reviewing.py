@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
-from pydantic import Field
 
 from ...services.cases.selection import VERDICT_FILTERS, Selection, visible_hints
 from ...services.reviewing.batches import list_batches
-from .frame import CurrentFrame, Frame
+from ..parameters import PageNumber
+from .frame import CurrentFrame, Frame, page_count
 
 router = APIRouter()
 
@@ -16,7 +16,7 @@ _CASES_PER_PAGE = 50
 
 
 class Listing(Selection):
-    page: Annotated[int, Field(ge=1, le=10**6)] = 1
+    page: PageNumber = 1
 
 
 @router.get("/")
@@ -28,15 +28,14 @@ def home(frame: CurrentFrame) -> Response:
 @router.get("/cases")
 def cases(frame: CurrentFrame, listing: Annotated[Listing, Query()]) -> Response:
     offset = (listing.page - 1) * _CASES_PER_PAGE
-    found = frame.study.cases.page(frame.user, listing, _CASES_PER_PAGE, offset)
-    pages = max(-(-found.total // _CASES_PER_PAGE), 1)
+    rows = frame.study.cases.page(frame.user, listing, _CASES_PER_PAGE, offset)
     batches = list_batches(frame.study.db, frame.user) if frame.user.may("reviewer") else []
-    return frame.show(
+    return frame.render(
         "cases",
-        found=found,
+        found=rows,
         batches=batches,
         page=listing.page,
-        pages=pages,
+        pages=page_count(rows.total, _CASES_PER_PAGE),
         **_filters(frame, listing),
     )
 
@@ -44,7 +43,7 @@ def cases(frame: CurrentFrame, listing: Annotated[Listing, Query()]) -> Response
 @router.get("/gallery")
 def gallery(frame: CurrentFrame, selection: Annotated[Selection, Query()]) -> Response:
     ids = frame.study.cases.ids(frame.user, selection)
-    return frame.show("gallery", ids=ids, **_filters(frame, selection))
+    return frame.render("gallery", ids=ids, **_filters(frame, selection))
 
 
 @router.get("/review")
@@ -52,7 +51,7 @@ def review(
     frame: CurrentFrame,
     selection: Annotated[Selection, Query()],
 ) -> Response:
-    return frame.show("review", **_filters(frame, selection))
+    return frame.render("review", **_filters(frame, selection))
 
 
 def _filters(frame: Frame, selection: Selection) -> dict[str, Any]:

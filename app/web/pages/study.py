@@ -18,7 +18,7 @@ router = APIRouter()
 @router.get("/study")
 def study(frame: CurrentFrame) -> Response:
     db, user = frame.study.db, frame.user
-    return frame.show(
+    return frame.render(
         "study",
         overview=overview(db, user),
         roles=get_roles(frame.study.watcher, user),
@@ -32,7 +32,7 @@ def study(frame: CurrentFrame) -> Response:
 @router.get("/team")
 def team(frame: CurrentFrame) -> Response:
     study, user, leads = frame.study, frame.user, frame.user.may("lead")
-    return frame.show(
+    return frame.render(
         "team",
         workloads=progress.workloads(study.db, user),
         agreement=study.results.agreement(user),
@@ -51,7 +51,7 @@ def export(frame: CurrentFrame) -> Response:
     selections = {
         v: Selection(verdict=v) for v in ("flagged", "rerun", "approved", "unreviewed", "")
     }
-    return frame.show(
+    return frame.render(
         "export",
         masks={name: cases.count_masks(user, chosen) for name, chosen in selections.items()},
         listed={name: len(listed_ids(cases, user, chosen)) for name, chosen in selections.items()},
@@ -61,6 +61,6 @@ def export(frame: CurrentFrame) -> Response:
 
 @router.get("/account")
 def account(frame: CurrentFrame) -> Response:
-    return frame.show(
+    return frame.render(
         "account", credentials=credentials.list_credentials(frame.study.db, frame.user)
     )

@@ -9,7 +9,9 @@ from ...services.cases.thumbnails import thumbnail
 from ...services.reviewing import roles
 from ...services.reviewing.roles import ChangedRoles, RoleChange, Roles
 from ..dependencies import CurrentStudy, CurrentUser
-from .routing import Revised, resource
+from ..replies import picture
+from .bodies import Revised
+from .routing import resource
 
 router = resource("Study", "/roles")
 
@@ -44,4 +46,4 @@ def change_roles(study: CurrentStudy, user: CurrentUser, body: RoleChanges) -> C
 @router.get("/thumbnail.jpg")
 def get_thumbnail(study: CurrentStudy, user: CurrentUser, series: str = "") -> Response:
     """One slice of a series' example file."""
-    return Response(thumbnail(study.db, study.roots, user, series), media_type="image/jpeg")
+    return picture(thumbnail(study.db, study.roots, user, series), "jpg")
