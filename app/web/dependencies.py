@@ -10,9 +10,10 @@ from ..core.errors import NotSignedInError
 from ..services.access import credentials
 from ..services.access.user import User
 from ..services.study import Study
-from .guard import PAGE_HEADER
+from .guard import TAB_HEADER
 from .parameters import REQUEST_ID_PATTERN
 
+_MAX_TAB_ID_CHARS = 64
 _bearer = HTTPBearer(auto_error=False, description="From `lesionqc token`, or the Account page")
 
 
@@ -25,7 +26,7 @@ CurrentStudy = Annotated[Study, Depends(_study)]
 
 
 def cookie_name(study: Study) -> str:
-    """Browsers share cookies between ports, so each study has its own."""
+    """Return the name of this study's sign-in cookie. Browsers share cookies between ports."""
     return f"lesionqc_{study.workspace.public_id}"
 
 
@@ -41,6 +42,7 @@ def signed_in_user(
         ),
     ] = "",
 ) -> User:
+    """Return the person whose token or cookie the request carries, or refuse the request."""
     user = credentials.authenticate(study.db, bearer.credentials, "token") if bearer else None
     in_browser = user is None
     # A proxy may add a bearer token of its own to a browser's request.
@@ -50,8 +52,8 @@ def signed_in_user(
         raise NotSignedInError(
             "open the link that `lesionqc serve` printed or that a lead sent you, or send a token"
         )
-    request.state.user_name = user.name
-    tab = request.headers.get(PAGE_HEADER, "")[:64]
+    request.state.user_name = user.name  # for the guard's log
+    tab = request.headers.get(TAB_HEADER, "")[:_MAX_TAB_ID_CHARS]
     return replace(user, tab=tab, request=idempotency_key, in_browser=in_browser)
 
 

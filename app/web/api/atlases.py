@@ -18,6 +18,8 @@ FileName = Annotated[str, Field(pattern=r"^[^./\\:\x00][^/\\:\x00]*$", max_lengt
 
 
 class NewAtlas(Body):
+    """An atlas's name and its files."""
+
     name: Annotated[Text, Field(max_length=MAX_NAME_CHARS)] = ""
     files: dict[FileName, Base64Bytes] = Field(description="Each file's content, in Base64")
 

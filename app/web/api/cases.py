@@ -23,15 +23,21 @@ router = resource("Cases")
 
 
 class Exclusion(Revised):
+    """Why a case is set aside. A null reason takes it back in."""
+
     reason: ExclusionReason | None
     note: Note = ""
 
 
 class Later(Revised):
+    """Whether to come back to a case."""
+
     later: bool
 
 
 class FinalChoice(Revised):
+    """The method whose mask is final, or null for the default."""
+
     method: Text | None
 
 
@@ -65,18 +71,18 @@ def get_case(
 
 @router.get("/cases/{case}/overlay.png", response_class=Response, responses=documented("png"))
 def get_png(
-    study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
+    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot."""
-    return picture(study.pictures.screenshot(user, case, look, "png"), "png")
+    return picture(study.pictures.screenshot(user, case, display, "png"), "png")
 
 
 @router.get("/cases/{case}/overlay.jpg", response_class=Response, responses=documented("jpg"))
 def get_jpeg(
-    study: CurrentStudy, user: CurrentUser, case: Name, look: Annotated[Look, Query()]
+    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Look, Query()]
 ) -> Response:
     """The screenshot, smaller and sooner."""
-    return picture(study.pictures.screenshot(user, case, look, "jpg"), "jpg")
+    return picture(study.pictures.screenshot(user, case, display, "jpg"), "jpg")
 
 
 @router.get("/cases/{case}/history")

@@ -14,10 +14,10 @@ router = resource("Cohort")
 
 
 @router.get("/cohort", response_class=Response, responses=DOCUMENTED_ROWS)
-def get_cohort(study: CurrentStudy, user: CurrentUser, kind: RowsFormat = "json") -> Response:
+def get_cohort(study: CurrentStudy, user: CurrentUser, suffix: RowsFormat = "json") -> Response:
     """A row for each case that has a final mask."""
     members = study.cohort.once_registered(user)
-    return download_rows(f"{study.name}-cohort", kind, members.columns, members.rows(), user)
+    return download_rows(f"{study.name}-cohort", suffix, members.columns, members.rows(), user)
 
 
 @router.get("/cohort/tables")
@@ -34,9 +34,9 @@ def get_regions(
     user: CurrentUser,
     atlas: AtlasId = None,
     wide: bool = False,
-    kind: RowsFormat = "json",
+    suffix: RowsFormat = "json",
 ) -> Response:
     """Lesion load: a row for each case and region hit or, with `wide`, PALS 2's table."""
-    load = study.cohort.load_on_kept(study.cohort.once_registered(user), atlas)
-    columns, rows = load.as_pals() if wide else (regions.COLUMNS, load.rows())
-    return download_rows(f"{study.name}-regions", kind, columns, rows, user)
+    lesion_load = study.cohort.load_on_kept(study.cohort.once_registered(user), atlas)
+    columns, rows = lesion_load.as_pals() if wide else (regions.COLUMNS, lesion_load.rows())
+    return download_rows(f"{study.name}-regions", suffix, columns, rows, user)

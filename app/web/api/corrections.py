@@ -1,4 +1,4 @@
-"""Your unsaved correction of a case, step by step, and the versions of the saved one."""
+"""Correcting a case: a person's draft, step by step, and the saved versions."""
 
 from typing import Annotated
 
@@ -19,6 +19,8 @@ from .routing import resource
 
 router = resource("Corrections", "/cases/{case}")
 
+_MID_GREY = 128
+
 
 @router.get("/draft")
 def get_draft(study: CurrentStudy, user: CurrentUser, case: Name) -> Draft:
@@ -37,7 +39,7 @@ def get_candidates(
     study: CurrentStudy,
     user: CurrentUser,
     case: Name,
-    value: Annotated[float, Query(ge=0, le=255, description="A grey")] = 128,
+    value: Annotated[float, Query(ge=0, le=255, description="A grey")] = _MID_GREY,
     bright: bool = False,
     scan: Text = "",
 ) -> MaskRuns:
@@ -65,7 +67,9 @@ def save_draft(
     user: CurrentUser,
     case: Name,
     revision: Revision = None,
-    replace: Annotated[bool | None, Query(description="One that was saved meanwhile")] = None,
+    replace: Annotated[
+        bool | None, Query(description="Replace a correction that was saved meanwhile")
+    ] = None,
     empty: Annotated[bool, Query(description="Confirm that the case has no lesion")] = False,
 ) -> CaseView:
     """Make the draft the new version of the case's `corrected` mask, and score it."""
@@ -92,8 +96,8 @@ def download_version(
     study: CurrentStudy, user: CurrentUser, case: Name, version: Number
 ) -> Response:
     """One version's mask."""
-    file = study.corrections.file_of(user, case, version)
-    return FileResponse(file, filename=f"{case}_corrected_{version}.nii.gz")
+    path = study.corrections.file_of(user, case, version)
+    return FileResponse(path, filename=f"{case}_corrected_{version}.nii.gz")
 
 
 @router.post("/corrections/{version}/restore")

@@ -27,13 +27,17 @@ from .routing import resource
 
 router = resource("Files")
 
-_BYTES = {"type": "string", "format": "binary"}
 _RAW_BODY = {
-    "requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _BYTES}}}
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
 }
 
 
 class ImportOptions(Body):
+    """How to read a file of ratings, and what to assume where it is silent."""
+
     name: Text = "the file"
     method: Text = ""
     reviewer: Text = "imported"
@@ -50,7 +54,7 @@ async def upload_correction(
 ) -> JobRow:
     """Add a NIfTI, NRRD or MetaImage mask as the new version of the case's correction."""
     user.require("reviewer")  # before taking in its bytes
-    async with _received(request, study.roots.state) as upload:
+    async with _body_as_file(request, study.roots.state) as upload:
         await run_in_threadpool(study.corrections.upload, user, case, upload, revision)
     return await run_in_threadpool(study.jobs.recompute, user, case)
 
@@ -66,7 +70,7 @@ async def upload_mask(
 ) -> JobRow:
     """Add a NIfTI, NRRD or MetaImage mask: a method's, or `expert`, which may start a case."""
     user.require("lead")
-    async with _received(request, study.roots.state) as upload:
+    async with _body_as_file(request, study.roots.state) as upload:
         await run_in_threadpool(study.uploads.add, user, case, method, upload, revision)
     return await run_in_threadpool(study.jobs.recompute, user)
 
@@ -112,7 +116,7 @@ def withdraw_file(
 
 @router.put("/cases/{case}/masks/{method}/kept", status_code=204)
 def keep_upload(study: CurrentStudy, user: CurrentUser, case: Name, method: Name) -> None:
-    """Go on using an upload, although the study has since gained a file for the same place."""
+    """Go on using an upload, although the study's folder has since gained a file for that mask."""
     study.uploads.keep(user, case, method)
 
 
@@ -121,8 +125,9 @@ def export_final_masks(
     study: CurrentStudy, user: CurrentUser, space: Literal["native", "mni"] = "native"
 ) -> Response:
     """Every final mask as a BIDS derivative, with the list of cases that have none."""
-    source, suffix = (study.standard_export, "-mni") if space == "mni" else (study.finals, "")
-    content = zipped(source.files(user), study.roots.state)
+    finals = study.standard_export if space == "mni" else study.finals
+    suffix = "-mni" if space == "mni" else ""
+    content = zipped(finals.files(user), study.roots.state)
     return download(f"{study.name}-final-masks{suffix}.zip", content)
 
 
@@ -145,11 +150,12 @@ async def import_ratings(
 
 
 @asynccontextmanager
-async def _received(request: Request, state: Path) -> AsyncIterator[Path]:
+async def _body_as_file(request: Request, state_folder: Path) -> AsyncIterator[Path]:
+    """Yield the path of a temporary file that holds the request's body."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("send the file as the request's whole body (curl -T), not as a form")
-    with incoming(state) as upload:
+    with incoming(state_folder) as upload:
         with upload.open("wb") as file:
-            async for piece in request.stream():
-                file.write(piece)
+            async for chunk in request.stream():
+                file.write(chunk)
         yield upload

@@ -23,14 +23,20 @@ from .routing import resource
 
 router = resource("Masks and reviews")
 
+_MAX_REVIEWS_PER_REQUEST = 1000
+
 
 class MasksQuery(Paged):
+    """Which mask rows to send, and in which format."""
+
     format: Format = Field(default="json", description="All but json give one whole file")
     whole: bool = Field(default=False, description="Give json as one whole list too")
 
 
 class Reviews(Body):
-    reviews: Annotated[list[MaskReview], Field(max_length=1000)]
+    """Several whole reviews."""
+
+    reviews: Annotated[list[MaskReview], Field(max_length=_MAX_REVIEWS_PER_REQUEST)]
     id: str | None = Field(
         default=None,
         pattern=REQUEST_ID_PATTERN,
@@ -39,10 +45,14 @@ class Reviews(Body):
 
 
 class Changes(Body):
-    reviews: Annotated[list[ReviewChange], Field(max_length=1000)]
+    """Changes to single fields of several reviews."""
+
+    reviews: Annotated[list[ReviewChange], Field(max_length=_MAX_REVIEWS_PER_REQUEST)]
 
 
 class SelectionReview(Body):
+    """One verdict, or each mask's suggestion, for a selection of masks."""
+
     selection: Exact
     verdict: Verdict | Literal["suggested"]
     preview: bool = False
@@ -57,8 +67,9 @@ def list_masks(
     if query.format == "json" and not query.whole:
         return study.cases.mask_page(user, query, query.limit, query.offset)
     stem = f"{study.name}-{query.verdict or 'masks'}"
-    name = "selected_subjects.txt" if query.format == "ids" else f"{stem}.{query.format}"
-    return download(name, exports.export_masks(study.cases, user, query, query.format), user=user)
+    filename = "selected_subjects.txt" if query.format == "ids" else f"{stem}.{query.format}"
+    content = exports.export_masks(study.cases, user, query, query.format)
+    return download(filename, content, user=user)
 
 
 @router.put("/cases/{case}/masks/{method}/review")

@@ -19,11 +19,11 @@ router = resource("Models")
 
 @router.get("/lesions", response_class=Response, responses=DOCUMENTED_ROWS)
 def get_lesions(
-    study: CurrentStudy, user: CurrentUser, method: Text = "", kind: RowsFormat = "json"
+    study: CurrentStudy, user: CurrentUser, method: Text = "", suffix: RowsFormat = "json"
 ) -> Response:
     """A row for each of the expert's lesions, and for each lesion of a mask that has no match."""
     rows = study.details.lesions(user, method)
-    return download_rows(f"{study.name}-lesions", kind, LESION_COLUMNS, rows, user)
+    return download_rows(f"{study.name}-lesions", suffix, LESION_COLUMNS, rows, user)
 
 
 @router.get("/methods/{method}/tuning")

@@ -14,25 +14,32 @@ from .routing import resource
 
 router = resource("Cohort")
 
-Millimetres = Annotated[int, Query(ge=-200, le=200)]
+_MAX_COORDINATE_MM = 200
+_DEFAULT_SLICE_MM = 20
+
+Millimetres = Annotated[int, Query(ge=-_MAX_COORDINATE_MM, le=_MAX_COORDINATE_MM)]
 
 
 @router.get("/cohort/overlap")
 def get_overlap(study: CurrentStudy, user: CurrentUser) -> Overlap:
     """Where most lesions overlap, and the range of the pictures."""
-    return study.cohort.counts(study.cohort.members(user))[0]
+    overlap, _ = study.cohort.counts(study.cohort.members(user))
+    return overlap
 
 
 @router.get("/cohort/overlap.nii.gz", response_class=Response, responses=documented("gz"))
 def get_overlap_file(study: CurrentStudy, user: CurrentUser) -> Response:
     """The number of final masks that hold each voxel of standard space."""
-    counts = study.cohort.counts(study.cohort.once_registered(user))[1]
+    _, counts = study.cohort.counts(study.cohort.once_registered(user))
     return download(OVERLAP_FILE, nifti_gz(counts, STANDARD, counts.dtype.type))
 
 
 @router.get("/cohort/overlap.png", response_class=Response, responses=documented("png"))
 def get_overlap_slice(
-    study: CurrentStudy, user: CurrentUser, axis: Literal["x", "y", "z"] = "z", mm: Millimetres = 20
+    study: CurrentStudy,
+    user: CurrentUser,
+    axis: Literal["x", "y", "z"] = "z",
+    mm: Millimetres = _DEFAULT_SLICE_MM,
 ) -> Response:
     """One slice of the overlap, with a pixel for each millimetre."""
     content = study.cohort.slice_png(study.cohort.members(user), "xyz".index(axis), mm)
@@ -47,5 +54,5 @@ def get_cases_at(
     y: Millimetres = 0,
     z: Millimetres = 0,
 ) -> list[str]:
-    """The cases whose final mask holds a place in standard space."""
+    """The cases whose final mask holds a point of standard space, given in mm."""
     return study.cohort.cases_at(study.cohort.members(user), [x, y, z])

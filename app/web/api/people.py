@@ -21,6 +21,8 @@ router = resource("Accounts")
 
 
 class Issue(Body):
+    """The link or token to issue, and for whom."""
+
     kind: Literal["invitation", "token"]
     name: Text | None = None
     role: Role | None = None
@@ -28,23 +30,31 @@ class Issue(Body):
 
 
 class Access(Revised):
+    """A person's role, and whether they may sign in."""
+
     role: Role
     active: bool = True
 
 
 class MemberChange(Revised):
+    """The fields of a person to change."""
+
     role: Role | None = None
     active: bool | None = None
     name: Text | None = None
 
 
 class Choices(Body):
+    """How you like cases to be shown."""
+
     look: Look = Look()
     contact_sheet: bool = False
 
 
 @dataclass(frozen=True)
 class Secret:
+    """A new link's or token's secret. It is shown only this once."""
+
     secret: Public[str]
     link: Public[str | None]  # relative to the server's address
 
@@ -98,5 +108,5 @@ def sign_out(request: Request, study: CurrentStudy, user: CurrentUser) -> None:
 
 @router.patch("/choices", status_code=204)
 def remember_choices(study: CurrentStudy, user: CurrentUser, body: Choices) -> None:
-    """Remember how you like to look at cases. Only what is given changes."""
+    """Remember how you like cases to be shown. Only what is given changes."""
     people.save_choices(study.db, user, body.model_dump(mode="json", exclude_unset=True))

@@ -15,20 +15,26 @@ from .routing import resource
 
 router = resource("Corrections")
 
+_MAX_STEPS = 20
+
 
 class RecipeStep(Body):
+    """One repair, and its amount if it takes one."""
+
     action: RepairAction
     value: Annotated[float | None, Field(allow_inf_nan=False)] = None
 
 
 class RecipeRequest(Body):
+    """Repairs to make, in order, to one method's masks in the selected cases."""
+
     method: Text
-    steps: Annotated[list[RecipeStep], Field(max_length=20)]
+    steps: Annotated[list[RecipeStep], Field(max_length=_MAX_STEPS)]
     selection: Exact = Exact()
     name: Text = Field(default="", description="For the new masks; by default METHOD repaired")
     as_method: bool = Field(default=False, description="Compare them with the other methods")
 
-    def recipe(self) -> Recipe:
+    def to_recipe(self) -> Recipe:
         steps = tuple(Repair(step.action, step.value) for step in self.steps)
         return Recipe(self.name, self.method, steps, self.as_method)
 
@@ -36,13 +42,13 @@ class RecipeRequest(Body):
 @router.post("/recipes/preview")
 def preview_recipe(study: CurrentStudy, user: CurrentUser, body: RecipeRequest) -> RecipePreview:
     """What a recipe would do to a few of the selected cases."""
-    return study.recipes.preview(user, body.recipe(), body.selection)
+    return study.recipes.preview(user, body.to_recipe(), body.selection)
 
 
 @router.post("/recipes", status_code=202)
 def follow_recipe(study: CurrentStudy, user: CurrentUser, body: RecipeRequest) -> JobRow:
     """Repair a method's masks in the selected cases. The new masks get a name of their own."""
-    return study.recipes.start(user, body.recipe(), body.selection)
+    return study.recipes.start(user, body.to_recipe(), body.selection)
 
 
 @router.post("/detect", status_code=202)

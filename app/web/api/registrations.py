@@ -15,6 +15,8 @@ router = resource("Cohort")
 
 
 class Rejection(Revised):
+    """Whether a case's registration is rejected."""
+
     rejected: bool
 
 

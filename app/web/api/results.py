@@ -7,7 +7,7 @@ from fastapi import Response
 
 from ...core.errors import NotFoundError
 from ...core.words import POLICIES, Policy
-from ...discovery.settings import Name as Title
+from ...discovery.settings import Name as SnapshotName
 from ...services.cases.selection import Text
 from ...services.reporting import frozen
 from ...services.reporting.frozen import Frozen, Snapshot
@@ -23,19 +23,23 @@ from .routing import resource
 
 router = resource("Results")
 
-GALLERY_FROM_A_FIGURE = "../../../gallery"
+FIGURE_TO_GALLERY_URL = "../../../gallery"  # relative to api/v1/figures/
 
 
 @dataclass(frozen=True)
 class Results:
+    """The tables of the Results page."""
+
     headline: str
-    progress: Progress  # how current they are
+    progress: Progress  # how current the results are
     policies: dict[Policy, dict[str, Findings]]
     tables: dict[str, Findings]  # those that no policy changes
 
 
 class Freeze(Body):
-    name: Title
+    """The name and the policy under which to freeze the results."""
+
+    name: SnapshotName
     policy: Policy = "all"
 
 
@@ -44,9 +48,12 @@ def get_results(
     study: CurrentStudy, user: CurrentUser, policy: Policy | Literal[""] = ""
 ) -> Results:
     """Summaries and tests under one policy, or under all three."""
-    now = study.results.evaluation(user)
-    chosen = {name: now.under(name) for name in ([policy] if policy else POLICIES)}
-    return Results(now.headline, progress(study.db, user), chosen, now.general)
+    evaluation = study.results.evaluation(user)
+    policies = [policy] if policy else POLICIES
+    tables_by_policy = {name: evaluation.under(name) for name in policies}
+    return Results(
+        evaluation.headline, progress(study.db, user), tables_by_policy, evaluation.general
+    )
 
 
 @router.get("/results.xlsx", response_class=Response, responses=documented("xlsx"))
@@ -99,15 +106,14 @@ def get_figure(
 
     With `links`, an SVG's points lead to their cases. That works only while it is shown from here.
     """
-    now = study.results.evaluation(user)
+    evaluation = study.results.evaluation(user)
     if name == "maps":
-        chart = study.results.lesion_maps(now, policy, "svg" if kind == "csv" else kind)
+        chart = study.results.lesion_maps(evaluation, policy, "svg" if kind == "csv" else kind)
     elif kind in ("pdf", "tiff"):
-        chart = study.results.charts(now, policy, None, kind).get(name)
+        chart = study.results.charts(evaluation, policy, None, kind).get(name)
     else:
-        chart = study.results.charts(now, policy, GALLERY_FROM_A_FIGURE if links else None).get(
-            name
-        )
+        gallery_url = FIGURE_TO_GALLERY_URL if links else None
+        chart = study.results.charts(evaluation, policy, gallery_url).get(name)
     if chart is None:
         raise NotFoundError(f"these results have no figure {name}")
     content = chart_csv(chart.data) if kind == "csv" else chart.content

@@ -16,7 +16,7 @@ from ...services.study import Study
 
 
 class _BlindedRoute(APIRoute):
-    """Redacts every record that a route returns, so that a new one shows nothing undeclared."""
+    """A route whose records are redacted, so that a new route shows nothing undeclared."""
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         if not hasattr(endpoint, "__wrapped__"):  # including a router makes its routes again
@@ -25,28 +25,33 @@ class _BlindedRoute(APIRoute):
 
 
 def resource(tag: str, prefix: str = "") -> APIRouter:
+    """Return a router that redacts its replies. Each route must take `study` and `user`."""
     return APIRouter(prefix=prefix, tags=[tag], route_class=_BlindedRoute)
 
 
 def _blinded(endpoint: Callable[..., Any]) -> Callable[..., Any]:
-    declared = get_type_hints(endpoint, include_extras=True)["return"]
+    """Return a wrapper that redacts an endpoint's reply by its declared return type."""
+    reply_type = get_type_hints(endpoint, include_extras=True)["return"]
 
     @wraps(endpoint)
-    def plain(**arguments: Any) -> Any:
-        return _redacted(endpoint(**arguments), declared, arguments["study"], arguments["user"])
+    def sync_endpoint(**arguments: Any) -> Any:
+        return _redacted(endpoint(**arguments), reply_type, arguments["study"], arguments["user"])
 
     @wraps(endpoint)
-    async def awaited(**arguments: Any) -> Any:
+    async def async_endpoint(**arguments: Any) -> Any:
         reply = await endpoint(**arguments)
         return await run_in_threadpool(
-            _redacted, reply, declared, arguments["study"], arguments["user"]
+            _redacted, reply, reply_type, arguments["study"], arguments["user"]
         )
 
-    return awaited if iscoroutinefunction(endpoint) else plain
+    return async_endpoint if iscoroutinefunction(endpoint) else sync_endpoint
 
 
-def _redacted(reply: Any, declared: Any, study: Study, user: User) -> Any:
-    """A file is written from rows or layers that its service has redacted already."""
+def _redacted(reply: Any, reply_type: Any, study: Study, user: User) -> Any:
+    """Return a reply without what is hidden from the user.
+
+    A file passes as it is: its service wrote it from rows or layers that were redacted already.
+    """
     if reply is None or isinstance(reply, Response):
         return reply
-    return redact_reply(reply, declared, hidden_from(study.db, user))
+    return redact_reply(reply, reply_type, hidden_from(study.db, user))

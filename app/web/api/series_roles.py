@@ -1,4 +1,4 @@
-"""How the folder is read: its series, and the role of each."""
+"""How the folder is read: its series and their series roles."""
 
 from typing import Annotated
 
@@ -15,9 +15,13 @@ from .routing import resource
 
 router = resource("Study", "/roles")
 
+_MAX_CHANGES_PER_REQUEST = 200
+
 
 class RoleChanges(Revised):
-    changes: Annotated[tuple[RoleChange, ...], Field(max_length=200)] = ()
+    """Changes to the roles or names of series."""
+
+    changes: Annotated[tuple[RoleChange, ...], Field(max_length=_MAX_CHANGES_PER_REQUEST)] = ()
     afresh: Annotated[bool, Field(description="First forget how the folder was read")] = False
     preview: Annotated[bool, Field(description="Only say what would come of it")] = False
     agreed: Annotated[bool, Field(description="Go on even if it touches reviews")] = False

@@ -16,11 +16,15 @@ router = resource("Study")
 
 
 class SpaceChoice(Revised):
+    """The space of a method's masks. With `same`, it is the expert's."""
+
     same: bool = False
     template: bool = Field(default=False, description="They are in standard space")
 
 
 class ReferenceChoice(Revised):
+    """The consensus to score against, or null for the chosen expert."""
+
     consensus: Consensus | None = None
 
 
@@ -38,7 +42,7 @@ def get_progress(study: CurrentStudy, user: CurrentUser) -> Progress:
 
 @router.post("/recompute", status_code=202)
 def recompute(study: CurrentStudy, user: CurrentUser) -> JobRow:
-    """Look at the files again, and recompute what changed. This also ends a pause."""
+    """Read the study's folder again, and recompute what changed. This also ends a pause."""
     return study.jobs.recompute(user)
 
 

@@ -1,4 +1,4 @@
-"""Sharing the work."""
+"""Sharing the reviewing among people: rules, assignments and the queue."""
 
 from typing import Annotated
 
@@ -16,14 +16,21 @@ from .routing import resource
 
 router = resource("Team")
 
+_DEFAULT_CASES_PER_CLAIM = 5
+_MAX_CASES_PER_CLAIM = 50
+
 
 class Assignment(Revised):
+    """The cases to deal out, and the people who get them."""
+
     people: list[Text]
     selection: Exact = Exact()
 
 
 class Claim(Body):
-    count: Annotated[int, Field(ge=1, le=50)] = 5
+    """How many cases to take from the queue."""
+
+    count: Annotated[int, Field(ge=1, le=_MAX_CASES_PER_CLAIM)] = _DEFAULT_CASES_PER_CLAIM
     seen: list[Text] = Field(default=[], description="Cases that you were handed before")
 
 
@@ -48,9 +55,9 @@ def get_assignments(study: CurrentStudy, user: CurrentUser) -> Assignments:
 @router.post("/assignments")
 def assign(study: CurrentStudy, user: CurrentUser, body: Assignment) -> int:
     """Deal the selected cases out among people, or take them back. Returns how many."""
-    ids = study.cases.ids(user, body.selection)
-    assignments.assign(study.db, user, ids, body.people, body.revision)
-    return len(ids)
+    case_ids = study.cases.ids(user, body.selection)
+    assignments.assign(study.db, user, case_ids, body.people, body.revision)
+    return len(case_ids)
 
 
 @router.post("/claims")

@@ -1,4 +1,4 @@
-"""What the viewer needs in order to look closer."""
+"""What the viewer draws: a case's grid, its slices and its masks' voxels."""
 
 from typing import Annotated
 
@@ -20,6 +20,8 @@ Axis = Annotated[int, Path(ge=0, le=2, description="0 is sagittal, 1 coronal, 2 
 
 
 class Click(Look):
+    """A screenshot's display, and a click on it as shares of its width and height."""
+
     x: Annotated[float, Field(ge=0, le=1)]
     y: Annotated[float, Field(ge=0, le=1)]
 
@@ -34,7 +36,7 @@ def get_space(study: CurrentStudy, user: CurrentUser, case: Name) -> Space:
 def get_voxel(
     study: CurrentStudy, user: CurrentUser, case: Name, click: Annotated[Click, Query()]
 ) -> Public[list[int] | None]:
-    """The voxel under a point of the screenshot, given as shares of its width and height."""
+    """The voxel under a click on the screenshot, given as shares of its width and height."""
     return study.pictures.voxel_under(user, case, click, click.x, click.y)
 
 
@@ -71,8 +73,8 @@ def get_slice(
     case: Name,
     axis: Axis,
     index: Number,
-    look: Annotated[Look, Query()],
+    display: Annotated[Look, Query()],
 ) -> Response:
     """Any one slice as a picture."""
-    content = study.volumes.slice_picture(user, case, axis, index, look)
+    content = study.volumes.slice_picture(user, case, axis, index, display)
     return picture(content, "jpg")

@@ -15,18 +15,21 @@ _REGISTRATIONS_PER_PAGE = 20
 
 @router.get("/cohort")
 def cohort(frame: CurrentFrame, by: Text = "", atlas: AtlasId = None) -> Response:
-    overview, kept = frame.study.cohort, frame.study.atlases.kept()
+    """The cohort's tables, grouped `by` a fact, and its overlap map."""
+    overview = frame.study.cohort
+    atlases = frame.study.atlases.kept()
     members = overview.members(frame.user)
     frame.study.standard_masks.hurry(members.waiting)
-    chosen = next((own for own in kept if own.id == atlas), kept[0] if kept else None)
+    newest_atlas = atlases[0] if atlases else None
+    shown_atlas = next((candidate for candidate in atlases if candidate.id == atlas), newest_atlas)
     return frame.render(
         "cohort",
         members=members,
-        tables=overview.tables(members, by, chosen.id if chosen else None),
+        tables=overview.tables(members, by, shown_atlas.id if shown_atlas else None),
         by=by,
         groupings=overview.groupings(members),
-        atlases=kept,
-        atlas=chosen,
+        atlases=atlases,
+        atlas=shown_atlas,
         colours=OVERLAP_COLOURS,
     )
 

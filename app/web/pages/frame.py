@@ -16,17 +16,22 @@ from ..replies import page
 
 
 class Frame:
-    """All pages lie at one depth and link relatively, so they work under any path prefix."""
+    """The study, the person and the progress that surround every page.
+
+    All pages lie at one depth and link relatively, so they work under any path prefix.
+    """
 
     def __init__(self, study: CurrentStudy, user: CurrentUser) -> None:
-        self.study, self.user = study, user
+        self.study = study
+        self.user = user
         with study.db.read() as session:
-            self.visibility, self._choices = Visibility.of(session, user), choices_of(session, user)
+            self.visibility = Visibility.of(session, user)
+            self._choices = choices_of(session, user)
         self.progress = progress(study.db, user)
 
     def render(self, name: str, **records: Any) -> HTMLResponse:
-        """Render a page. Its records are redacted as REST's are."""
-        for_scripts = {
+        """Return the page of the template `name`, with its records redacted as REST's are."""
+        script_config = {
             "storage": f"lesionqc.{self.study.workspace.public_id}.{self.user.id}",
             "role": self.user.role,
             "hidden": sorted(self.visibility.hidden),
@@ -40,7 +45,7 @@ class Frame:
             f"{name}.html",
             here=name,
             study=self.study.name,
-            config=for_scripts,
+            config=script_config,
             user=self.user,
             visibility=self.visibility,
             progress=self.progress,

@@ -1,4 +1,4 @@
-"""The REST API's schema, and a page made from it that needs nothing from another host."""
+"""The OpenAPI document, and a page made from it that needs nothing from another host."""
 
 from collections import defaultdict
 from typing import Any
@@ -11,15 +11,15 @@ router = APIRouter()
 
 
 @router.get("/openapi.json")
-def schema(request: Request) -> dict[str, Any]:
+def openapi_document(request: Request) -> dict[str, Any]:
     return dict(request.app.openapi())
 
 
 @router.get("/docs")
-def docs(request: Request, frame: CurrentFrame) -> Response:
-    described = request.app.openapi()
-    groups = defaultdict(list)
-    for path, methods in described["paths"].items():
-        for method, operation in methods.items():
-            groups[operation["tags"][0]].append((method.upper(), path, operation))
-    return frame.render("docs", groups=groups, schemas=described["components"]["schemas"])
+def api_reference(request: Request, frame: CurrentFrame) -> Response:
+    document = request.app.openapi()
+    operations_by_tag = defaultdict(list)
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            operations_by_tag[operation["tags"][0]].append((method.upper(), path, operation))
+    return frame.render("docs", groups=operations_by_tag, schemas=document["components"]["schemas"])

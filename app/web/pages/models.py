@@ -17,43 +17,47 @@ router = APIRouter()
 def head_to_head(
     frame: CurrentFrame, new: Text = "", old: Text = "", metric: Text = "dice"
 ) -> Response:
-    cohort = frame.study.results.evaluation(frame.user).cohort
-    methods = cohort.methods_with("dice")
+    """Two methods compared on one metric."""
+    scores = frame.study.results.evaluation(frame.user).cohort
+    methods = scores.methods_with("dice")
+    # By default, the new method is one with "new" in its name, or else the last.
     new = new or next((key for key in methods if "new" in key.casefold() and key != old), "")
     old = old or next((key for key in methods if key != new), "")
     new = new or next((key for key in reversed(methods) if key != old), "")
-    has_values = old in cohort.methods_with(metric) or metric not in TESTED
-    found = versus(cohort, new, old, metric) if new and old and has_values else None
-    metrics = list(filter(cohort.has, TESTED))
+    has_values = old in scores.methods_with(metric) or metric not in TESTED
+    comparison = versus(scores, new, old, metric) if new and old and has_values else None
+    metrics = list(filter(scores.has, TESTED))
     return frame.render(
         "versus",
-        found=found,
+        found=comparison,
         new=new,
         old=old,
         metric=metric,
         methods=methods,
         metrics=metrics,
-        labels=cohort.labels,
+        labels=scores.labels,
     )
 
 
 @router.get("/tuning")
 def tuning(frame: CurrentFrame, method: Text = "", metric: TunedMetric = "dice") -> Response:
-    details, cohort = frame.study.details, frame.study.results.evaluation(frame.user).cohort
-    methods = cohort.methods_with("pr_auc")
+    """A method's metric at each threshold and least cluster size, once its maps are swept."""
+    details = frame.study.details
+    scores = frame.study.results.evaluation(frame.user).cohort
+    methods = scores.methods_with("pr_auc")
     method = method or next(iter(methods), "")
-    left = details.left_to_sweep(frame.user, method) if method else 0
-    found = details.tuning(frame.user, method, metric) if method and not left else None
+    cases_left = details.left_to_sweep(frame.user, method) if method else 0
+    sweep = details.tuning(frame.user, method, metric) if method and not cases_left else None
     return frame.render(
         "tuning",
         method=method,
         metric=metric,
         methods=methods,
         metrics=TUNED,
-        labels=cohort.labels,
-        left=left,
-        found=found,
+        labels=scores.labels,
+        left=cases_left,
+        found=sweep,
         sizes=LEAST_ML,
         is_higher_better=METRICS[metric].better == "higher",
-        recipe=found and recipe_of(found, method),
+        recipe=sweep and recipe_of(sweep, method),
     )

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from ...core.words import POLICIES, Policy
 from ...services.cases.selection import Text
 from ...services.reporting.frozen import list_snapshots, open_snapshot
-from ..api.results import GALLERY_FROM_A_FIGURE
+from ..api.results import FIGURE_TO_GALLERY_URL
 from ..dependencies import CurrentStudy, CurrentUser
 from ..parameters import Number
 from ..replies import page
@@ -15,42 +15,45 @@ router = APIRouter()
 
 
 @router.get("/results")
-def live(
+def live_results(
     frame: CurrentFrame, policy: Policy = "all", metric: Text = "", fact: Text = ""
 ) -> Response:
-    now = frame.study.results.evaluation(frame.user)
-    metric = metric or now.main_metric
-    fact = fact or next(iter(now.broad_groupings or now.groupings), "")
+    """The results as they are now, under a policy, with one metric split by one fact."""
+    evaluation = frame.study.results.evaluation(frame.user)
+    metric = metric or evaluation.main_metric
+    fact = fact or next(iter(evaluation.broad_groupings or evaluation.groupings), "")
     return frame.render(
         "results",
-        now=now,
+        now=evaluation,
         policy=policy,
         policies=POLICIES,
-        tables=now.general | now.under(policy),
-        labels=now.cohort.labels,
+        tables=evaluation.general | evaluation.under(policy),
+        labels=evaluation.cohort.labels,
         metric=metric,
         fact=fact,
-        by_level=now.by_level(policy, metric, fact) if fact else None,
+        by_level=evaluation.by_level(policy, metric, fact) if fact else None,
         snapshots=list_snapshots(frame.study.db, frame.user),
     )
 
 
 @router.get("/results-figures")
-def slow_parts(study: CurrentStudy, user: CurrentUser, policy: Policy = "all") -> Response:
-    """Fetched by the results page, which does not wait for it."""
-    now = study.results.evaluation(user)
+def figures_and_intervals(
+    study: CurrentStudy, user: CurrentUser, policy: Policy = "all"
+) -> Response:
+    """The slow parts of the Results page, which fetches them once it is shown."""
+    evaluation = study.results.evaluation(user)
     return page(
         "results_figures.html",
         policy=policy,
-        labels=now.cohort.labels,
-        is_scored=now.cohort.has("dice"),
-        inputs=now.inputs(policy),
-        charts=study.results.charts(now, policy, GALLERY_FROM_A_FIGURE),
-        tables=study.results.intervals(now, policy),
+        labels=evaluation.cohort.labels,
+        is_scored=evaluation.cohort.has("dice"),
+        inputs=evaluation.inputs(policy),
+        charts=study.results.charts(evaluation, policy, FIGURE_TO_GALLERY_URL),
+        tables=study.results.intervals(evaluation, policy),
     )
 
 
 @router.get("/frozen-{snapshot}")
-def frozen(frame: CurrentFrame, snapshot: Number) -> Response:
-    opened = open_snapshot(frame.study.db, frame.study.results, frame.user, snapshot)
-    return frame.render("frozen", frozen=opened)
+def frozen_results(frame: CurrentFrame, snapshot: Number) -> Response:
+    frozen = open_snapshot(frame.study.db, frame.study.results, frame.user, snapshot)
+    return frame.render("frozen", frozen=frozen)

@@ -16,13 +16,16 @@ _CASES_PER_PAGE = 50
 
 
 class Listing(Selection):
+    """The filters of the case list, and which page of it to show."""
+
     page: PageNumber = 1
 
 
 @router.get("/")
 def home(frame: CurrentFrame) -> Response:
-    is_asked = frame.progress.questions and frame.user.may("lead")
-    return RedirectResponse("study" if is_asked else "cases", 303)
+    """A redirect to the case list or, for a lead with questions to answer, the Study page."""
+    has_questions = frame.progress.questions and frame.user.may("lead")
+    return RedirectResponse("study" if has_questions else "cases", 303)
 
 
 @router.get("/cases")
@@ -36,31 +39,29 @@ def cases(frame: CurrentFrame, listing: Annotated[Listing, Query()]) -> Response
         batches=batches,
         page=listing.page,
         pages=page_count(rows.total, _CASES_PER_PAGE),
-        **_filters(frame, listing),
+        **_filter_context(frame, listing),
     )
 
 
 @router.get("/gallery")
 def gallery(frame: CurrentFrame, selection: Annotated[Selection, Query()]) -> Response:
-    ids = frame.study.cases.ids(frame.user, selection)
-    return frame.render("gallery", ids=ids, **_filters(frame, selection))
+    case_ids = frame.study.cases.ids(frame.user, selection)
+    return frame.render("gallery", ids=case_ids, **_filter_context(frame, selection))
 
 
 @router.get("/review")
-def review(
-    frame: CurrentFrame,
-    selection: Annotated[Selection, Query()],
-) -> Response:
-    return frame.render("review", **_filters(frame, selection))
+def review(frame: CurrentFrame, selection: Annotated[Selection, Query()]) -> Response:
+    return frame.render("review", **_filter_context(frame, selection))
 
 
-def _filters(frame: Frame, selection: Selection) -> dict[str, Any]:
-    chosen = selection.model_dump(include=set(Selection.model_fields), exclude_defaults=True)
-    chosen["fact"] = [fact for fact in selection.fact if fact]
-    chosen = {name: value for name, value in chosen.items() if value}
+def _filter_context(frame: Frame, selection: Selection) -> dict[str, Any]:
+    """Return what the templates need to show the filters, and to keep them in links."""
+    filters = selection.model_dump(include=set(Selection.model_fields), exclude_defaults=True)
+    filters["fact"] = [fact for fact in selection.fact if fact]
+    active_filters = {name: value for name, value in filters.items() if value}
     return {
         "selection": dict(selection),
-        "chosen": chosen,
+        "chosen": active_filters,
         "verdicts": VERDICT_FILTERS,
         "hints": visible_hints(frame.visibility),
     }

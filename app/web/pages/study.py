@@ -14,9 +14,12 @@ from .frame import CurrentFrame
 
 router = APIRouter()
 
+_EXPORT_VERDICTS = ("flagged", "rerun", "approved", "unreviewed", "")  # "" selects every mask
+
 
 @router.get("/study")
 def study(frame: CurrentFrame) -> Response:
+    """How the folder is read, what is wrong in it, and the jobs that are running."""
     db, user = frame.study.db, frame.user
     return frame.render(
         "study",
@@ -31,15 +34,17 @@ def study(frame: CurrentFrame) -> Response:
 
 @router.get("/team")
 def team(frame: CurrentFrame) -> Response:
-    study, user, leads = frame.study, frame.user, frame.user.may("lead")
+    """Workloads and agreement and, for a lead, the people, the rules and the assignments."""
+    study, user = frame.study, frame.user
+    is_lead = user.may("lead")
     return frame.render(
         "team",
         workloads=progress.workloads(study.db, user),
         agreement=study.results.agreement(user),
         disputed=len(study.cases.ids(user, Selection(show="disputed"))),
-        people=people.members(study.db, user) if leads else [],
-        rules=rules.get_rules(study.db, user) if leads else frame.visibility.setup.review,
-        assignments=assignments.get_assignments(study.db, user) if leads else None,
+        people=people.members(study.db, user) if is_lead else [],
+        rules=rules.get_rules(study.db, user) if is_lead else frame.visibility.setup.review,
+        assignments=assignments.get_assignments(study.db, user) if is_lead else None,
         roles=ROLES,
         labels={method.key: method.label for method in frame.visibility.setup.methods},
     )
@@ -47,20 +52,25 @@ def team(frame: CurrentFrame) -> Response:
 
 @router.get("/export")
 def export(frame: CurrentFrame) -> Response:
+    """The downloads, with the number of masks and of cases in each."""
     cases, user = frame.study.cases, frame.user
-    selections = {
-        v: Selection(verdict=v) for v in ("flagged", "rerun", "approved", "unreviewed", "")
-    }
+    selections = {verdict: Selection(verdict=verdict) for verdict in _EXPORT_VERDICTS}
     return frame.render(
         "export",
-        masks={name: cases.count_masks(user, chosen) for name, chosen in selections.items()},
-        listed={name: len(listed_ids(cases, user, chosen)) for name, chosen in selections.items()},
+        masks={
+            verdict: cases.count_masks(user, selection) for verdict, selection in selections.items()
+        },
+        listed={
+            verdict: len(listed_ids(cases, user, selection))
+            for verdict, selection in selections.items()
+        },
         unsaved=frame.study.finals.unsaved_warning(user),
     )
 
 
 @router.get("/account")
 def account(frame: CurrentFrame) -> Response:
+    """The sign-ins, links and tokens that the person may see."""
     return frame.render(
         "account", credentials=credentials.list_credentials(frame.study.db, frame.user)
     )
