@@ -15,7 +15,7 @@ from .pages import signin
 def create_app(study: Study, address: Address | None = None) -> FastAPI:
     """Return the application that serves a study.
 
-    Cases are prepared only while a `Preparer` runs beside it, as in `server.serve`.
+    Cases are prepared only while a `Runner` runs beside it, as in `server.serve`.
     """
     app = FastAPI(
         title="lesionqc",

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ...core.case import TEMPLATE, Consensus
-from ...services.preparation import overview
+from ...services.preparation import choices, overview
 from ...services.preparation.jobs import JobRow
 from ...services.preparation.overview import Overview
 from ...services.reviewing.progress import Progress, progress
@@ -70,12 +70,12 @@ def confirm_space(
 ) -> JobRow:
     """Say that a method's masks are in the expert's space or in standard space, to score them."""
     space = TEMPLATE if body.template else "same" if body.same else None
-    overview.confirm_space(study.watcher, user, method, space, body.revision)
+    choices.confirm_space(study.watcher, user, method, space, body.revision)
     return study.jobs.recompute(user)
 
 
 @router.put("/reference", status_code=202)
 def choose_reference(study: CurrentStudy, user: CurrentUser, body: ReferenceChoice) -> JobRow:
     """Score against a consensus of several experts or, with none, against the chosen expert."""
-    overview.choose_consensus(study.watcher, user, body.consensus, body.revision)
+    choices.choose_consensus(study.watcher, user, body.consensus, body.revision)
     return study.jobs.recompute(user)
