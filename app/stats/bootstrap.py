@@ -2,85 +2,103 @@
 
 import numpy as np
 
-from ..core.measurement import METRICS
 from ..core.words import Policy
-from .cohort import TESTED, Array, Cohort
-from .comparing import pairs
-from .findings import Findings
+from .cohort import TESTED, Array, Cohort, direction_of
+from .comparing import method_pairs
+from .findings import INTERVAL_COLUMNS, Findings
 from .significance import SEED
 
 RESAMPLES = 2000
-LEAST_CASES = 8
-_LEAST_PEOPLE = 5
 
-_DRAWS_AT_ONCE = 2_000_000
+_MIN_CASES_FOR_MEDIANS = 8
+_MIN_SUBJECTS_FOR_MEAN = 5
+_LOWER_PERCENTILE, _UPPER_PERCENTILE = 2.5, 97.5
+_MAX_DRAWS_AT_ONCE = 2_000_000  # bounds the memory
 
 
-def bootstrap(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
-    how = f"95% percentile intervals from {RESAMPLES:,} seeded resamples of the paired cases."
+def bootstrap(scores: Cohort, policy: Policy) -> dict[str, Findings]:
+    """Return the tables of intervals: of each method's median, and of their differences."""
+    note = f"95% percentile intervals from {RESAMPLES:,} seeded resamples of the paired cases."
     intervals = Findings(
         "Intervals, and the stability of the ranking",
-        {"metric": "Metric", "method": "Method", "n": "n", "median": "Median", "lower": "Lower"}
-        | {"upper": "Upper", "first": "Share ranked first", "mean_place": "Mean place"},
-        note=f"{how} Places go by median alone, and ties are shared.",
+        {"metric": "Metric", "method": "Method", "n": "n", "median": "Median", **INTERVAL_COLUMNS}
+        | {"first": "Share ranked first", "mean_place": "Mean place"},
+        note=f"{note} Places go by median alone, and ties are shared.",
     )
     differences = Findings(
         "Differences between medians",
         {"metric": "Metric", "a": "Method", "b": "Minus", "difference": "Difference"}
-        | {"lower": "Lower", "upper": "Upper"},
-        note=how,
+        | INTERVAL_COLUMNS,
+        note=note,
     )
-    keys = [cohort.methods[at] for at in cohort.compared]
-    for metric in filter(cohort.has, TESTED):
-        _, values = cohort.contest(metric, policy)
-        if len(values) < LEAST_CASES:
+    methods = scores.compared_methods
+    for metric in filter(scores.has, TESTED):
+        _, values = scores.paired_values(metric, policy)
+        if len(values) < _MIN_CASES_FOR_MEDIANS:
             continue
         # An empty mask's stand-in distance must never be reported as millimetres.
-        values = np.where(values > cohort.worst_measured(metric), np.inf, values)
-        observed, drawn = np.median(values, axis=0), _resampled_medians(values)
-        merit = -drawn if METRICS[metric].better == "lower" else drawn
-        better = (merit[:, None, :] > merit[:, :, None]).sum(axis=2)
-        equal = (merit[:, None, :] == merit[:, :, None]).sum(axis=2)
-        first, place = ((better == 0) / equal).mean(axis=0), (better + (equal + 1) / 2).mean(axis=0)
-        for at, key in enumerate(keys):
-            cells = observed[at], *interval(drawn[:, at]), first[at], place[at]
-            intervals.add(metric, key, len(values), *cells)
+        values = np.where(values > scores.largest_measured(metric), np.inf, values)
+        medians, resamples = np.median(values, axis=0), _resampled_medians(values)
+        first_shares, mean_ranks = _rank_stability(direction_of(metric) * resamples)
+        for index, method in enumerate(methods):
+            interval = percentile_interval(resamples[:, index])
+            stability = first_shares[index], mean_ranks[index]
+            intervals.add(metric, method, len(values), medians[index], *interval, *stability)
         with np.errstate(invalid="ignore"):
-            for a, b in pairs(cohort):
-                gap = interval(drawn[:, a] - drawn[:, b])
-                differences.add(metric, keys[a], keys[b], observed[a] - observed[b], *gap)
+            for a, b in method_pairs(scores):
+                interval = percentile_interval(resamples[:, a] - resamples[:, b])
+                differences.add(metric, methods[a], methods[b], medians[a] - medians[b], *interval)
     if not intervals.rows:
         intervals.note = (
-            f"Intervals need {LEAST_CASES} cases in which every compared method is taken."
+            f"Intervals need {_MIN_CASES_FOR_MEDIANS} cases in which every compared method "
+            "is taken."
         )
     return {"intervals": intervals, "differences": differences}
 
 
-def interval(drawn: Array) -> list[float]:
-    """The middle 95%, without interpolation, which infinite values would spoil."""
-    low, high = (
-        np.percentile(drawn, 2.5, method="lower"),
-        np.percentile(drawn, 97.5, method="higher"),
-    )
+def percentile_interval(resamples: Array) -> list[float]:
+    """Return the ends of the middle 95%, without interpolation, which infinities would spoil."""
+    low = np.percentile(resamples, _LOWER_PERCENTILE, method="lower")
+    high = np.percentile(resamples, _UPPER_PERCENTILE, method="higher")
     return [float(low), float(high)]
 
 
-def mean_interval(values: Array, people: Array) -> list[float] | None:
-    """Return the 95% interval of a mean, from resamples in which a person's cases stay together."""
-    groups = np.unique(people, return_inverse=True)[1]
-    sums, sizes = np.bincount(groups, values), np.bincount(groups)
-    if len(sizes) < _LEAST_PEOPLE:
+def mean_interval(values: Array, subjects: Array) -> list[float] | None:
+    """Return the 95% interval of a mean, or None if there are too few subjects.
+
+    Both arrays have shape (cases,). A subject's cases stay together in each resample.
+    """
+    subject_numbers = np.unique(subjects, return_inverse=True)[1]
+    sums, case_counts = np.bincount(subject_numbers, values), np.bincount(subject_numbers)
+    if len(sums) < _MIN_SUBJECTS_FOR_MEAN:
         return None
     random = np.random.default_rng(SEED)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
-    return interval(np.array([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]))
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    means = [sums[draw].sum() / case_counts[draw].sum() for draw in draws]
+    return percentile_interval(np.array(means))
 
 
 def _resampled_medians(values: Array) -> Array:
-    random, count = np.random.default_rng(SEED), len(values)
-    step = max(_DRAWS_AT_ONCE // count, 1)
-    parts = []
-    for done in range(0, RESAMPLES, step):
-        cases = random.integers(count, size=(min(step, RESAMPLES - done), count))
-        parts.append([np.median(own[cases], axis=1, overwrite_input=True) for own in values.T])
-    return np.concatenate(parts, axis=1).T
+    """Return medians of shape (RESAMPLES, methods), from values of shape (cases, methods)."""
+    random = np.random.default_rng(SEED)
+    case_count = len(values)
+    batch_size = max(_MAX_DRAWS_AT_ONCE // case_count, 1)
+    batches = []
+    for start in range(0, RESAMPLES, batch_size):
+        rows = random.integers(case_count, size=(min(batch_size, RESAMPLES - start), case_count))
+        batches.append(
+            [np.median(column[rows], axis=1, overwrite_input=True) for column in values.T]
+        )
+    return np.concatenate(batches, axis=1).T
+
+
+def _rank_stability(merits: Array) -> tuple[Array, Array]:
+    """Return how often each method ranks first, and its mean rank; each of shape (methods,).
+
+    `merits` has shape (resamples, methods), and higher is better. Ties are shared.
+    """
+    better_counts = (merits[:, None, :] > merits[:, :, None]).sum(axis=2)
+    tie_sizes = (merits[:, None, :] == merits[:, :, None]).sum(axis=2)
+    first_shares = ((better_counts == 0) / tie_sizes).mean(axis=0)
+    mean_ranks = (better_counts + (tie_sizes + 1) / 2).mean(axis=0)
+    return first_shares, mean_ranks

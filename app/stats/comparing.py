@@ -1,183 +1,147 @@
-"""Which method is better: paired tests, ranks, and volumes against the expert's."""
+"""Which method is better: paired tests, and the ranks that follow from them."""
 
 from itertools import combinations
 
 import numpy as np
 import scipy
 
-from ..core.measurement import METRICS
 from ..core.numbers import label_of
 from ..core.words import Policy
-from .cohort import ISLES, RANKED, TESTED, Array, Cohort
-from .findings import Count, Findings
-from .significance import ALPHA, bonferroni, cooks_distances, friedman, pearson, wilcoxon
+from .cohort import ISLES_METRICS, RANKED_METRICS, TESTED, Cohort, direction_of
+from .findings import P_COLUMNS, Count, Findings
+from .significance import ALPHA, bonferroni, friedman, wilcoxon
+
+_RANK_HEADINGS = {"dice": "Dice", "hd_mm": "Hausdorff", "assd_mm": "ASSD"}
 
 
-def pairs(cohort: Cohort) -> list[tuple[int, int]]:
-    """Places among the compared methods. Keys decide which is `a`, so row order cannot."""
-    keys = [cohort.methods[at] for at in cohort.compared]
-    return list(combinations(sorted(range(len(keys)), key=keys.__getitem__), 2))
+def method_pairs(scores: Cohort) -> list[tuple[int, int]]:
+    """Return each pair (a, b) of indices into the compared methods.
+
+    The methods' keys decide which is `a`, so the order of a table's rows cannot.
+    """
+    methods = scores.compared_methods
+    return list(combinations(sorted(range(len(methods)), key=methods.__getitem__), 2))
 
 
-def tests_and_ranks(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
-    overall = Findings(
+def tests_and_ranks(scores: Cohort, policy: Policy) -> dict[str, Findings]:
+    """Return the tables of Friedman's and Wilcoxon's tests, of the medians, and both rankings."""
+    friedman_table = Findings(
         "Do the methods differ?",
         {"metric": "Metric", "n": "n", "statistic": "χ²", "p": "p", "effect": "Kendall's W"}
         | {"remark": "Remark"},
         note="Friedman's test, on the cases in which every compared method is taken.",
     )
-    pairwise = Findings(
+    wilcoxon_table = Findings(
         "Pairs of methods",
         {"metric": "Metric", "a": "Method", "b": "Against", "n": "n", "statistic": "V"}
-        | {
-            "p_uncorrected": "p, uncorrected",
-            "p": "p",
-            "effect": "Rank-biserial r",
-            "remark": "Remark",
-        },
+        | {**P_COLUMNS, "effect": "Rank-biserial r", "remark": "Remark"},
         note="Wilcoxon's signed-rank test, with Bonferroni's correction within each metric. "
         "r is positive where the first method's values are higher.",
     )
-    medians = Findings(
+    median_table = Findings(
         "Medians and ranks",
         {"metric": "Metric", "method": "Method", "n": "n", "median": "Median", "rank": "Rank"},
         note="A method's rank is 1 plus the number that have a better median and differ from it "
         "significantly. On distances, an empty mask is worse than any measured one.",
     )
-    keys = [cohort.methods[at] for at in cohort.compared]
-    for metric in filter(cohort.has, TESTED):
-        used, values = cohort.contest(metric, policy)
-        if not (count := Count.of(used)):
+    methods, pairs = scores.compared_methods, method_pairs(scores)
+    for metric in filter(scores.has, TESTED):
+        cases, values = scores.paired_values(metric, policy)
+        if not (count := Count.of(cases)):
             continue
-        outcome = friedman(values)
-        overall.add(metric, count, outcome.statistic, outcome.p, outcome.effect, outcome.remark)
-        differ = np.zeros((len(keys), len(keys)), bool)
-        for a, b in (every := pairs(cohort)):
-            outcome = wilcoxon(values[:, a], values[:, b])
-            p = bonferroni(outcome.p, len(every))
-            differ[a, b] = differ[b, a] = p is not None and p < ALPHA
-            cells = outcome.statistic, outcome.p, p, outcome.effect, outcome.remark
-            pairwise.add(metric, keys[a], keys[b], count, *cells)
-        middle = np.median(values, axis=0)
-        merit = -middle if METRICS[metric].better == "lower" else middle
-        ranks = 1 + ((merit[None, :] > merit[:, None]) & differ).sum(axis=1)
-        empties = (values > cohort.worst_measured(metric)).mean(axis=0)
-        for key, median, rank, measured in zip(keys, middle, ranks, empties < 0.5, strict=True):
-            if not measured:
-                medians.say("A blank median means that half of the masks or more are empty.")
-            medians.add(metric, key, count, median if measured else None, rank)
-    if why := _why_no_tests(cohort, policy):
-        overall.note = pairwise.note = why
-        overall.rows.clear()
+        test = friedman(values)
+        friedman_table.add(metric, count, test.statistic, test.p, test.effect, test.remark)
+
+        is_significant = np.zeros((len(methods), len(methods)), bool)
+        for a, b in pairs:
+            test = wilcoxon(values[:, a], values[:, b])
+            corrected_p = bonferroni(test.p, len(pairs))
+            if corrected_p is not None and corrected_p < ALPHA:
+                is_significant[a, b] = is_significant[b, a] = True
+            cells = test.statistic, test.p, corrected_p, test.effect, test.remark
+            wilcoxon_table.add(metric, methods[a], methods[b], count, *cells)
+
+        medians = np.median(values, axis=0)
+        merits = direction_of(metric) * medians
+        ranks = 1 + ((merits[None, :] > merits[:, None]) & is_significant).sum(axis=1)
+        empty_shares = (values > scores.largest_measured(metric)).mean(axis=0)
+        for index, method in enumerate(methods):
+            is_measured = empty_shares[index] < 0.5  # or else the median rests on a stand-in
+            if not is_measured:
+                median_table.say("A blank median means that half of the masks or more are empty.")
+            median = medians[index] if is_measured else None
+            median_table.add(metric, method, count, median, ranks[index])
+    if why_no_tests := _why_no_tests(scores, policy):
+        friedman_table.note = wilcoxon_table.note = why_no_tests
+        friedman_table.rows.clear()
     return {
-        "ranking": _ranking(medians, keys, policy, why),
-        "isles_ranking": _isles_ranking(cohort, policy, why),
-        "medians": medians,
-        "friedman": overall,
-        "wilcoxon": pairwise,
+        "ranking": _paper_ranking(median_table, methods, policy, why_no_tests),
+        "isles_ranking": _isles_ranking(scores, policy, why_no_tests),
+        "medians": median_table,
+        "friedman": friedman_table,
+        "wilcoxon": wilcoxon_table,
     }
 
 
-def volumes(cohort: Cohort, policy: Policy) -> dict[str, Findings]:
-    correlation = Findings(
-        "Volume against the expert's",
-        {"method": "Method", "points": "Cases", "n": "n", "dropped": "Dropped", "statistic": "r"}
-        | {"p": "p", "remark": "Remark"},
-        note="Pearson's r. An outlier has a Cook's distance over 1 in the regression of the "
-        "expert's volume on the method's.",
-    )
-    limits = Findings(
-        "Bland-Altman limits (mL)",
-        {"method": "Method", "n": "n", "bias": "Bias", "lower": "Lower", "upper": "Upper"}
-        | {"outside": "Outside"},
-        note="The method's volume minus the expert's: the mean, and 1.96 SD to each side.",
-    )
-    measured = cohort.has("volume_mm3") and cohort.has("expert_volume_mm3")
-    for at, method in enumerate(cohort.methods if measured else ()):
-        used = volume_cases(cohort, policy, at)
-        own, expert = cohort.values["volume_mm3"][:, at], cohort.expert_volume
-        outliers = np.zeros_like(used)
-        outliers[used] = cooks_distances(own[used], expert[used]) > 1
-        for points, kept in (("all", used), ("without outliers", used & ~outliers)):
-            outcome = pearson(own[kept], expert[kept])
-            counts = Count.of(kept), Count.of(used & ~kept)
-            correlation.add(method, points, *counts, outcome.statistic, outcome.p, outcome.remark)
-        if used.sum() > 1:
-            difference = (own - expert) / 1000
-            bias, reach = difference[used].mean(), 1.96 * difference[used].std(ddof=1)
-            outside = Count.of(used & (np.abs(difference - bias) > reach))
-            limits.add(method, Count.of(used), bias, bias - reach, bias + reach, outside)
-    return {"correlation": correlation, "bland_altman": limits}
-
-
-def volume_cases(cohort: Cohort, policy: Policy, at: int) -> Array:
-    known = ~np.isnan(cohort.metric("volume_mm3")[:, at] + cohort.expert_volume)
-    return cohort.one_per_subject(cohort.taken(policy)[:, at] & known)
-
-
-def _why_no_tests(cohort: Cohort, policy: Policy) -> str | None:
-    if not any(map(cohort.has, TESTED)):
+def _why_no_tests(scores: Cohort, policy: Policy) -> str | None:
+    if not any(map(scores.has, TESTED)):
         return "No mask is scored against an expert's, so the methods cannot be tested or ranked."
-    if len(cohort.compared) < 2:
+    if len(scores.compared) < 2:
         return "Tests and ranks need two compared methods."
-    if not cohort.paired(policy).any():
-        why = "There is no case in which every compared method is taken under this policy."
-        if cohort.paired("all").any():
-            return why
-        scored = cohort.scored.sum(axis=0)
-        rarest = min(cohort.compared, key=lambda at: scored[at])
+    if not scores.paired_cases(policy).any():
+        reason = "There is no case in which every compared method is taken under this policy."
+        if scores.paired_cases("all").any():
+            return reason
+        scored_counts = scores.scored.sum(axis=0)
+        rarest = min(scores.compared, key=lambda column: scored_counts[column])
         return (
-            f"{why} {cohort.label(rarest)} is scored in {scored[rarest]:,} of "
-            f"{len(cohort.cases):,}; to test the others without it, set `compared = false` for it."
+            f"{reason} {scores.label(rarest)} is scored in {scored_counts[rarest]:,} of "
+            f"{len(scores.cases):,}; to test the others without it, set `compared = false` for it."
         )
     return None
 
 
-def _ranking(medians: Findings, keys: list[str], policy: Policy, why_not: str | None) -> Findings:
-    ranks = {(row["metric"], row["method"]): row["rank"] for row in medians.rows}
-    metrics = [metric for metric in RANKED if keys and (metric, keys[0]) in ranks]
-    names = {"dice": "Dice", "hd_mm": "Hausdorff", "assd_mm": "ASSD"}
-    columns = {
-        "method": "Method",
-        **{metric: names[metric] for metric in metrics},
-        "overall": "Overall",
-    }
+def _paper_ranking(
+    median_table: Findings, methods: list[str], policy: Policy, why_no_tests: str | None
+) -> Findings:
+    """Return the table of each method's ranks on RANKED_METRICS, and their mean; best first."""
+    rank_of = {(row["metric"], row["method"]): row["rank"] for row in median_table.rows}
+    metrics = [metric for metric in RANKED_METRICS if methods and (metric, methods[0]) in rank_of]
+    headings = {metric: _RANK_HEADINGS[metric] for metric in metrics}
     table = Findings(
         f"Ranking, under “{policy}”",
-        columns,
-        note=why_not or "The overall rank is the mean of the others.",
+        {"method": "Method", **headings, "overall": "Overall"},
+        note=why_no_tests or "The overall rank is the mean of the others.",
     )
-    if metrics and not why_not:
-        own = {key: [ranks[metric, key] for metric in metrics] for key in keys}
-        for key in sorted(keys, key=lambda key: sum(own[key])):
-            table.add(key, *own[key], sum(own[key]) / len(metrics))
+    if metrics and not why_no_tests:
+        ranks = {method: [rank_of[metric, method] for metric in metrics] for method in methods}
+        for method in sorted(methods, key=lambda method: sum(ranks[method])):
+            table.add(method, *ranks[method], sum(ranks[method]) / len(metrics))
     return table
 
 
-def _isles_ranking(cohort: Cohort, policy: Policy, why_not: str | None) -> Findings:
-    """Rank within each case, and then average. A metric that no compared method has is left out."""
-    used, ranks = (
-        cohort.one_per_subject(cohort.taken(policy)[:, cohort.compared].sum(axis=1) > 0),
-        {},
-    )
+def _isles_ranking(scores: Cohort, policy: Policy, why_no_tests: str | None) -> Findings:
+    """Return the table of each method's mean rank within a case, on ISLES_METRICS; best first."""
     table = Findings(f"Ranking as in ISLES'26, under “{policy}”", {"method": "Method", "n": "n"})
-    for metric in filter(cohort.has, () if why_not else ISLES):
-        values = np.where(cohort.taken(policy), cohort.values[metric], np.nan)[used][
-            :, cohort.compared
-        ]
+    if why_no_tests:
+        return table
+    masks = scores.taken(policy)
+    cases = scores.first_per_subject(masks[:, scores.compared].sum(axis=1) > 0)
+    mean_ranks = {}
+    for metric in filter(scores.has, ISLES_METRICS):
+        values = np.where(masks, scores.values[metric], np.nan)[cases][:, scores.compared]
         if np.isnan(values).all(axis=0).any():
             table.say(f"{label_of(metric)} is left out, as not every method has it.")
             continue
-        loss = np.nan_to_num(-values if METRICS[metric].better == "higher" else values, nan=np.inf)
-        places = np.where(np.isnan(values), values.shape[1], scipy.stats.rankdata(loss, axis=1))
-        ranks[metric] = places.mean(axis=0)
-    if ranks:
-        table.columns |= {metric: label_of(metric).removesuffix(" (mL)") for metric in ranks} | {
-            "overall": "Overall"
-        }
-        overall = np.mean([*ranks.values()], axis=0)
-        for at in np.argsort(overall, kind="stable"):
-            cells = (own[at] for own in (*ranks.values(), overall))
-            table.add(cohort.methods[cohort.compared[at]], Count.of(used), *cells)
+        losses = np.nan_to_num(-direction_of(metric) * values, nan=np.inf)
+        ranks = np.where(np.isnan(values), values.shape[1], scipy.stats.rankdata(losses, axis=1))
+        mean_ranks[metric] = ranks.mean(axis=0)
+    if mean_ranks:
+        table.columns |= {metric: label_of(metric).removesuffix(" (mL)") for metric in mean_ranks}
+        table.columns["overall"] = "Overall"
+        overall_ranks = np.mean([*mean_ranks.values()], axis=0)
+        for index in np.argsort(overall_ranks, kind="stable"):
+            cells = (by_method[index] for by_method in (*mean_ranks.values(), overall_ranks))
+            table.add(scores.compared_methods[index], Count.of(cases), *cells)
         table.say("The mean of each case's ranks; 1 is best. A mask that is missing ranks last.")
     return table

@@ -7,18 +7,22 @@ import numpy as np
 
 from ..core.measurement import Agreement
 from .cohort import Array, Cohort
-from .describing import SPREAD, spread
 from .findings import Count, Findings
+from .spread import SPREAD_COLUMNS, spread_cells
 
-_MEASURED = ("dice", "hd95_mm", "lesion_f1_matched")
+_AGREEMENT_METRICS = ("dice", "hd95_mm", "lesion_f1_matched")
 
 
 def expert_tables(
-    cohort: Cohort, by_case: Mapping[str, Sequence[Agreement]]
+    scores: Cohort, agreements: Mapping[str, Sequence[Agreement]]
 ) -> dict[str, Findings]:
-    pairs = Findings(
+    """Return the tables of the experts with each other, and of the methods with the experts.
+
+    `agreements` are by case.
+    """
+    pairwise = Findings(
         "Agreement between experts",
-        {"metric": "Metric", "a": "Expert", "b": "Against", "n": "n", **SPREAD},
+        {"metric": "Metric", "a": "Expert", "b": "Against", "n": "n", **SPREAD_COLUMNS},
     )
     ceiling = Findings(
         "Methods beside the experts' own agreement",
@@ -31,26 +35,35 @@ def expert_tables(
         },
         note="Means over the cases with several experts. Within a case, each expert counts alike.",
     )
-    between: dict[tuple[str, str], Array] = defaultdict(
-        lambda: np.full((len(_MEASURED), len(cohort.cases)), np.nan)
+    tables = {"expert_agreement": pairwise, "human_ceiling": ceiling}
+    if not agreements:
+        return tables
+
+    by_pair: dict[tuple[str, str], Array] = defaultdict(
+        lambda: np.full((len(_AGREEMENT_METRICS), len(scores.cases)), np.nan)
     )
-    dice: dict[str | None, Array] = defaultdict(lambda: np.full(len(cohort.cases), np.nan))
-    for at in np.flatnonzero(~cohort.excluded) if by_case else ():
-        within = defaultdict(list)
-        for own in by_case.get(cohort.cases[at], ()):
-            within[None if own.of_experts else own.first].append(own.dice or 0)
-            if own.of_experts:
-                between[own.first, own.second][:, at] = np.array(
-                    [getattr(own, m) for m in _MEASURED], float
+    # Each case's mean Dice with the experts: by method, and under None for the experts themselves.
+    mean_dice: dict[str | None, Array] = defaultdict(lambda: np.full(len(scores.cases), np.nan))
+    for row in np.flatnonzero(~scores.excluded):
+        case_dice = defaultdict(list)
+        for agreement in agreements.get(scores.cases[row], ()):
+            case_dice[None if agreement.of_experts else agreement.first].append(agreement.dice or 0)
+            if agreement.of_experts:
+                by_pair[agreement.first, agreement.second][:, row] = np.array(
+                    [getattr(agreement, metric) for metric in _AGREEMENT_METRICS], float
                 )
-        for who, each in within.items():
-            dice[who][at] = np.mean(each)
-    for place, metric in enumerate(_MEASURED):
-        for names, values in sorted(between.items()):
-            known = ~np.isnan(values[place])
-            pairs.add(metric, *names, Count.of(known), *spread(values[place, known]))
-    for method in filter(dice.__contains__, cohort.methods):
-        known = ~np.isnan(dice[method])
-        theirs, ours = dice[None][known].mean(), dice[method][known].mean()
-        ceiling.add(method, Count.of(known), ours, theirs, ours - theirs)
-    return {"expert_agreement": pairs, "human_ceiling": ceiling}
+        for rater, dice in case_dice.items():
+            mean_dice[rater][row] = np.mean(dice)
+
+    for index, metric in enumerate(_AGREEMENT_METRICS):
+        for experts, values in sorted(by_pair.items()):
+            cases = ~np.isnan(values[index])
+            pairwise.add(metric, *experts, Count.of(cases), *spread_cells(values[index, cases]))
+    for method in scores.methods:
+        if method in mean_dice:
+            cases = ~np.isnan(mean_dice[method])
+            expert_dice = mean_dice[None][cases].mean()
+            method_dice = mean_dice[method][cases].mean()
+            difference = method_dice - expert_dice
+            ceiling.add(method, Count.of(cases), method_dice, expert_dice, difference)
+    return tables

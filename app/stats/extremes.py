@@ -4,82 +4,99 @@ from itertools import combinations
 
 import numpy as np
 
-from .cohort import SIZES, Array, Cohort
-from .findings import Count, Findings
+from .cohort import SIZE_CLASSES, Array, Cohort
+from .findings import P_COLUMNS, Count, Findings
 from .significance import bonferroni, fisher
 
-_MOST_LEVELS = 12
-_LEAST_CASES = 4
-_TEST_COLUMNS = {"n": "n", "p_uncorrected": "p, uncorrected", "p": "p", "remark": "Remark"}
+_MAX_LEVELS = 12
+_MIN_CASES_FOR_QUARTILES = 4
+_FISHER_COLUMNS = {"n": "n", **P_COLUMNS, "remark": "Remark"}
 
 
-def best_and_worst(cohort: Cohort) -> dict[str, Findings]:
-    """Always on every scored mask: dropping failures would hide the worst."""
-    counts = Findings(
+def best_and_worst(scores: Cohort) -> dict[str, Findings]:
+    """Return the table of best and worst cases, and three tables of Fisher's tests on it.
+
+    They rest on every scored mask, whatever the policy: dropping failures would hide the worst.
+    """
+    count_table = Findings(
         "Best and worst cases",
         {"by": "By", "method": "Method", "level": "Level", "best": "Best", "worst": "Worst"},
         note="Best is Dice at or above the method's third quartile, and worst at or below its "
         "first, over all scored masks. Size is cut at the 33rd and 67th percentile.",
     )
-    within = Findings(
+    within_method = Findings(
         "Does the kind of lesion matter to a method?",
-        {"by": "By", "method": "Method", **_TEST_COLUMNS},
+        {"by": "By", "method": "Method", **_FISHER_COLUMNS},
         note="Fisher's exact test of best against worst, corrected for the number of methods.",
     )
-    levelwise = Findings(
+    between_levels = Findings(
         "Which kinds of lesion differ?",
-        {"by": "By", "method": "Method", "a": "Level", "b": "Against", **_TEST_COLUMNS},
+        {"by": "By", "method": "Method", "a": "Level", "b": "Against", **_FISHER_COLUMNS},
         note="Fisher's exact test, corrected for the number of pairs of levels.",
     )
-    between = Findings(
+    between_methods = Findings(
         "Do the methods differ on one kind of lesion?",
-        {"by": "By", "level": "Level", **_TEST_COLUMNS},
+        {"by": "By", "level": "Level", **_FISHER_COLUMNS},
         note="Fisher's exact test, corrected for the number of levels.",
     )
-    tables = {"best_worst": counts, "fisher_within_method": within}
-    tables |= {"fisher_between_levels": levelwise, "fisher_between_methods": between}
-    used = cohort.paired("all") & ~np.isnan(cohort.metric("dice")[:, cohort.compared]).any(axis=1)
-    if used.sum() < _LEAST_CASES:
-        counts.note = f"Quartiles need {_LEAST_CASES} cases with a Dice for every compared method."
+    tables = {
+        "best_worst": count_table,
+        "fisher_within_method": within_method,
+        "fisher_between_levels": between_levels,
+        "fisher_between_methods": between_methods,
+    }
+    dice = scores.metric("dice")[:, scores.compared]
+    cases = scores.paired_cases("all") & ~np.isnan(dice).any(axis=1)
+    if cases.sum() < _MIN_CASES_FOR_QUARTILES:
+        count_table.note = (
+            f"Quartiles need {_MIN_CASES_FOR_QUARTILES} cases with a Dice for every compared "
+            "method."
+        )
         return tables
 
-    keys = [cohort.methods[at] for at in cohort.compared]
-    dice = cohort.values["dice"][:, cohort.compared]
-    low, high = np.percentile(dice[used], [25, 75], axis=0)
-    for key in np.array(keys)[low == high]:
-        counts.say(f"{key} has one Dice in half of its cases, so it has no best or worst.")
-    ends = np.array([dice >= high, dice <= low]) & used[:, None] & (low < high)
+    methods = scores.compared_methods
+    q1, q3 = np.percentile(dice[cases], [25, 75], axis=0)
+    for method in np.array(methods)[q1 == q3]:
+        count_table.say(f"{method} has one Dice in half of its cases, so it has no best or worst.")
+    # Best and worst: (2, cases, methods).
+    is_extreme = np.array([dice >= q3, dice <= q1]) & cases[:, None] & (q1 < q3)
 
-    for by, levels in _groupings(cohort, used, counts).items():
-        # Best or worst, case, method, level.
-        chosen = ends[..., None] & np.transpose(list(levels.values()))[:, None, :]
-        tally, names = chosen.sum(axis=1), list(levels)
-        level_pairs = list(combinations(range(len(names)), 2))
-        for at, key in enumerate(keys):
-            for place, level in enumerate(names):
-                counts.add(by, key, level, *(Count.of(end) for end in chosen[:, :, at, place]))
-            within.add(by, key, *_test(tally[:, at], len(keys)))
+    for fact, cases_by_level in _groupings(scores, cases, count_table).items():
+        levels = list(cases_by_level)
+        in_level = np.transpose(list(cases_by_level.values()))  # (cases, levels)
+        extremes = is_extreme[..., None] & in_level[:, None, :]  # (2, cases, methods, levels)
+        counts = extremes.sum(axis=1)  # (2, methods, levels)
+        level_pairs = list(combinations(range(len(levels)), 2))
+        for method_index, method in enumerate(methods):
+            for level_index, level in enumerate(levels):
+                best_cases, worst_cases = extremes[:, :, method_index, level_index]
+                count_table.add(fact, method, level, Count.of(best_cases), Count.of(worst_cases))
+            within_method.add(fact, method, *_fisher_cells(counts[:, method_index], len(methods)))
             for a, b in level_pairs:
-                cells = _test(tally[:, at, [a, b]], len(level_pairs))
-                levelwise.add(by, key, names[a], names[b], *cells)
-        for place, level in enumerate(names if len(keys) > 1 else ()):
-            between.add(by, level, *_test(tally[:, :, place], len(names)))
+                cells = _fisher_cells(counts[:, method_index, [a, b]], len(level_pairs))
+                between_levels.add(fact, method, levels[a], levels[b], *cells)
+        if len(methods) > 1:
+            for level_index, level in enumerate(levels):
+                cells = _fisher_cells(counts[:, :, level_index], len(levels))
+                between_methods.add(fact, level, *cells)
     return tables
 
 
-def _groupings(cohort: Cohort, used: Array, table: Findings) -> dict[str, dict[str, Array]]:
-    known = cohort.facts | {"size": cohort.size_classes(used)}
+def _groupings(scores: Cohort, cases: Array, table: Findings) -> dict[str, dict[str, Array]]:
+    """Return the cases at each level, by fact and level. Note in `table` which facts give none."""
+    facts = scores.facts | {"size": scores.size_classes(cases)}
     groupings = {}
-    for by in ("territory", "size", "hemisphere"):
-        found = set(known[by][used]) - {""} if by in known else set()
-        if not 2 <= len(found) <= _MOST_LEVELS:
-            table.say(f"There is no table by {by}, which needs 2 to {_MOST_LEVELS} known levels.")
+    for fact in ("territory", "size", "hemisphere"):
+        levels = set(facts[fact][cases]) - {""} if fact in facts else set()
+        if not 2 <= len(levels) <= _MAX_LEVELS:
+            table.say(f"There is no table by {fact}, which needs 2 to {_MAX_LEVELS} known levels.")
             continue
-        levels = [size for size in SIZES if size in found] if by == "size" else sorted(found)
-        groupings[by] = {level: known[by] == level for level in levels}
+        order = SIZE_CLASSES if fact == "size" else sorted(levels)
+        groupings[fact] = {level: facts[fact] == level for level in order if level in levels}
     return groupings
 
 
-def _test(table: Array, tests: int) -> tuple[object, ...]:
-    outcome = fisher(table)
-    return table.sum(), outcome.p, bonferroni(outcome.p, tests), outcome.remark
+def _fisher_cells(counts: Array, test_count: int) -> tuple[object, ...]:
+    """Return the cells of _FISHER_COLUMNS for counts of shape (2, k), as one of several tests."""
+    test = fisher(counts)
+    return counts.sum(), test.p, bonferroni(test.p, test_count), test.remark

@@ -1,8 +1,9 @@
 """The charts, with their data. In SVG, each bar or point links to its cases."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import matplotlib
@@ -13,23 +14,51 @@ from scipy.stats import gaussian_kde
 
 from ..core.measurement import METRICS
 from ..core.numbers import label_of
+from ..core.units import MM3_PER_ML
 from ..core.words import Policy
 from . import describing
-from .chart import STYLE, WIDTH, Chart, Encoding, Rows, encode, letter_panels
-from .cohort import DISTANCES, TESTED, Array, Cohort
-from .comparing import tests_and_ranks, volume_cases, volumes
+from .chart import STYLE, WIDTH_INCHES, Chart, Encoding, Rows, encode_figure, letter_panels
+from .cohort import DISTANCE_METRICS, TESTED, Array, Cohort
+from .comparing import tests_and_ranks
 from .significance import ALPHA, SEED
+from .volume_agreement import cases_with_volumes, volume_tables
 
-_MOST_LINKED_POINTS = 4000
-_MOST_MARKS = 10  # as many as five methods can need
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
+_METHOD_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
 _SIDE_COLOURS = ("#2b4a6f", "#a9c3de", "#d9a441", "#8a8a8a")
-_MILLIMETRES = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200])
-_BRACKETS = (
+_DENSITY_OPACITY = 0.22
+_MAX_LINKED_POINTS = 4000  # beyond which the points are one raster image
+# A point's area in pt² is the first over the root of their number, within the other two.
+_LONE_POINT_AREA, _MIN_POINT_AREA, _MAX_POINT_AREA = 220, 2, 26
+
+# Violins stand one unit apart.
+_VIOLIN_ROW_INCHES = 2.3
+_JITTER_HALF_WIDTH, _MEDIAN_HALF_WIDTH = 0.16, 0.22
+_MIN_VALUES_FOR_VIOLIN = 5  # distinct ones
+_MAX_METHODS_IN_NARROW_PANEL = 5
+_MAX_LEVEL_LABEL_CHARS = 27  # in all of a panel's labels; more are slanted
+_DISTANCE_TICKS_MM = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200])
+_MAX_BRACKETS = 10  # as many as five methods can need
+_BRACKET_STEP_SHARE = 0.085  # of the data's height
+_P_FOR_EACH_STAR = (ALPHA, 0.01, 0.001)
+
+_HISTOGRAM_ROW_INCHES = 2.1
+
+# Ridges lie one unit apart.
+_RIDGE_INCHES, _RIDGE_AXIS_INCHES = 0.6, 0.6
+_RIDGE_HEIGHT = 0.75
+_RIDGE_SAMPLES = 200
+_RIDGE_REACH_FACTOR = 1.25  # times the largest distance
+_MIN_VALUES_FOR_RIDGE = 3  # distinct ones
+
+_VOLUME_ROW_INCHES = 4.2  # a scatter plot and its Bland-Altman plot
+_MIN_VOLUME_PANELS_ACROSS, _MAX_VOLUME_PANELS_ACROSS = 2, 4
+
+_BRACKETS_CAPTION = (
     " Brackets join methods that differ by Wilcoxon's test after correction, if ten pairs or "
     "fewer do: * p < 0.05, ** p < 0.01, *** p < 0.001."
 )
-_WORDS = {
+# By the chart's key, which also names the method of _Plotter that draws it.
+_TITLES_AND_CAPTIONS = {
     "violins": (
         "Each metric, by method",
         "Each point is a case. The bar is the median, and the line spans the quartiles. "
@@ -50,218 +79,288 @@ _WORDS = {
 
 
 def charts(
-    cohort: Cohort, policy: Policy, link: str | None, encoding: Encoding = "svg"
+    scores: Cohort, policy: Policy, gallery_url: str | None, encoding: Encoding = "svg"
 ) -> dict[str, Chart]:
-    """`link` is the address of the gallery, if the charts are to lead there."""
-    drawer, drawn = _Drawer(cohort, policy, link), {}
+    """Return the charts that have any data, by key. With `gallery_url`, they link to the cases."""
+    plotter = _Plotter(scores, policy, gallery_url)
+    by_key = {}
     with matplotlib.rc_context(STYLE):
-        for key, (title, caption) in _WORDS.items():
+        for key, (title, caption) in _TITLES_AND_CAPTIONS.items():
             figure = Figure(layout="constrained")
-            if data := getattr(drawer, key)(figure):
+            if rows := getattr(plotter, key)(figure):
                 letter_panels(figure)
-                marks = _BRACKETS if key == "violins" and len(cohort.methods) > 1 else ""
-                drawn[key] = Chart(title, caption + marks, encode(figure, encoding), data)
-    return drawn
+                if key == "violins" and len(scores.methods) > 1:
+                    caption += _BRACKETS_CAPTION
+                by_key[key] = Chart(title, caption, encode_figure(figure, encoding), rows)
+    return by_key
+
+
+class _Bracket(NamedTuple):
+    """Two violins whose methods differ, by their positions on the x axis."""
+
+    left: int
+    right: int
+    p: float
 
 
 @dataclass(frozen=True)
-class _Drawer:
-    cohort: Cohort
+class _Plotter:
+    """Each public method draws one chart on an empty figure, and returns the rows that it shows."""
+
+    scores: Cohort
     policy: Policy
-    link: str | None
+    gallery_url: str | None
 
     def violins(self, figure: Figure) -> Rows:
-        cohort, data = self.cohort, []
-        metrics = [m for m in TESTED if cohort.has(m) and m != "lesion_f1"]
-        metrics = metrics or [m for m in ("volume_mm3", "lesions") if cohort.has(m)]
-        shown, tests = self._methods(), tests_and_ranks(cohort, self.policy)["wilcoxon"].rows
-        jitter = np.random.default_rng(SEED).uniform(-0.16, 0.16, len(cohort.cases))
-        across = 3 if len(shown) < 6 else 2
-        for metric, axes in zip(metrics, _panels(figure, len(metrics), across, 2.3), strict=True):
-            # The density is estimated on the scale on which it is shown.
-            scale: Any = np.log1p if metric in DISTANCES else np.asarray
-            scale = (lambda mm3: mm3 / 1000) if metric.endswith("_mm3") else scale
-            taken = cohort.taken(self.policy, metric) & ~np.isnan(cohort.values[metric])
-            for place, at in enumerate(shown):
-                column, used = cohort.values[metric][:, at], taken[:, at]
-                if len(np.unique(column[used])) > 4:
-                    violin = axes.violinplot(
-                        scale(column[used]), [place], widths=0.8, showextrema=False
-                    )
-                    violin["bodies"][0].set(facecolor=_colour(at), alpha=0.22)
-                if used.any():
-                    low, median, high = scale(np.percentile(column[used], [25, 50, 75]))
-                    self._points(axes, place + jitter, scale(column), used, at)
-                    axes.vlines(place, low, high, "black", linewidth=1.2)
-                    axes.hlines(median, place - 0.22, place + 0.22, "black", linewidth=1.4)
-                data += self._data(used, at, metric=np.full(len(used), metric), value=column)
-            names = [f"{cohort.label(at)}\nn = {taken[:, at].sum():,}" for at in shown]
-            slanted = sum(len(cohort.label(at)) + 1 for at in shown) > 27
-            axes.set_xticks(range(len(shown)), names, rotation=45 * slanted, size=7)
-            axes.set(ylabel=label_of(metric), xlim=(-0.6, max(len(shown), 1) - 0.4))
-            if metric in DISTANCES:
-                limits = axes.get_ylim()
-                axes.set_yticks(scale(_MILLIMETRES), _MILLIMETRES)
-                axes.set_ylim(limits)
-            elif METRICS[metric].is_share:
-                axes.set_ylim(-0.03, 1.03)
-            places = {cohort.methods[at]: place for place, at in enumerate(shown)}
-            differing = (
-                r for r in tests if r["metric"] == metric and r["p"] is not None and r["p"] < ALPHA
-            )
-            _mark(axes, [(*sorted((places[r["a"]], places[r["b"]])), r["p"]) for r in differing])
-        return data
+        """Draw a panel per metric, with a violin per method."""
+        scores = self.scores
+        metrics = [metric for metric in TESTED if scores.has(metric) and metric != "lesion_f1"]
+        metrics = metrics or list(filter(scores.has, ("volume_mm3", "lesions")))
+        columns = scores.taken_columns(self.policy)
+        x_of = {scores.methods[column]: x for x, column in enumerate(columns)}
+        tests = tests_and_ranks(scores, self.policy)["wilcoxon"].rows
+        random = np.random.default_rng(SEED)
+        jitter = random.uniform(-_JITTER_HALF_WIDTH, _JITTER_HALF_WIDTH, len(scores.cases))
+        panels_across = 3 if len(columns) <= _MAX_METHODS_IN_NARROW_PANEL else 2
+        panels = _add_panels(figure, len(metrics), panels_across, _VIOLIN_ROW_INCHES)
+        rows = []
+        for metric, axes in zip(metrics, panels, strict=True):
+            rows += self._draw_violin_panel(axes, metric, columns, jitter)
+            brackets = []
+            for test in tests:
+                if test["metric"] == metric and test["p"] is not None and test["p"] < ALPHA:
+                    left, right = sorted((x_of[test["a"]], x_of[test["b"]]))
+                    brackets.append(_Bracket(left, right, test["p"]))
+            _draw_brackets(axes, brackets)
+        return rows
+
+    def _draw_violin_panel(self, axes: Any, metric: str, columns: list[int], jitter: Array) -> Rows:
+        """Draw one metric, and return its rows. `jitter` is each case's shift in x."""
+        scores = self.scores
+        masks = scores.taken(self.policy, metric) & ~np.isnan(scores.values[metric])
+        rows = []
+        for x, column in enumerate(columns):
+            values, cases = scores.values[metric][:, column], masks[:, column]
+            if len(np.unique(values[cases])) >= _MIN_VALUES_FOR_VIOLIN:
+                # The density is estimated on the scale on which it is shown.
+                heights = _on_axis_scale(values[cases], metric)
+                violin = axes.violinplot(heights, [x], widths=0.8, showextrema=False)
+                violin["bodies"][0].set(facecolor=_method_colour(column), alpha=_DENSITY_OPACITY)
+            if cases.any():
+                q1, median, q3 = _on_axis_scale(np.percentile(values[cases], [25, 50, 75]), metric)
+                self._draw_points(axes, x + jitter, _on_axis_scale(values, metric), cases, column)
+                axes.vlines(x, q1, q3, "black", linewidth=1.2)
+                bar_ends = x - _MEDIAN_HALF_WIDTH, x + _MEDIAN_HALF_WIDTH
+                axes.hlines(median, *bar_ends, "black", linewidth=1.4)
+            rows += self._case_rows(cases, column, metric=np.full(len(cases), metric), value=values)
+        label_chars = sum(len(scores.label(column)) + 1 for column in columns)
+        rotation = 45 if label_chars > _MAX_LEVEL_LABEL_CHARS else 0
+        labels = self._labels_with_counts(masks, columns)
+        axes.set_xticks(range(len(columns)), labels, rotation=rotation, size=7)
+        axes.set(ylabel=label_of(metric), xlim=(-0.6, max(len(columns), 1) - 0.4))
+        if metric in DISTANCE_METRICS:
+            limits = axes.get_ylim()  # setting the ticks would widen them
+            axes.set_yticks(_on_axis_scale(_DISTANCE_TICKS_MM, metric), _DISTANCE_TICKS_MM)
+            axes.set_ylim(limits)
+        elif METRICS[metric].is_share:
+            axes.set_ylim(-0.03, 1.03)
+        return rows
 
     def dice_histogram(self, figure: Figure) -> Rows:
-        table = describing.dice_histogram(self.cohort, self.policy)
+        """Draw a histogram of Dice per method, stacked by hemisphere."""
+        table = describing.dice_histogram(self.scores, self.policy)
         sides = list(dict.fromkeys(row["level"] for row in table.rows))
-        shown = self._methods() if sides else []
-        width = 1 / describing.HISTOGRAM_BINS
-        for at, axes in zip(shown, _panels(figure, len(shown), 3, 2.1, sharey=True), strict=True):
-            stacked = np.zeros(describing.HISTOGRAM_BINS)
-            for place, side in enumerate(sides):
-                rows = [
-                    r
-                    for r in table.rows
-                    if (r["method"], r["level"]) == (self.cohort.methods[at], side)
+        columns = self.scores.taken_columns(self.policy) if sides else []
+        bin_width = 1 / describing.HISTOGRAM_BINS
+        panels = _add_panels(figure, len(columns), 3, _HISTOGRAM_ROW_INCHES, sharey=True)
+        for column, axes in zip(columns, panels, strict=True):
+            method = self.scores.methods[column]
+            bottoms = np.zeros(describing.HISTOGRAM_BINS)
+            for index, side in enumerate(sides):
+                bins = [
+                    row for row in table.rows if (row["method"], row["level"]) == (method, side)
                 ]
-                counts = [int(row["n"]) for row in rows]
-                look = {"color": _SIDE_COLOURS[place % 4], "edgecolor": "white", "linewidth": 0.5}
+                counts = [int(row["n"]) for row in bins]
                 bars = axes.bar(
-                    np.arange(len(rows)) * width,
+                    np.arange(len(bins)) * bin_width,
                     counts,
-                    width,
-                    stacked,
+                    bin_width,
+                    bottoms,
                     align="edge",
                     label=side,
-                    **look,
+                    color=_SIDE_COLOURS[index % len(_SIDE_COLOURS)],
+                    edgecolor="white",
+                    linewidth=0.5,
                 )
-                for bar, row in zip(bars, rows, strict=True):
-                    bar.set_url(
-                        self._url(group=f"{self.policy}|dice_histogram|n|{table.name_of(row)}")
-                    )
+                for bar, row in zip(bars, bins, strict=True):
+                    group = f"{self.policy}|dice_histogram|n|{table.name_of(row)}"
+                    bar.set_url(self._gallery_link(group=group))
                     bar.sticky_edges.y[:] = [0]
-                stacked += counts
-            axes.set(title=self.cohort.label(at), xlabel="Dice", xlim=(0, 1))
+                bottoms += counts
+            axes.set(title=self.scores.label(column), xlabel="Dice", xlim=(0, 1))
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
             if axes.get_subplotspec().is_first_col():
                 axes.set_ylabel("Cases")
-        if shown:
-            handles = figure.axes[0].get_legend_handles_labels()
-            figure.legend(*handles, title="Hemisphere", loc="outside right center")
+        if columns:
+            handles, labels = figure.axes[0].get_legend_handles_labels()
+            figure.legend(handles, labels, title="Hemisphere", loc="outside right center")
         return [row | {"n": int(row["n"])} for row in table.rows]
 
     def least_distances(self, figure: Figure) -> Rows:
-        distances, chosen = self.cohort.metric("dmin_mm"), describing.misclassified(self.cohort)
-        span = np.linspace(0, distances[chosen].max(initial=1) * 1.25, 200)
-        shown = [at for at in range(len(self.cohort.methods)) if chosen[:, at].any()]
-        (axes,) = _panels(figure, 1, 1, 0.6 + 0.6 * len(shown))
-        data = []
-        for place, at in enumerate(shown):
-            if len(np.unique(values := distances[chosen[:, at], at])) > 2:
-                density = gaussian_kde(values)
-                curve = density(span) + density(-span)  # folded, as no distance is negative
-                ridge = 0.75 * curve / curve.max() - place
-                axes.fill_between(span, -place, ridge, color=_colour(at), alpha=0.22, linewidth=0)
-            axes.axhline(-place, color="#cccccc", linewidth=0.5, zorder=0)
-            self._points(axes, distances[:, at], np.full(len(chosen), -place), chosen[:, at], at)
-            data += self._data(chosen[:, at], at, dmin_mm=distances[:, at])
-        names = [f"{self.cohort.label(at)}\nn = {chosen[:, at].sum():,}" for at in shown]
-        axes.set_yticks(-np.arange(len(shown)), names)
-        axes.set(xlabel="Least distance to the expert's mask (mm)", xlim=(0, span[-1]))
-        axes.set_ylim(0.7 - max(len(shown), 1), 0.85)
-        return data
+        """Draw a ridge per method, of how far its misclassified masks lie from the expert's."""
+        distances_mm = self.scores.metric("dmin_mm")
+        masks = describing.misclassified(self.scores)
+        reach_mm = distances_mm[masks].max(initial=1) * _RIDGE_REACH_FACTOR
+        x_mm = np.linspace(0, reach_mm, _RIDGE_SAMPLES)
+        columns = np.flatnonzero(masks.any(axis=0)).tolist()
+        (axes,) = _add_panels(figure, 1, 1, _RIDGE_AXIS_INCHES + _RIDGE_INCHES * len(columns))
+        rows = []
+        for index, column in enumerate(columns):
+            method_mm, cases = distances_mm[:, column], masks[:, column]
+            baseline = -index
+            if len(np.unique(method_mm[cases])) >= _MIN_VALUES_FOR_RIDGE:
+                density = gaussian_kde(method_mm[cases])
+                curve = density(x_mm) + density(-x_mm)  # folded, as no distance is negative
+                axes.fill_between(
+                    x_mm,
+                    baseline,
+                    baseline + _RIDGE_HEIGHT * curve / curve.max(),
+                    color=_method_colour(column),
+                    alpha=_DENSITY_OPACITY,
+                    linewidth=0,
+                )
+            axes.axhline(baseline, color="#cccccc", linewidth=0.5, zorder=0)
+            self._draw_points(axes, method_mm, np.full(len(cases), baseline), cases, column)
+            rows += self._case_rows(cases, column, dmin_mm=method_mm)
+        axes.set_yticks(-np.arange(len(columns)), self._labels_with_counts(masks, columns))
+        axes.set(xlabel="Least distance to the expert's mask (mm)", xlim=(0, reach_mm))
+        axes.set_ylim(0.7 - max(len(columns), 1), 0.85)
+        return rows
 
     def volumes(self, figure: Figure) -> Rows:
-        cohort, data = self.cohort, []
-        tables = volumes(cohort, self.policy)
-        limits = {row["method"]: row for row in tables["bland_altman"].rows}
-        fits = {
-            r["method"]: r["statistic"] for r in tables["correlation"].rows if r["points"] == "all"
+        """Draw each method's volumes against the expert's, above its Bland-Altman plot."""
+        scores = self.scores
+        tables = volume_tables(scores, self.policy)
+        limits_of = {row["method"]: row for row in tables["bland_altman"].rows}
+        correlation_of = {
+            row["method"]: row["statistic"]
+            for row in tables["correlation"].rows
+            if row["points"] == "all"
         }
-        shown = [at for at, method in enumerate(cohort.methods) if method in limits]
-        across = min(max(len(shown), 2), 4)
-        figure.set_size_inches(WIDTH, 4.2 * max(-(-len(shown) // across), 1))
-        grid = figure.add_gridspec(2 * max(-(-len(shown) // across), 1), across)
-        first: list[Any] = [None, None]
-        for place, at in enumerate(shown):
-            row, column = divmod(place, across)
-            scatter, plot = (
-                figure.add_subplot(grid[2 * row + n, column], sharex=first[n], sharey=first[n])
-                for n in (0, 1)
+        columns = [column for column, method in enumerate(scores.methods) if method in limits_of]
+        panels_across = min(max(len(columns), _MIN_VOLUME_PANELS_ACROSS), _MAX_VOLUME_PANELS_ACROSS)
+        pairs_down = max(math.ceil(len(columns) / panels_across), 1)
+        figure.set_size_inches(WIDTH_INCHES, _VOLUME_ROW_INCHES * pairs_down)
+        grid = figure.add_gridspec(2 * pairs_down, panels_across)
+        first_pair: list[Any] = []  # the later methods share its axes
+        rows = []
+        for index, column in enumerate(columns):
+            down, across = divmod(index, panels_across)
+            scatter, bland_altman = (
+                figure.add_subplot(grid[2 * down + offset, across], sharex=axes, sharey=axes)
+                for offset, axes in enumerate(first_pair or [None, None])
             )
-            first = [first[0] or scatter, first[1] or plot]
-            used = volume_cases(cohort, self.policy, at)
-            own, expert = cohort.values["volume_mm3"][:, at] / 1000, cohort.expert_volume / 1000
-            self._points(scatter, expert, own, used, at)
+            first_pair = first_pair or [scatter, bland_altman]
+            cases = cases_with_volumes(scores, self.policy, column)
+            method_ml = scores.values["volume_mm3"][:, column] / MM3_PER_ML
+            expert_ml = scores.expert_volume / MM3_PER_ML
+
+            self._draw_points(scatter, expert_ml, method_ml, cases, column)
             scatter.axline((0, 0), slope=1, color="black", linewidth=0.6)
-            scatter.set(title=cohort.label(at), xlabel="Expert's volume (mL)")
-            fit, lines = fits[cohort.methods[at]], limits[cohort.methods[at]]
-            words = f"n = {used.sum():,}" + ("" if fit is None else f"\nr = {fit:.3f}")
-            scatter.text(0.05, 0.97, words, transform=scatter.transAxes, va="top", size=7)
-            summary = "{bias:.1f} ({lower:.1f} to {upper:.1f}) mL".format_map(lines)
-            plot.set_title(summary.replace("-", "−"), size=7)
-            self._points(plot, (own + expert) / 2, own - expert, used, at)
+            scatter.set(title=scores.label(column), xlabel="Expert's volume (mL)")
+            inset = f"n = {cases.sum():,}"
+            if (correlation := correlation_of[scores.methods[column]]) is not None:
+                inset += f"\nr = {correlation:.3f}"
+            scatter.text(0.05, 0.97, inset, transform=scatter.transAxes, va="top", size=7)
+
+            limits = limits_of[scores.methods[column]]
+            title = "{bias:.1f} ({lower:.1f} to {upper:.1f}) mL".format_map(limits)
+            bland_altman.set_title(title.replace("-", "−"), size=7)
+            means_ml, differences_ml = (method_ml + expert_ml) / 2, method_ml - expert_ml
+            self._draw_points(bland_altman, means_ml, differences_ml, cases, column)
             for line, dashes in (("bias", "-"), ("lower", "--"), ("upper", "--")):
-                plot.axhline(lines[line], color="black", linewidth=0.6, linestyle=dashes)
-            plot.set_xlabel("Mean of the two (mL)")
-            if not column:
+                bland_altman.axhline(limits[line], color="black", linewidth=0.6, linestyle=dashes)
+            bland_altman.set_xlabel("Mean of the two (mL)")
+
+            if across == 0:
                 scatter.set_ylabel("Method's volume (mL)")
-                plot.set_ylabel("Method minus expert (mL)")
-            data += self._data(used, at, volume_ml=own, expert_volume_ml=expert)
-        return data
+                bland_altman.set_ylabel("Method minus expert (mL)")
+            rows += self._case_rows(cases, column, volume_ml=method_ml, expert_volume_ml=expert_ml)
+        return rows
 
-    def _methods(self) -> list[int]:
-        return np.flatnonzero(self.cohort.taken(self.policy).any(axis=0)).tolist()
-
-    def _url(self, **query: str) -> str | None:
-        return self.link and f"{self.link}?{urlencode(query)}"
-
-    def _points(self, axes: Any, x: Array, y: Array, used: Array, at: int) -> None:
-        many = self.cohort.scored.sum() > _MOST_LINKED_POINTS
-        look = {"color": _colour(at), "linewidths": 0, "alpha": 0.25 if many else 0.7}
-        size = np.clip(220 / np.sqrt(used.sum() + 1), 2, 26)  # the fewer, the easier to point at
-        dots = axes.scatter(x[used], y[used], size, rasterized=many, **look)
-        if self.link and not many:
-            dots.set_urls([self._url(case=self.cohort.cases[row]) for row in np.flatnonzero(used)])
-
-    def _data(self, used: Array, at: int, **columns: Array) -> Rows:
-        listed = {name: column.tolist() for name, column in columns.items()}
+    def _labels_with_counts(self, masks: Array, columns: list[int]) -> list[str]:
         return [
-            {"case": self.cohort.cases[row], "method": self.cohort.methods[at]}
-            | {name: column[row] for name, column in listed.items()}
-            for row in np.flatnonzero(used)
+            f"{self.scores.label(column)}\nn = {masks[:, column].sum():,}" for column in columns
+        ]
+
+    def _gallery_link(self, **query: str) -> str | None:
+        return self.gallery_url and f"{self.gallery_url}?{urlencode(query)}"
+
+    def _draw_points(self, axes: Any, x: Array, y: Array, cases: Array, column: int) -> None:
+        """Draw a point in a method's colour for each of a set of cases. All have shape (cases,)."""
+        is_crowded = self.scores.scored.sum() > _MAX_LINKED_POINTS
+        # The fewer the points, the larger and easier to click.
+        area = _LONE_POINT_AREA / np.sqrt(cases.sum() + 1)
+        points = axes.scatter(
+            x[cases],
+            y[cases],
+            np.clip(area, _MIN_POINT_AREA, _MAX_POINT_AREA),
+            rasterized=is_crowded,
+            color=_method_colour(column),
+            linewidths=0,
+            alpha=0.25 if is_crowded else 0.7,
+        )
+        if self.gallery_url and not is_crowded:
+            ids = (self.scores.cases[row] for row in np.flatnonzero(cases))
+            points.set_urls([self._gallery_link(case=case) for case in ids])
+
+    def _case_rows(self, cases: Array, column: int, **variables: Array) -> Rows:
+        """Return a method's row of data for each of a set of cases. All have shape (cases,)."""
+        lists = {name: values.tolist() for name, values in variables.items()}
+        return [
+            {"case": self.scores.cases[row], "method": self.scores.methods[column]}
+            | {name: values[row] for name, values in lists.items()}
+            for row in np.flatnonzero(cases)
         ]
 
 
-def _panels(
-    figure: Figure, count: int, across: int, height: float, *, sharey: bool = False
+def _on_axis_scale(values: Array, metric: str) -> Array:
+    """Return a metric's values as they are plotted: volumes in mL, distances as log(1 + mm)."""
+    if metric.endswith("_mm3"):
+        return values / MM3_PER_ML
+    return np.asarray(np.log1p(values)) if metric in DISTANCE_METRICS else values
+
+
+def _add_panels(
+    figure: Figure, count: int, max_across: int, row_inches: float, *, sharey: bool = False
 ) -> Iterator[Any]:
-    across = max(min(count, across), 1)
-    down = -(-count // across)
-    figure.set_size_inches(WIDTH, height * max(down, 1))
-    for place in range(count):
-        shared = figure.axes[0] if sharey and place else None
-        yield figure.add_subplot(down, across, place + 1, sharey=shared)
+    """Yield the axes of `count` new panels in reading order, and size the figure to fit them."""
+    across = max(min(count, max_across), 1)
+    down = math.ceil(count / across)
+    figure.set_size_inches(WIDTH_INCHES, row_inches * max(down, 1))
+    for index in range(count):
+        shared_axes = figure.axes[0] if sharey and index else None
+        yield figure.add_subplot(down, across, index + 1, sharey=shared_axes)
 
 
-def _mark(axes: Any, pairs: list[tuple[Any, ...]]) -> None:
-    """Join the methods that differ with brackets, above the data. Too many would hide them."""
-    if not 0 < len(pairs) <= _MOST_MARKS:
+def _draw_brackets(axes: Any, brackets: list[_Bracket]) -> None:
+    """Draw the brackets above the data, the narrowest lowest, unless so many would hide them."""
+    if not 0 < len(brackets) <= _MAX_BRACKETS:
         return
-    low, top = axes.get_ylim()
+    bottom, top = axes.get_ylim()
     ticks = zip(axes.get_yticks(), axes.get_yticklabels(), strict=True)
-    within = {tick: label.get_text() for tick, label in ticks if low <= tick <= top}
-    step = 0.085 * (top - low)
-    for level, (left, right, p) in enumerate(sorted(pairs, key=lambda own: own[1] - own[0]), 1):
+    tick_labels = {tick: label.get_text() for tick, label in ticks if bottom <= tick <= top}
+    step = _BRACKET_STEP_SHARE * (top - bottom)
+    by_width = sorted(brackets, key=lambda bracket: bracket.right - bracket.left)
+    for level, (left, right, p) in enumerate(by_width, 1):
         y = top + (level - 0.5) * step
         axes.plot([left, left, right, right], [y - step / 4, y, y, y - step / 4], "k", lw=0.6)
-        stars = "*" * sum(p < limit for limit in (ALPHA, 0.01, 0.001))
+        stars = "*" * sum(p < limit for limit in _P_FOR_EACH_STAR)
         axes.text((left + right) / 2, y + step / 6, stars, ha="center", va="center", size=8)
-    axes.set_yticks(list(within), list(within.values()))
-    axes.set_ylim(low, top + (len(pairs) + 0.3) * step)
-    axes.spines["left"].set_bounds(low, top)
+    axes.set_yticks(list(tick_labels), list(tick_labels.values()))
+    axes.set_ylim(bottom, top + (len(brackets) + 0.3) * step)
+    axes.spines["left"].set_bounds(bottom, top)
 
 
-def _colour(at: int) -> str:
-    return _COLOURS[at % len(_COLOURS)]
+def _method_colour(column: int) -> str:
+    return _METHOD_COLOURS[column % len(_METHOD_COLOURS)]

@@ -7,19 +7,26 @@ import numpy as np
 
 from .cohort import Array
 
+INTERVAL_COLUMNS = {"lower": "Lower", "upper": "Upper"}
+P_COLUMNS = {"p_uncorrected": "p, uncorrected", "p": "p"}
+
+_NAMING_COLUMNS = ("step", "metric", "by", "level", "region", "method", "a", "b", "kind", "points")
+
 
 class Count(int):
     """A number of cases that knows which they are, so that it can lead to their pictures."""
 
-    chosen: Array
+    chosen: Array  # boolean, shape (cases,)
 
     @classmethod
-    def of(cls, chosen: Array) -> Self:
-        count = cls(np.count_nonzero(chosen))
-        count.chosen = chosen
+    def of(cls, cases: Array) -> Self:
+        """Return the count of the cases that are true in a boolean array of shape (cases,)."""
+        count = cls(np.count_nonzero(cases))
+        count.chosen = cases
         return count
 
 
+# A table of results, with its title and a note on how it was made.
 @dataclass
 class Findings:
     title: str
@@ -29,20 +36,23 @@ class Findings:
     metric: str | None = None  # if all of its rows are of one
 
     def add(self, *cells: Any) -> None:
-        """Cells that are left out, or are not finite, are undefined."""
-        plain = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-        defined = [None if isinstance(c, float) and not np.isfinite(c) else c for c in plain]
-        self.rows.append(
-            dict.fromkeys(self.columns) | dict(zip(self.columns, defined, strict=False))
-        )
+        """Append a row, in the columns' order. Cells that are left out or not finite are None."""
+        row = dict.fromkeys(self.columns)
+        row.update(zip(self.columns, map(_plain_cell, cells), strict=False))
+        self.rows.append(row)
 
     def say(self, sentence: str) -> None:
+        """Append a sentence to the note, unless it is already there."""
         if sentence not in self.note:
             self.note = f"{self.note} {sentence}".strip()
 
     def name_of(self, row: dict[str, Any]) -> str:
-        """What tells a row from the others, whatever its numbers become."""
-        return "|".join(row[key] or "" for key in _NAMING if key in row)
+        """Return what tells a row from the others, whatever its numbers become."""
+        return "|".join(row[column] or "" for column in _NAMING_COLUMNS if column in row)
 
 
-_NAMING = ("step", "metric", "by", "level", "region", "method", "a", "b", "kind", "points")
+def _plain_cell(cell: Any) -> Any:
+    """Return a cell that JSON can hold: no NumPy scalar, and None for NaN or infinity."""
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    return None if isinstance(cell, float) and not np.isfinite(cell) else cell

@@ -10,15 +10,20 @@ from .cohort import Array
 
 ALPHA = 0.05
 SEED = 2019
-SIMULATIONS = 20_000
 
-_EXACT_BELOW = 50  # pairs that differ
-_MOST_TABLES = 200_000  # beyond which Fisher's test is simulated
-_EQUALLY_LIKELY = 1e-7  # R's tolerance
+_MIN_PAIRS_FOR_NORMAL_P = 50  # with fewer pairs that differ, Wilcoxon's p is exact
+_CONTINUITY_CORRECTION = 0.5  # in ranks, as in R
+_MAX_ENUMERATED_TABLES = 200_000  # beyond which Fisher's test is simulated
+_SIMULATED_TABLES = 20_000
+_LOG_LIKELIHOOD_TOLERANCE = 1e-7  # R's, within which two tables are equally likely
+_PERFECT_FIT_SHARE = 1e-20  # of the variance; residuals that small are rounding
+_MIN_LEVERAGE_GAP = 1e-12  # from 1, so that no point's distance is divided by zero
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a test gives. If it cannot be run, only `remark` is set, and says why."""
+
     statistic: float | None = None
     p: float | None = None
     effect: float | None = None
@@ -26,102 +31,113 @@ class Outcome:
 
 
 def friedman(values: Array) -> Outcome:
-    """Its effect size is Kendall's W."""
-    cases, methods = values.shape
-    if methods < 3:
+    """Return Friedman's χ² of values of shape (cases, methods). The effect is Kendall's W."""
+    case_count, method_count = values.shape
+    if method_count < 3:
         return Outcome(remark="needs three methods")
-    if cases < 2:
+    if case_count < 2:
         return Outcome(remark="needs two cases")
-    ranks = scipy.stats.rankdata(values, axis=1) - (methods + 1) / 2
-    if not ranks.any():
+    centred_ranks = scipy.stats.rankdata(values, axis=1) - (method_count + 1) / 2
+    if not centred_ranks.any():
         return Outcome(remark="the methods tie in every case")
-    statistic = (methods - 1) * np.square(ranks.sum(axis=0)).sum() / np.square(ranks).sum()
-    return Outcome(
-        statistic, scipy.special.chdtrc(methods - 1, statistic), statistic / cases / (methods - 1)
-    )
+    degrees_of_freedom = method_count - 1
+    between_methods = np.square(centred_ranks.sum(axis=0)).sum()
+    statistic = degrees_of_freedom * between_methods / np.square(centred_ranks).sum()
+    p = scipy.special.chdtrc(degrees_of_freedom, statistic)
+    return Outcome(statistic, p, statistic / case_count / degrees_of_freedom)
 
 
 def wilcoxon(a: Array, b: Array) -> Outcome:
-    """V is the sum of positive ranks of a - b. Its effect size is the rank-biserial correlation."""
+    """Return Wilcoxon's two-sided signed-rank test of paired samples, each of shape (n,).
+
+    The statistic V is the sum of the positive ranks of a - b. The effect is the rank-biserial r.
+    """
     differences = (a - b)[a != b]
     if not differences.size:
         return Outcome(remark="no case tells the two apart")
     ranks = scipy.stats.rankdata(np.abs(differences))
-    positive, total = ranks[differences > 0].sum(), ranks.sum()
-    effect = 2 * positive / total - 1
-    if differences.size < _EXACT_BELOW:
-        return Outcome(positive, _exact_p(ranks, min(positive, total - positive)), effect, "exact")
-    z = max(abs(positive - total / 2) - 0.5, 0) / math.sqrt(np.square(ranks).sum() / 4)
-    return Outcome(positive, 2 * scipy.special.ndtr(-z), effect)
+    positive_sum, rank_sum = ranks[differences > 0].sum(), ranks.sum()
+    effect = 2 * positive_sum / rank_sum - 1
+    if differences.size < _MIN_PAIRS_FOR_NORMAL_P:
+        p = _exact_signed_rank_p(ranks, min(positive_sum, rank_sum - positive_sum))
+        return Outcome(positive_sum, p, effect, "exact")
+    deviation = max(abs(positive_sum - rank_sum / 2) - _CONTINUITY_CORRECTION, 0)
+    z = deviation / math.sqrt(np.square(ranks).sum() / 4)
+    return Outcome(positive_sum, 2 * scipy.special.ndtr(-z), effect)
 
 
-def _exact_p(ranks: Array, smaller_sum: float) -> float:
-    """Count every way to give the ranks signs. Doubling makes tied ranks whole numbers."""
-    chances = np.ones(1)
-    for rank in np.rint(2 * ranks).astype(int):
+def _exact_signed_rank_p(ranks: Array, smaller_sum: float) -> float:
+    """Return the two-sided p, by counting every way to give the ranks signs."""
+    chances = np.ones(1)  # of each sum
+    for rank in np.rint(2 * ranks).astype(int):  # doubling makes tied ranks whole numbers
         chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
     return min(2 * float(chances[: round(2 * smaller_sum) + 1].sum()), 1.0)
 
 
 def pearson(x: Array, y: Array) -> Outcome:
+    """Return Pearson's r of two samples of volumes, each of shape (n,), and its two-sided p."""
     if len(x) < 3:
         return Outcome(remark="needs three cases")
     if np.ptp(x) == 0 or np.ptp(y) == 0:
         return Outcome(remark="the volumes do not vary")
-    result = scipy.stats.pearsonr(x, y)
-    return Outcome(result.statistic, result.pvalue)
+    correlation = scipy.stats.pearsonr(x, y)
+    return Outcome(correlation.statistic, correlation.pvalue)
 
 
 def cooks_distances(x: Array, y: Array) -> Array:
-    """Of each point in the regression of y on x; 0 where that leaves no residuals to judge by."""
+    """Return each point's Cook's distance, shape (n,), in the regression of y on x.
+
+    All are 0 if leaving a point out would leave no residuals to judge by.
+    """
     if len(x) < 4 or np.ptp(x) == 0:
         return np.zeros(len(x))
     x, y = x - x.mean(), y - y.mean()
-    leverage = 1 / len(x) + x**2 / (x @ x)
+    leverages = 1 / len(x) + x**2 / (x @ x)
     residuals = y - x * (x @ y) / (x @ x)
-    if residuals @ residuals <= 1e-20 * (y @ y):
+    if residuals @ residuals <= _PERFECT_FIT_SHARE * (y @ y):
         return np.zeros(len(x))
     variance = residuals @ residuals / (len(x) - 2)
-    return np.asarray(
-        residuals**2 * leverage / (2 * variance * np.maximum(1 - leverage, 1e-12) ** 2)
-    )
+    leverage_gaps = np.maximum(1 - leverages, _MIN_LEVERAGE_GAP)
+    return np.asarray(residuals**2 * leverages / (2 * variance * leverage_gaps**2))
 
 
-def fisher(table: Array) -> Outcome:
-    """The exact test of a 2 x k table, by enumeration: SciPy's simulates past 2 x 2."""
-    table = table[:, table.sum(axis=0) > 0]
-    if table.shape[1] < 2:
+def fisher(counts: Array) -> Outcome:
+    """Return the p of Fisher's exact test of counts of shape (2, k).
+
+    It enumerates the tables unless there are too many; SciPy's simulates past 2 x 2.
+    """
+    counts = counts[:, counts.sum(axis=0) > 0]
+    if counts.shape[1] < 2:
         return Outcome(remark="needs cases in two groups")
-    order = np.argsort(table.sum(axis=0))  # the largest column follows from the others
-    totals, top = table.sum(axis=0)[order], table[0, order]
+    order = np.argsort(counts.sum(axis=0))  # the largest column follows from the others
+    totals, top_row = counts.sum(axis=0)[order], counts[0, order]
     log_factorial = scipy.special.gammaln(np.arange(totals.sum() + 1) + 1)
 
-    def log_ways(n: Array, k: Array) -> Array:
+    def log_binomial(n: Array, k: Array) -> Array:
         return np.asarray(log_factorial[n] - log_factorial[k] - log_factorial[n - k])
 
-    observed = log_ways(totals, top).sum() + _EQUALLY_LIKELY
-    if math.prod(int(total) + 1 for total in totals[:-1]) > _MOST_TABLES:
-        drawn = np.random.default_rng(SEED).multivariate_hypergeometric(
-            totals, top.sum(), SIMULATIONS
-        )
-        as_rare = np.count_nonzero(log_ways(totals, drawn).sum(axis=1) <= observed)
+    observed_log_ways = log_binomial(totals, top_row).sum() + _LOG_LIKELIHOOD_TOLERANCE
+    if math.prod(int(total) + 1 for total in totals[:-1]) > _MAX_ENUMERATED_TABLES:
+        random = np.random.default_rng(SEED)
+        top_rows = random.multivariate_hypergeometric(totals, top_row.sum(), _SIMULATED_TABLES)
+        is_as_rare = log_binomial(totals, top_rows).sum(axis=1) <= observed_log_ways
         return Outcome(
-            p=(as_rare + 1) / (SIMULATIONS + 1), remark=f"simulated, {SIMULATIONS:,} draws"
+            p=(np.count_nonzero(is_as_rare) + 1) / (_SIMULATED_TABLES + 1),
+            remark=f"simulated, {_SIMULATED_TABLES:,} draws",
         )
 
-    ways, left = np.zeros(1), top.sum(keepdims=True)
+    # For each way to fill the top row so far, what its sum leaves for the other columns.
+    log_ways, remainders = np.zeros(1), top_row.sum(keepdims=True)
     for total in totals[:-1]:
-        counts = np.arange(total + 1)
-        ways, left = (
-            (ways[:, None] + log_ways(total, counts)).ravel(),
-            (left[:, None] - counts).ravel(),
-        )
-    possible = (left >= 0) & (left <= totals[-1])
-    ways = ways[possible] + log_ways(totals[-1], left[possible])
-    return Outcome(
-        p=min(np.exp(ways[ways <= observed] - log_ways(totals.sum(), top.sum())).sum(), 1.0)
-    )
+        top_cells = np.arange(total + 1)
+        log_ways = (log_ways[:, None] + log_binomial(total, top_cells)).ravel()
+        remainders = (remainders[:, None] - top_cells).ravel()
+    is_possible = (remainders >= 0) & (remainders <= totals[-1])
+    log_ways = log_ways[is_possible] + log_binomial(totals[-1], remainders[is_possible])
+    log_all_ways = log_binomial(totals.sum(), top_row.sum())
+    return Outcome(p=min(np.exp(log_ways[log_ways <= observed_log_ways] - log_all_ways).sum(), 1.0))
 
 
-def bonferroni(p: float | None, tests: int) -> float | None:
-    return None if p is None else min(p * tests, 1.0)
+def bonferroni(p: float | None, test_count: int) -> float | None:
+    """Return p corrected for the number of tests, and at most 1."""
+    return None if p is None else min(p * test_count, 1.0)

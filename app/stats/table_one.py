@@ -8,75 +8,99 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.text import natural_key
-from .describing import median_and_quartiles
 from .findings import Findings
+from .spread import median_and_quartiles
 
-Values = Sequence[str | float | None]
+Variable = Sequence[str | float | None]  # a value per case, or None where it is unknown
 
 MOST_LEVELS = 12
-_MOST_CODES = 2  # a median of so few says nothing
+_MAX_CODE = 9  # a whole number up to this may stand for a group
+_MAX_CODES_WITHOUT_MEDIAN = 2  # a median of so few says nothing
+_MAX_QUOTED_CHARS = 30
 
 
-def table_one(variables: Mapping[str, Values], by: str, groups: Values | None) -> Findings:
-    """Each variable has a value per case. Facts come as text, and may be numbers too."""
+def table_one(
+    variables: Mapping[str, Variable], grouping_name: str, grouping: Variable | None
+) -> Findings:
+    """Return the table of the variables, with a column for all cases and one for each group.
+
+    Facts come as text, and may be numbers too.
+    """
     cases = range(len(next(iter(variables.values()))))
-    columns: dict[str, Sequence[int]] = {"All": cases}
-    if groups is not None:
-        levels = _levels(groups)
+    groups: dict[str, Sequence[int]] = {"All": cases}
+    if grouping is not None:
+        levels = _levels(grouping)
         if len(levels) > MOST_LEVELS:
-            raise InputError(f"{by} has {len(levels)} values; a table can show {MOST_LEVELS}")
+            raise InputError(
+                f"{grouping_name} has {len(levels)} values; a table can show {MOST_LEVELS}"
+            )
         for level in [*levels, None]:
-            if own := [at for at in cases if groups[at] == level]:
-                columns[f"{by} {level or 'unknown'}"] = own
+            if members := [case for case in cases if grouping[case] == level]:
+                groups[f"{grouping_name} {level or 'unknown'}"] = members
     headings = {
-        f"group_{at}": f"{name} (n = {len(own):,})"
-        for at, (name, own) in enumerate(columns.items())
+        f"group_{index}": f"{name} (n = {len(members):,})"
+        for index, (name, members) in enumerate(groups.items())
     }
     table = Findings(
-        f"The cohort by {by}" if by else "The cohort",
+        f"The cohort by {grouping_name}" if grouping_name else "The cohort",
         {"by": "Variable", "level": "Shown as"} | headings,
     )
     table.say("Shares are of the cases in which the variable is known.")
-    for name, values in variables.items():
-        values = _without_bounds(name, values, table)
-        known = [[values[at] for at in own if values[at] is not None] for own in columns.values()]
-        if not known[0]:
-            continue
-        levels, is_text = _levels(values), isinstance(known[0][0], str)
-        is_measured = not is_text or _are_numbers(levels)
-        # A few small whole numbers may be scores, or may be codes for groups, so both are given.
-        are_codes = is_text and all(level.isdecimal() and int(level) < 10 for level in levels)
-        if is_measured and not (are_codes and len(levels) <= _MOST_CODES):
-            cells = (median_and_quartiles(np.array(own, float)) for own in known)
-            table.add(name, "median [IQR]", *cells)
-        if not is_measured and len(levels) > MOST_LEVELS:
-            word = next(level for level in levels if not _are_numbers([level]))
-            table.say(f"{name} is left out: it has many values, and “{word[:30]}” is no number.")
-            continue
-        counts = [Counter(own) for own in known]
-        for level in levels if are_codes or not is_measured else ():
-            cells = (f"{n[level]:,} ({n[level] / n.total():.0%})" if n else None for n in counts)
-            table.add(name, f"{level}, n (%)", *cells)
-        if len(known[0]) < len(cases):
-            unknown = (
-                len(own) - len(some) for own, some in zip(columns.values(), known, strict=True)
-            )
-            table.add(name, "unknown, n", *unknown)
+    for name, variable in variables.items():
+        _add_variable(table, name, _without_bounds(name, variable, table), list(groups.values()))
     return table
 
 
-def _without_bounds(name: str, values: Values, table: Findings) -> Values:
-    """Read an anonymised “>89” or “90+” as its number, which leaves the quartiles as they are."""
-    bounded = {own: own.strip("<>=≥≤+ ") for own in values if isinstance(own, str)}
-    odd = [own for own, number in bounded.items() if own != number]
-    if not odd or 2 * len(odd) > len(bounded) or not _are_numbers(list(bounded.values())):
-        return values
-    table.say(f"In {name}, “{odd[0]}” counts as {bounded[odd[0]]}.")
-    return [bounded[own] if isinstance(own, str) else own for own in values]
+def _add_variable(
+    table: Findings, name: str, variable: Variable, groups: list[Sequence[int]]
+) -> None:
+    """Add a variable's rows. Each group lists its cases' indices, and the first has them all."""
+    samples = [[variable[case] for case in group if variable[case] is not None] for group in groups]
+    if not samples[0]:
+        return
+    levels = _levels(variable)
+    is_text = isinstance(samples[0][0], str)
+    is_numeric = not is_text or _are_numbers(levels)
+    # A few small whole numbers may be scores, or may be codes for groups, so both are given.
+    are_codes = is_text and all(level.isdecimal() and int(level) <= _MAX_CODE for level in levels)
+    if is_numeric and not (are_codes and len(levels) <= _MAX_CODES_WITHOUT_MEDIAN):
+        medians = (median_and_quartiles(np.array(sample, float)) for sample in samples)
+        table.add(name, "median [IQR]", *medians)
+    if not is_numeric and len(levels) > MOST_LEVELS:
+        word = next(level for level in levels if not _are_numbers([level]))[:_MAX_QUOTED_CHARS]
+        table.say(f"{name} is left out: it has many values, and “{word}” is no number.")
+        return
+    if are_codes or not is_numeric:
+        tallies = [Counter(sample) for sample in samples]
+        for level in levels:
+            shares = (
+                f"{tally[level]:,} ({tally[level] / tally.total():.0%})" if tally else None
+                for tally in tallies
+            )
+            table.add(name, f"{level}, n (%)", *shares)
+    unknown_counts = [
+        len(group) - len(sample) for group, sample in zip(groups, samples, strict=True)
+    ]
+    if unknown_counts[0]:
+        table.add(name, "unknown, n", *unknown_counts)
 
 
-def _levels(values: Values) -> list[str]:
-    return sorted({str(value) for value in values if value is not None}, key=natural_key)
+def _without_bounds(name: str, variable: Variable, table: Findings) -> Variable:
+    """Return the variable with an anonymised “>89” or “90+” as its number, and note it in `table`.
+
+    That leaves the quartiles as they are.
+    """
+    number_of = {cell: cell.strip("<>=≥≤+ ") for cell in variable if isinstance(cell, str)}
+    bounds = [cell for cell, number in number_of.items() if cell != number]
+    if not bounds or 2 * len(bounds) > len(number_of) or not _are_numbers([*number_of.values()]):
+        return variable
+    table.say(f"In {name}, “{bounds[0]}” counts as {number_of[bounds[0]]}.")
+    return [number_of[cell] if isinstance(cell, str) else cell for cell in variable]
+
+
+def _levels(variable: Variable) -> list[str]:
+    """Return the distinct values as text, in natural order."""
+    return sorted({str(cell) for cell in variable if cell is not None}, key=natural_key)
 
 
 def _are_numbers(levels: list[str]) -> bool:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.measurement import METRICS
 from ..core.tuning import LEAST_ML, THRESHOLDS, TUNED, USUAL, TunedMetric
 from .bootstrap import mean_interval
-from .cohort import Array
+from .cohort import Array, direction_of
 from .significance import SEED
 
-FOLDS = 5
+_FOLDS = 5
+_TIE_DECIMALS = 12  # means that agree this far are equally good
 
 
+# The best setting for a method's probability maps, and what it gains.
 @dataclass(frozen=True)
 class Tuning:
     metric: TunedMetric
@@ -30,43 +31,54 @@ class Tuning:
 
 
 def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
-    """`sweeps` holds the metrics of TUNED by case, threshold and least cluster size."""
-    values = sweeps[..., TUNED.index(metric)].reshape(len(sweeps), -1)
-    merit = values if METRICS[metric].better == "higher" else -values
-    places = np.indices(sweeps.shape[1:3]).reshape(2, -1).T
+    """Return the setting with the best mean of a metric, cross-validated by subject.
+
+    `sweeps` has shape (cases, THRESHOLDS, LEAST_ML, TUNED), and `subjects` names each case's.
+    """
+    values = sweeps[..., TUNED.index(metric)].reshape(len(sweeps), -1)  # (cases, settings)
+    merits = direction_of(metric) * values
+    # Indices into THRESHOLDS and LEAST_ML: (settings, 2).
+    settings = np.indices(sweeps.shape[1:3]).reshape(2, -1).T
     # Of equally good settings, the one nearest to the usual wins.
-    order = np.argsort(np.abs(places - USUAL).sum(axis=1), kind="stable")
-    usual, people = order[0], np.unique(subjects, return_inverse=True)[1]
+    preference = np.argsort(np.abs(settings - USUAL).sum(axis=1), kind="stable")
+    usual_values = values[:, preference[0]]
+    subject_numbers = np.unique(subjects, return_inverse=True)[1]
+    subject_count = int(subject_numbers.max()) + 1
 
-    def best_for(cases: Array) -> int:
-        return int(order[merit[cases].mean(axis=0).round(12)[order].argmax()])
+    def best_setting_for(cases: Array) -> int:
+        mean_merits = merits[cases].mean(axis=0).round(_TIE_DECIMALS)
+        return int(preference[mean_merits[preference].argmax()])
 
-    best, held_out = best_for(np.ones(len(values), bool)), None
-    if people.max():
-        folds = np.random.default_rng(SEED).permutation(people.max() + 1)[people] % FOLDS
-        chosen = np.array([best_for(folds != fold) for fold in range(folds.max() + 1)])
-        held_out = values[np.arange(len(values)), chosen[folds]]
-    means = sweeps.mean(axis=0).reshape(-1, len(TUNED)).tolist()
+    cross_validated, gain_interval, helps = None, None, False
+    if subject_count > 1:
+        folds = np.random.default_rng(SEED).permutation(subject_count)[subject_numbers] % _FOLDS
+        by_fold = np.array([best_setting_for(folds != fold) for fold in range(folds.max() + 1)])
+        test_values = values[np.arange(len(values)), by_fold[folds]]
+        changes = test_values - usual_values
+        cross_validated = float(test_values.mean())
+        gain_interval = mean_interval(changes, subject_numbers)
+        helps = direction_of(metric) * float(changes.mean()) > 0
+
+    means_by_setting = sweeps.mean(axis=0).reshape(-1, len(TUNED)).tolist()
     grid = [
         {
-            "threshold": THRESHOLDS[row],
-            "least_ml": LEAST_ML[column],
-            **dict(zip(TUNED, own, strict=True)),
+            "threshold": THRESHOLDS[threshold_index],
+            "least_ml": LEAST_ML[size_index],
+            **dict(zip(TUNED, means, strict=True)),
         }
-        for (row, column), own in zip(places, means, strict=True)
+        for (threshold_index, size_index), means in zip(settings, means_by_setting, strict=True)
     ]
-    changes = None if held_out is None else held_out - values[:, usual]
-    change = 0 if changes is None else float(changes.mean())
+    best_setting = best_setting_for(np.ones(len(values), bool))
     return Tuning(
-        metric,
-        len(values),
-        int(people.max()) + 1,
-        grid[best]["threshold"],
-        grid[best]["least_ml"],
-        float(values[:, usual].mean()),
-        float(values[:, best].mean()),
-        None if held_out is None else float(held_out.mean()),
-        None if changes is None else mean_interval(changes, people),
-        change > 0 if METRICS[metric].better == "higher" else change < 0,
-        grid,
+        metric=metric,
+        cases=len(values),
+        subjects=subject_count,
+        threshold=grid[best_setting]["threshold"],
+        least_ml=grid[best_setting]["least_ml"],
+        usual=float(usual_values.mean()),
+        best=float(values[:, best_setting].mean()),
+        cross_validated=cross_validated,
+        gain_interval=gain_interval,
+        helps=helps,
+        grid=grid,
     )

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.measurement import METRICS
 from .bootstrap import mean_interval
-from .cohort import TESTED, Array, Cohort
+from .cohort import TESTED, Array, Cohort, direction_of
 from .significance import wilcoxon
 
-_NOTABLE_SHARE = 0.05  # of the old mean. A few cases that collapse can hide in a wide interval
+_NOTABLE_LOSS_SHARE = 0.05  # of the old mean. A few cases that collapse can hide in a wide interval
 
 
+# A case's value of a metric, by the old method and by the new.
 @dataclass(frozen=True)
 class CaseChange:
     case: str
@@ -20,6 +20,7 @@ class CaseChange:
     new: float
 
 
+# How a new method compares with an old one on a metric, in the metric's own unit.
 @dataclass(frozen=True)
 class Versus:
     new: str
@@ -37,53 +38,69 @@ class Versus:
     regression: str | None  # why the new method is worse
 
 
-def versus(cohort: Cohort, new: str, old: str, metric: str, margin: float = 0) -> Versus:
-    """`margin` is how much worse the new method may be, in the metric's own unit."""
-    for name in (name for name in (new, old) if name not in cohort.methods):
-        raise InputError(f"there is no method {name}; there are {', '.join(cohort.methods)}")
+def versus(scores: Cohort, new: str, old: str, metric: str, margin: float = 0) -> Versus:
+    """Return how the method `new` compares with `old`, case by case.
+
+    `margin` is how much worse the new method may be, in the metric's own unit.
+    """
+    for method in (new, old):
+        if method not in scores.methods:
+            raise InputError(f"there is no method {method}; there are {', '.join(scores.methods)}")
     if metric not in TESTED:
         raise InputError(f"methods cannot be compared by {metric}; use {', '.join(TESTED)}")
-    now, then = np.where(cohort.scored, cohort.metric(metric), np.nan).T[
-        [*map(cohort.methods.index, (new, old))]
-    ]
-    if np.isnan(then).all():
+    new_column, old_column = scores.methods.index(new), scores.methods.index(old)
+    values = np.where(scores.scored, scores.metric(metric), np.nan)
+    new_values, old_values = values[:, new_column], values[:, old_column]
+    if np.isnan(old_values).all():
         raise InputError(f"{old} has no {metric} in any case, so there is nothing to compare with")
-    both, lost = ~np.isnan(now + then), np.isnan(now) & ~np.isnan(then)
-    volumes = cohort.metric("volume_mm3")[:, cohort.methods.index(new)]
-    lost &= ~((volumes == 0) & (cohort.expert_volume == 0))  # rightly empty, so it has no precision
-    sign, cases = 1 if METRICS[metric].better == "higher" else -1, np.array(cohort.cases, object)
-    gains = np.where(both, sign * (now - then), 0)
 
-    def changes(amounts: Array) -> list[CaseChange]:
-        ranked = np.argsort(-amounts, kind="stable")[: np.count_nonzero(amounts > 0)]
-        return [CaseChange(cases[at], float(then[at]), float(now[at])) for at in ranked]
+    cases = np.array(scores.cases, object)
+    has_both = ~np.isnan(new_values + old_values)
+    # A mask that is rightly empty has no precision, which is no loss.
+    is_empty = scores.metric("volume_mm3")[:, new_column] == 0
+    is_rightly_empty = is_empty & (scores.expert_volume == 0)
+    is_lost = np.isnan(new_values) & ~np.isnan(old_values) & ~is_rightly_empty
+    differences, direction = new_values - old_values, direction_of(metric)
+    gains = np.where(has_both, direction * differences, 0)
 
-    def mean(values: Array) -> float | None:
-        return float(values[both].mean()) if both.any() else None
+    def largest_changes(amounts: Array) -> list[CaseChange]:
+        """Return the cases whose amount is positive, the largest first."""
+        rows = np.argsort(-amounts, kind="stable")[: np.count_nonzero(amounts > 0)]
+        return [
+            CaseChange(cases[row], float(old_values[row]), float(new_values[row])) for row in rows
+        ]
 
-    interval, first = (
-        mean_interval((now - then)[both], cohort.people[both]),
-        cohort.one_per_subject(both),
-    )
-    # With too few people for an interval, the mean has to decide.
-    at_best = max(sign * end for end in interval) if interval else mean(gains) or 0
-    amount = f"at least {-at_best:.3g}" if interval else f"{-at_best:.3g} on average, in few people"
-    why = f"it is worse by {amount}" if at_best < -margin else None
-    loss = -(mean(gains) or 0)
-    if not why and loss > max(margin, _NOTABLE_SHARE * abs(mean(then) or 0)):
-        why = f"its mean is worse by {loss:.3g}, although chance could explain that"
-    if lost.any():
-        why = f"it has no {metric} in {lost.sum():,} of the cases in which {old} has one"
-        why += f", such as {cases[lost][0]}"
-    summary = mean(now), mean(then), mean(now - then), interval, wilcoxon(now[first], then[first]).p
+    def paired_mean(by_case: Array) -> float | None:
+        return float(by_case[has_both].mean()) if has_both.any() else None
+
+    interval = mean_interval(differences[has_both], scores.subject_numbers[has_both])
+    old_mean, mean_loss = paired_mean(old_values), -(paired_mean(gains) or 0)
+    regression = None
+    if is_lost.any():
+        regression = (
+            f"it has no {metric} in {is_lost.sum():,} of the cases in which {old} has one, "
+            f"such as {cases[is_lost][0]}"
+        )
+    elif interval and (least_loss := min(-direction * end for end in interval)) > margin:
+        regression = f"it is worse by at least {least_loss:.3g}"
+    elif not interval and mean_loss > margin:  # with so few people, the mean has to decide
+        regression = f"it is worse by {mean_loss:.3g} on average, in few people"
+    elif mean_loss > max(margin, _NOTABLE_LOSS_SHARE * abs(old_mean or 0)):
+        regression = f"its mean is worse by {mean_loss:.3g}, although chance could explain that"
+
+    independent_cases = scores.first_per_subject(has_both)
     return Versus(
-        new,
-        old,
-        metric,
-        int(both.sum()),
-        *summary,
-        changes(gains),
-        changes(-gains),
-        list(cases[lost]),
-        why,
+        new=new,
+        old=old,
+        metric=metric,
+        cases=int(has_both.sum()),
+        new_mean=paired_mean(new_values),
+        old_mean=old_mean,
+        difference=paired_mean(differences),
+        interval=interval,
+        p=wilcoxon(new_values[independent_cases], old_values[independent_cases]).p,
+        better=largest_changes(gains),
+        worse=largest_changes(-gains),
+        lost=list(cases[is_lost]),
+        regression=regression,
     )
