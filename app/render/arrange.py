@@ -6,35 +6,47 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..imaging.grid import Array
-from .layers import Frame, in_plane
-from .tiles import CLUSTERS_IN_A_ROW, SAGITTAL, Row, Tile
+from .layers import Frame, in_plane_axes
+from .tiles import CLUSTERS_IN_A_ROW, SAGITTAL, Tile, TileRow
 from .view import MaskStyle, View
 
-WIDTH, HEIGHT = 1600, 1060
-LEGEND_HEIGHT = 36
-_HEADING, _GAP = 24, 6
-_ROW_SHARES: dict[Row, float] = {"planes": 2.2, "lesion": 1.15, "clusters": 1.1, "strip": 0.8}
-_HEADINGS = {"lesion": "Through the lesion", "strip": "Whole brain"}
+WIDTH, HEIGHT = 1600, 1060  # of the sheet, in pixels
+LEGEND_HEIGHT_PX = 36
+_HEADING_HEIGHT_PX = 24
+_GAP_PX = 6
+_RELATIVE_HEIGHTS: dict[TileRow, float] = {
+    "planes": 2.2,
+    "lesion": 1.15,
+    "clusters": 1.1,
+    "strip": 0.8,
+}
+# How much of the sheet's width the projections get, beside three planes and beside four.
+_WIDE_SIDEBAR_SHARE, _NARROW_SIDEBAR_SHARE = 0.17, 0.12
+_EDGE_INSET_VOXELS = 1e-6  # keeps a click on a tile's very edge within its last voxel
 
 
 @dataclass(frozen=True)
-class Place:
+class Slot:
+    """A tile and its box on the sheet, in pixels."""
+
     tile: Tile
     left: int
     top: int
     width: int
     height: int
     heading: str = ""
-    only: MaskStyle | None = None  # side by side, the one method that this row shows
-    scan: int = 0  # of those that stand side by side
+    method: MaskStyle | None = None  # side by side, the one method that this band shows
+    scan_index: int = 0  # among the scans that stand side by side
 
 
 @dataclass(frozen=True)
 class _Band:
+    """Tiles that stand in one line across the sheet."""
+
     tiles: list[Tile]
     heading: str = ""
-    only: MaskStyle | None = None
-    scan: int = 0
+    method: MaskStyle | None = None
+    scan_index: int = 0
 
 
 def runs_backwards(axis: int, view: View) -> bool:
@@ -42,106 +54,135 @@ def runs_backwards(axis: int, view: View) -> bool:
     return axis == SAGITTAL or view.sides == "radiological"
 
 
+def as_seen(layer: Array, frame: Frame, tile: Tile, view: View) -> Array:
+    """Return a tile's part of a layer, shape (rows, columns), turned the way it is to be seen."""
+    return layer[frame.region_of(tile)][::-1, :: -1 if runs_backwards(tile.axis, view) else 1]
+
+
 def arrange(
     frame: Frame, methods: Sequence[MaskStyle], view: View, scans: Sequence[str] = ()
-) -> list[Place]:
-    """Lay the tiles out in bands. With two `scans`, each band is shown for both."""
+) -> list[Slot]:
+    """Return each tile's slot, band by band. With two `scans`, each band is shown for both."""
     bands = _bands(frame, methods, view, scans)
-    shares = [_ROW_SHARES[band.tiles[0].row] for band in bands]
-    places: list[Place] = []
-    top, room = 0.0, HEIGHT - LEGEND_HEIGHT
-    for band, share in zip(bands, shares, strict=True):
-        height, above = room * share / sum(shares), _HEADING * bool(band.heading)
-        aside = 0.0
-        if not (places or band.heading):
-            aside = WIDTH * (0.17 if len(band.tiles) < 4 else 0.12)
-            for number, tile in enumerate(_of_row(frame, "projections")):
-                box = (WIDTH - aside, number * height / 2, aside, height / 2)
-                places += _place(frame, _Band([tile]), box)
-        places += _place(frame, band, (0, top + above, WIDTH - aside, height - above))
+    weights = [_RELATIVE_HEIGHTS[band.tiles[0].row] for band in bands]
+    slots: list[Slot] = []
+    top = 0.0
+    for band, weight in zip(bands, weights, strict=True):
+        height = (HEIGHT - LEGEND_HEIGHT_PX) * weight / sum(weights)
+        heading_height = _HEADING_HEIGHT_PX if band.heading else 0
+        sidebar_width = 0.0
+        if not (slots or band.heading):
+            share = _WIDE_SIDEBAR_SHARE if len(band.tiles) < 4 else _NARROW_SIDEBAR_SHARE
+            sidebar_width = WIDTH * share
+            for index, tile in enumerate(_tiles_in_row(frame, "projections")):
+                box = WIDTH - sidebar_width, index * height / 2, sidebar_width, height / 2
+                slots += _slots_in_box(frame, _Band([tile]), box)
+        box = 0, top + heading_height, WIDTH - sidebar_width, height - heading_height
+        slots += _slots_in_box(frame, band, box)
         top += height
-    return sorted(places, key=lambda place: place.tile.row == "projections" and not place.only)
+    # The sidebar comes last.
+    return sorted(slots, key=lambda slot: slot.tile.row == "projections" and not slot.method)
 
 
-def voxel_at(frame: Frame, place: Place, x: float, y: float, view: View) -> Array | None:
-    """Return the voxel under a pixel of the sheet, if it is within this place."""
-    across, down = (x - place.left) / place.width, (y - place.top) / place.height
+def voxel_at(frame: Frame, slot: Slot, x: float, y: float, view: View) -> Array | None:
+    """Return the voxel, shape (3,), under a pixel of the sheet; None if it is outside the slot."""
+    across, down = (x - slot.left) / slot.width, (y - slot.top) / slot.height
     if not (0 <= across < 1 and 0 <= down < 1):
         return None
-    cut, plane = frame.cuts[place.tile], in_plane(place.tile.axis)
-    share = [1 - across if runs_backwards(place.tile.axis, view) else across, 1 - down]
-    voxel = np.array(place.tile.point)
-    voxel[plane] = np.take(cut.start, plane) + np.multiply(share, np.subtract(cut.size, 1e-6))
+    cut, axes = frame.cuts[slot.tile], in_plane_axes(slot.tile.axis)
+    shares = [1 - across if runs_backwards(slot.tile.axis, view) else across, 1 - down]
+    offsets = np.multiply(shares, np.subtract(cut.size, _EDGE_INSET_VOXELS))
+    voxel = np.array(slot.tile.point)
+    voxel[axes] = np.take(cut.start, axes) + offsets
     return voxel
 
 
 def pixel_of(
-    frame: Frame, place: Place, view: View, point: Sequence[int] = ()
+    frame: Frame, slot: Slot, view: View, voxel: Sequence[int] = ()
 ) -> tuple[float, float]:
-    """Return where a point, or else the tile's own, lies on the sheet."""
-    cut, plane = frame.cuts[place.tile], in_plane(place.tile.axis)
-    across, up = (np.subtract(point or place.tile.point, cut.start)[plane] + 0.5) / cut.size
-    across = 1 - across if runs_backwards(place.tile.axis, view) else across
-    return place.left + across * place.width, place.top + (1 - up) * place.height
+    """Return the x and y on the sheet, in pixels, of a voxel's centre; by default the tile's."""
+    cut, axes = frame.cuts[slot.tile], in_plane_axes(slot.tile.axis)
+    across, up = (np.subtract(voxel or slot.tile.point, cut.start)[axes] + 0.5) / cut.size
+    if runs_backwards(slot.tile.axis, view):
+        across = 1 - across
+    return slot.left + across * slot.width, slot.top + (1 - up) * slot.height
 
 
-def size_mm(frame: Frame, tile: Tile) -> Array:
-    return np.asarray(np.take(frame.spacing, in_plane(tile.axis)) * frame.cuts[tile].size)
+def tile_size_mm(frame: Frame, tile: Tile) -> Array:
+    """Return the width and height of what a tile shows, in mm, shape (2,)."""
+    return np.asarray(np.take(frame.spacing, in_plane_axes(tile.axis)) * frame.cuts[tile].size)
 
 
-def _of_row(frame: Frame, row: Row) -> list[Tile]:
+def fitted_size_px(size: Array, longest_px: float) -> tuple[int, int]:
+    """Return a width and height in pixels, in the proportions of `size`, and at least 1."""
+    width, height = np.maximum(size * longest_px / size.max(), 1).astype(int).tolist()
+    return width, height
+
+
+def _tiles_in_row(frame: Frame, row: TileRow) -> list[Tile]:
     return [tile for tile in frame.tiles if tile.row == row]
 
 
 def _bands(
     frame: Frame, methods: Sequence[MaskStyle], view: View, scans: Sequence[str]
 ) -> list[_Band]:
-    planes, clusters = _of_row(frame, "planes"), _of_row(frame, "clusters")
+    """Return the sheet's bands, from the top."""
+    planes, clusters = _tiles_in_row(frame, "planes"), _tiles_in_row(frame, "clusters")
     if view.arrangement == "side-by-side" and methods:
-        shown = planes + _of_row(frame, "projections")[: 2 if len(methods) > 1 else 0]
-        return [_Band(shown, style.label, style) for style in methods]
-    rows = [
-        clusters[at : at + CLUSTERS_IN_A_ROW] for at in range(0, len(clusters), CLUSTERS_IN_A_ROW)
+        projections = _tiles_in_row(frame, "projections") if len(methods) > 1 else []
+        return [_Band(planes + projections, method.label, method) for method in methods]
+    cluster_rows = [
+        clusters[start : start + CLUSTERS_IN_A_ROW]
+        for start in range(0, len(clusters), CLUSTERS_IN_A_ROW)
     ]
-    lesion = _Band(_of_row(frame, "lesion"), _HEADINGS["lesion"])
+    lesion_band = _Band(_tiles_in_row(frame, "lesion"), "Through the lesion")
     if len(scans) > 1:
-        second = _Band(rows[0], _clusters_heading(frame, len(rows[0]))) if rows else lesion
+        detail_band = lesion_band
+        if cluster_rows:
+            detail_band = _Band(cluster_rows[0], _clusters_heading(frame, len(cluster_rows[0])))
         return [
-            replace(band, heading=f"{name.upper()}   {band.heading}", scan=number)
-            for band in (_Band(planes), second)
-            for number, name in enumerate(scans)
+            replace(band, heading=f"{scan.upper()}   {band.heading}", scan_index=index)
+            for band in (_Band(planes), detail_band)
+            for index, scan in enumerate(scans)
             if band.tiles
         ]
-    bands = [_Band(planes), lesion]
+    bands = [_Band(planes), lesion_band]
+    # A heading of one space lines a further row up with the first.
     bands += [
-        _Band(row, " " if n else _clusters_heading(frame, len(clusters)))
-        for n, row in enumerate(rows)
+        _Band(tiles, " " if index else _clusters_heading(frame, len(clusters)))
+        for index, tiles in enumerate(cluster_rows)
     ]
-    bands.append(_Band(_of_row(frame, "strip"), _HEADINGS["strip"]))
+    bands.append(_Band(_tiles_in_row(frame, "strip"), "Whole brain"))
     return [band for band in bands if band.tiles]
 
 
-def _clusters_heading(frame: Frame, shown: int) -> str:
+def _clusters_heading(frame: Frame, shown_count: int) -> str:
     if frame.other_clusters == 1:
         return "One other cluster"
     heading = f"{frame.other_clusters:,} other clusters, largest disagreement first"
-    left = frame.other_clusters - shown
-    return f"{heading}. {left:,} not shown here: z steps through all" if left else heading
+    if hidden_count := frame.other_clusters - shown_count:
+        heading += f". {hidden_count:,} not shown here: z steps through all"
+    return heading
 
 
-def _place(frame: Frame, band: _Band, box: tuple[float, float, float, float]) -> Iterator[Place]:
+def _slots_in_box(
+    frame: Frame, band: _Band, box: tuple[float, float, float, float]
+) -> Iterator[Slot]:
+    """Yield a band's slots, as large as they fit in a box of left, top, width and height."""
     left, top, width, height = box
-    sizes = np.array([size_mm(frame, tile) for tile in band.tiles])
+    sizes = np.array([tile_size_mm(frame, tile) for tile in band.tiles])
     if any(tile.half_mm for tile in band.tiles):  # then each has a scale of its own
         sizes /= sizes.max(axis=1, keepdims=True)
-    gaps = _GAP * (len(band.tiles) + 1)
-    scale = min((width - gaps) / sizes[:, 0].sum(), max(height - _GAP, 1) / sizes[:, 1].max())
-    spare = width - gaps - scale * sizes[:, 0].sum()
+    usable_width = width - _GAP_PX * (len(band.tiles) + 1)
+    scale = min(usable_width / sizes[:, 0].sum(), max(height - _GAP_PX, 1) / sizes[:, 1].max())
+    spare_width = usable_width - scale * sizes[:, 0].sum()
     # The planes spread across the sheet; slices line up under their heading.
-    extra = 0 if band.heading else spare / (len(band.tiles) + 1)
-    for number, (tile, (across, up)) in enumerate(zip(band.tiles, sizes * scale, strict=True)):
-        left += _GAP + extra
-        corner = int(left), int(top + (height - up) / 2)
-        size = max(int(across), 1), max(int(up), 1)
-        yield Place(tile, *corner, *size, "" if number else band.heading, band.only, band.scan)
-        left += across
+    extra_gap = 0 if band.heading else spare_width / (len(band.tiles) + 1)
+    for index, tile in enumerate(band.tiles):
+        tile_width, tile_height = sizes[index] * scale
+        left += _GAP_PX + extra_gap
+        corner = int(left), int(top + (height - tile_height) / 2)
+        size = max(int(tile_width), 1), max(int(tile_height), 1)
+        heading = "" if index else band.heading
+        yield Slot(tile, *corner, *size, heading, band.method, band.scan_index)
+        left += tile_width

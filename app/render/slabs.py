@@ -8,11 +8,15 @@ from PIL import Image
 from ..imaging.grid import Array
 
 SLICES_IN_A_SLAB = 8
+_JPEG_QUALITY = 95
 
 
 def encode_slab(greys: Array, axis: int) -> bytes:
-    """Stack the slices from top to bottom. Rows and columns are in voxel order."""
-    stacked = np.concatenate(list(np.moveaxis(greys, axis, 0).transpose(0, 2, 1)))
-    out = io.BytesIO()
-    Image.fromarray(stacked).save(out, "JPEG", quality=95)
-    return out.getvalue()
+    """Return a JPEG of a box of 8-bit greys, shape (x, y, z), with its slices along `axis` stacked.
+
+    The first slice is at the top. Rows and columns are in voxel order.
+    """
+    stack = np.concatenate(list(np.moveaxis(greys, axis, 0).transpose(0, 2, 1)))
+    file = io.BytesIO()
+    Image.fromarray(stack).save(file, "JPEG", quality=_JPEG_QUALITY)
+    return file.getvalue()

@@ -6,28 +6,33 @@ from PIL import Image
 from ..imaging.grid import Array
 from ..imaging.resample import resample_scan
 from ..imaging.volume import Volume
+from .arrange import fitted_size_px
 
-_PIXELS = 192
-_TINT = np.array([255, 77, 77])
+_THUMBNAIL_PX = 192  # its longer side
+_WHITE_PERCENTILE = 99.5  # so that a few bright voxels do not darken a scan
+_TINT_RGB = np.array([255, 77, 77])
+_TINT_OPACITY = 0.7
 
 
 def draw_thumbnail(volume: Volume, scan: Volume | None = None) -> Image.Image:
-    """Draw the axial slice in which the image holds most: in red over the scan, or alone."""
-    weight = np.abs(np.nan_to_num(volume.scaled(volume.raw[::2, ::2]))).sum(axis=(0, 1))
-    level = int(weight.argmax()) if weight.any() else len(weight) // 2
-    own = _from_0_to_1(volume.scaled(volume.raw[:, :, level]), 100 if scan else 99.5)[..., None]
-    colours = own * np.full(3, 255)
+    """Return the axial slice in which the image holds most: in red over the scan, or alone."""
+    slice_sums = np.abs(np.nan_to_num(volume.scaled(volume.raw[::2, ::2]))).sum(axis=(0, 1))
+    z = int(slice_sums.argmax()) if slice_sums.any() else len(slice_sums) // 2
+    values = volume.scaled(volume.raw[:, :, z : z + 1])
     if scan:
-        plane = volume.grid.box(np.array([0, 0, level]), np.array([*own.shape[:2], level + 1]))
-        under = 255 * _from_0_to_1(resample_scan(scan, plane), 99.5)
-        colours = under * (1 - 0.7 * own) + 0.7 * own * _TINT
-    size_mm = volume.grid.spacing[:2] * own.shape[:2]
-    width, height = np.maximum(size_mm * _PIXELS / size_mm.max(), 1).astype(int).tolist()
-    picture = Image.fromarray(np.ascontiguousarray(colours.swapaxes(0, 1)[::-1], np.uint8))
-    return picture.resize((width, height), Image.Resampling.BILINEAR)
+        tint = _normalised(values, 100)
+        plane = volume.grid.box(np.array([0, 0, z]), np.array([*values.shape[:2], z + 1]))
+        greys = 255 * _normalised(resample_scan(scan, plane), _WHITE_PERCENTILE)
+        rgb = greys * (1 - _TINT_OPACITY * tint) + _TINT_OPACITY * tint * _TINT_RGB
+    else:
+        rgb = _normalised(values, _WHITE_PERCENTILE) * np.full(3, 255)
+    picture = Image.fromarray(np.ascontiguousarray(rgb.swapaxes(0, 1)[::-1], np.uint8))
+    size_px = fitted_size_px(volume.grid.spacing[:2] * values.shape[:2], _THUMBNAIL_PX)
+    return picture.resize(size_px, Image.Resampling.BILINEAR)
 
 
-def _from_0_to_1(values: Array, percentile: float) -> Array:
+def _normalised(values: Array, top_percentile: float) -> Array:
+    """Return the values scaled from 0 at their least to 1 at a percentile, and clipped there."""
     values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    low, high = values.min(), np.percentile(values, percentile)
+    low, high = values.min(), np.percentile(values, top_percentile)
     return np.asarray(np.clip((values - low) / ((high - low) or 1), 0, 1))

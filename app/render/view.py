@@ -1,4 +1,4 @@
-"""How a person wants to look at a case."""
+"""A person's options for a picture, and the colours that follow from them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ Palette = Literal["paper", "colour-blind"]
 Arrangement = Literal["together", "side-by-side"]
 
 EXPERT_COLOUR = "#ffffff"
-_COLOURS: dict[Palette, list[str]] = {
+_METHOD_COLOURS: dict[Palette, list[str]] = {
     "paper": ["#ff4d4d", "#ffe14d", "#3ddc68", "#ff7ce5", "#ffa03d", "#8c9bff", "#b8f0d8"],
     # Okabe and Ito's set, without its black.
     "colour-blind": ["#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#009e73", "#d55e00", "#0072b2"],
@@ -22,13 +22,15 @@ AGREEMENT_COLOURS: dict[Palette, dict[str, str]] = {
 }
 
 
-def colour_at(position: int, palette: Palette = "paper") -> str:
-    return _COLOURS[palette][position % len(_COLOURS[palette])]
+def colour_at(index: int, palette: Palette = "paper") -> str:
+    """Return the colour of the method at an index, as #rrggbb. The palette repeats."""
+    colours = _METHOD_COLOURS[palette]
+    return colours[index % len(colours)]
 
 
 @dataclass(frozen=True)
 class MaskStyle:
-    """One mask's look."""
+    """How one mask is drawn and named in a picture."""
 
     name: str  # of its layer
     label: str
@@ -41,9 +43,11 @@ EXPERT_STYLE = MaskStyle(EXPERT, "Expert", EXPERT_COLOUR)
 
 @dataclass(frozen=True)
 class View:
+    """How a picture is painted from its layers. Changing it reads no volume."""
+
     style: Style = "outline"
     sides: Sides = "neurological"
     palette: Palette = "paper"
     arrangement: Arrangement = "together"
-    opacity: float = 0.5
-    contrast: float = 1.0
+    opacity: float = 0.5  # of a fill, from 0 to 1
+    contrast: float = 1.0  # a factor on the scan's greys
