@@ -13,85 +13,104 @@ if TYPE_CHECKING:
     from ..stats.findings import Findings
 
 Row = Mapping[str, Any]
-Sheet = tuple[Mapping[str, str], Iterable[Row]]  # each column's heading, and the rows
+_Sheet = tuple[Mapping[str, str], Iterable[Row]]  # each column's heading, and the rows
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
-_ROWS_AT_ONCE = 500
-
-
-def as_cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return "yes" if value else None
-    return "; ".join(value) or None if isinstance(value, list) else value
+_ROWS_PER_PIECE = 500
+_BYTES_PER_PIECE = 2**20
+_COLUMN_WIDTH_CHARS = 14
+_FROZEN_ROWS, _FROZEN_COLUMNS = 1, 2  # they stay in view
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
-    lines = ([_as_text(as_cell(row.get(column))) for column in columns] for row in rows)
-    chunk = [[_as_text(column) for column in columns]]
-    while chunk:
-        out = io.StringIO()
-        csv.writer(out).writerows(chunk)
-        yield out.getvalue().encode()
-        chunk = list(islice(lines, _ROWS_AT_ONCE))
+    """Yield a CSV file in UTF-8: the header, and then the rows in pieces."""
+    lines = ([_guard_formula(_as_cell(row.get(column))) for column in columns] for row in rows)
+    piece = [[_guard_formula(column) for column in columns]]
+    while piece:
+        text = io.StringIO()
+        csv.writer(text).writerows(piece)
+        yield text.getvalue().encode()
+        piece = list(islice(lines, _ROWS_PER_PIECE))
 
 
 def as_json(rows: Iterable[Row]) -> Iterator[bytes]:
-    remaining, opening = iter(rows), "[\n"
-    while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
-        yield (opening + ",\n".join(json.dumps(row, default=vars) for row in chunk)).encode()
-        opening = ",\n"
-    yield b"[]\n" if opening == "[\n" else b"\n]\n"
+    """Yield a JSON array in pieces, with a row on each line."""
+    rows = iter(rows)
+    prefix = "[\n"
+    while piece := list(islice(rows, _ROWS_PER_PIECE)):
+        yield (prefix + ",\n".join(json.dumps(row, default=vars) for row in piece)).encode()
+        prefix = ",\n"
+    yield b"[]\n" if prefix == "[\n" else b"\n]\n"
 
 
 def as_ids(cases: Iterable[str]) -> Iterator[bytes]:
+    """Yield a text with a case's ID on each line."""
     yield "".join(f"{case}\n" for case in cases).encode()
 
 
 def as_xlsx(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
-    return _workbook({"masks": (dict(zip(columns, columns, strict=True)), rows)})
+    """Yield a workbook in pieces, with the rows on one sheet."""
+    return _workbook({"masks": ({column: column for column in columns}, rows)})
 
 
 def tables_as_xlsx(tables: "Mapping[str, Findings]") -> Iterator[bytes]:
+    """Yield a workbook in pieces: a sheet of contents, and one for each table that has rows."""
     contents = [{"sheet": name, **vars(table)} for name, table in tables.items()]
-    sheets: dict[str, Sheet] = {name: (t.columns, t.rows) for name, t in tables.items() if t.rows}
+    sheets: dict[str, _Sheet] = {
+        name: (table.columns, table.rows) for name, table in tables.items() if table.rows
+    }
     headings = {"sheet": "Sheet", "title": "Holds", "note": "Note"}
     return _workbook({"contents": (headings, contents), **sheets})
 
 
 def in_pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield an open file's bytes in pieces, from its start."""
     file.seek(0)
-    return iter(lambda: file.read(2**20), b"")
+    return iter(lambda: file.read(_BYTES_PER_PIECE), b"")
 
 
-def _workbook(sheets: Mapping[str, Sheet]) -> Iterator[bytes]:
+def _workbook(sheets: Mapping[str, _Sheet]) -> Iterator[bytes]:
+    """Yield an xlsx file in pieces. It is built on disk, so that its rows need little memory."""
     import xlsxwriter
 
     with tempfile.TemporaryFile() as file:
         book = xlsxwriter.Workbook(file, {"constant_memory": True})
         for name, (headings, rows) in sheets.items():
-            _fill(book.add_worksheet(name), headings, rows, book.add_format({"bold": True}))
+            _fill_sheet(book.add_worksheet(name), headings, rows, book.add_format({"bold": True}))
         book.close()
         yield from in_pieces(file)
 
 
-def _fill(sheet: Any, headings: Mapping[str, str], rows: Iterable[Row], bold: Any) -> None:
-    sheet.freeze_panes(1, 2)
-    sheet.set_column(0, len(headings), 14)
-    for place, heading in enumerate(headings.values()):
-        sheet.write_string(0, place, heading, bold)
+def _fill_sheet(
+    sheet: Any, headings: Mapping[str, str], rows: Iterable[Row], heading_format: Any
+) -> None:
+    sheet.freeze_panes(_FROZEN_ROWS, _FROZEN_COLUMNS)
+    sheet.set_column(0, len(headings), _COLUMN_WIDTH_CHARS)
+    for index, heading in enumerate(headings.values()):
+        sheet.write_string(0, index, heading, heading_format)
     line = 0
     for line, row in enumerate(rows, 1):
-        for place, column in enumerate(headings):
+        for index, column in enumerate(headings):
             # `write` would take text for a formula or a link.
-            if isinstance(cell := as_cell(row.get(column)), str):
-                sheet.write_string(line, place, cell)
+            if isinstance(cell := _as_cell(row.get(column)), str):
+                sheet.write_string(line, index, cell)
             elif cell is not None:
-                sheet.write_number(line, place, cell)
+                sheet.write_number(line, index, cell)
     sheet.autofilter(0, 0, line, len(headings) - 1)
 
 
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
+def _as_cell(field: Any) -> Any:
+    """Return a row's field as a cell: "yes" for true, a list as one text, None for a blank."""
+    if isinstance(field, bool):
+        return "yes" if field else None
+    if isinstance(field, list):
+        return "; ".join(field) or None
+    return field
+
+
+def _guard_formula(cell: Any) -> Any:
+    """Return a cell, with an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and _FORMULA_START.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
