@@ -80,6 +80,18 @@ def test_a_framework_stays_in_its_layer(library):
     assert [module for module in users if not module.startswith(KEPT_TO[library])] == []
 
 
+def test_every_query_is_in_the_store():
+    """A service may hold a session, and add or delete records that the store gave it."""
+    outside = [module for module in FILES if not module.startswith("store.")]
+    imported = {name for m in outside for name in imports_of(m) if name.startswith("sqlalchemy")}
+    assert imported == {"sqlalchemy.orm"}
+    used = set()
+    for node in (node for m in outside for node in ast.walk(ast.parse(FILES[m].read_text()))):
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value).endswith("session"):
+            used.add(node.attr)
+    assert used == {"add", "add_all", "delete", "flush", "no_autoflush"}
+
+
 def test_no_service_takes_the_whole_study():
     assert [m for m in FILES if m.startswith("services") and "services.study" in ours(m)] == []
 
