@@ -47,7 +47,9 @@ def join_facts(table: Table, subjects: Mapping[str, str], id_column: str | None 
             unmatched_ids.append(f"{row_id} {session}".strip())
         for case in cases:
             for fact, cells in facts.items():
-                if (cell := cells[line]) and by_case[case].setdefault(fact, cell) != cell:
+                if not (cell := cells[line]):
+                    continue
+                if by_case[case].setdefault(fact, cell) != cell:
                     raise InputError(
                         f"{table.name}: lines {first_lines[case, fact]} and {line} give case "
                         f"{case} different values of {fact}"
