@@ -6,7 +6,9 @@ it can queue several without waiting for the answers.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
 from sqlalchemy.orm import Session
 
 from ..core.errors import ConflictError
@@ -15,19 +17,27 @@ from ..store.records import Revision
 from .access.user import User
 from .access.visibility import Visibility
 
-Fields = Mapping[str, object]
+_REVISION_LIMIT = 2**31  # the first number that PostgreSQL's INTEGER cannot hold
+_CLOCK_TIME = slice(11, 16)  # the hours and minutes of an ISO timestamp
+
+Fields = Mapping[str, object]  # new values, by the name of the field
+RevisionNumber = Annotated[
+    int | None,
+    Field(ge=0, lt=_REVISION_LIMIT, description="Refuse if it has changed since this revision"),
+]
 
 
 @dataclass(frozen=True)
 class Revisable:
-    """Something that two people, or two tabs, can change."""
+    """A record that two people, or two tabs, can change. Each constructor names one kind."""
 
     case: str  # blank if it belongs to the whole study
-    name: str
+    name: str  # stored with each revision
     title: str  # for messages
 
     @classmethod
     def review(cls, case: str, method: str, user_id: int, *, decision: bool) -> "Revisable":
+        """Return a person's review of a mask, or the one decision on it that all leads share."""
         if decision:
             return cls(case, f"decision {method}", f"the decision on a mask of case {case}")
         return cls(case, f"review {user_id} {method}", f"your review of a mask of case {case}")
@@ -42,6 +52,7 @@ class Revisable:
 
     @classmethod
     def later(cls, case: str, user_id: int) -> "Revisable":
+        """Return a person's mark that puts a case off until later."""
         return cls(case, f"later {user_id}", f"your mark on case {case}")
 
     @classmethod
@@ -67,47 +78,57 @@ class Revisable:
 
 RULES = Revisable("", "rules", "the team's rules")
 REFERENCE = Revisable("", "reference", "the reference")
-ROLES = Revisable("", "roles", "the roles of the series")
+ROLES_OF_SERIES = Revisable("", "roles", "the roles of the series")
 ASSIGNMENTS = Revisable("", "assignments", "the assignments")
 
 
 class Revisions:
-    """The revisions of some cases' records, within one transaction."""
+    """The revisions of some cases' records, or by default the study's, in one transaction."""
 
     def __init__(self, session: Session, cases: Sequence[str] = ("",)) -> None:
         self._session = session
         self._numbers = revisions.latest_numbers(session, cases)
 
     def of(self, record: Revisable) -> int:
+        """Return a record's latest revision, which is 0 until it is first changed."""
         return self._numbers.get((record.case, record.name), 0)
 
     def has_taken(self, user: User, record: Revisable) -> bool:
         """Whether this very request was carried out before, and only its answer was lost."""
-        past = self._history(record) if user.request else ()
-        return any((change.user_id, change.request) == (user.id, user.request) for change in past)
+        history = self._history(record) if user.request else ()
+        return any(
+            (change.user_id, change.request) == (user.id, user.request) for change in history
+        )
 
     def require_seen(
-        self, user: User, record: Revisable, seen: int | None, only: Fields | None = None
+        self, user: User, record: Revisable, seen_revision: int | None, only: Fields | None = None
     ) -> None:
-        """Refuse if someone changed the record after `seen`; with `only`, those fields of it."""
-        if seen is None or seen == self.of(record):
+        """Raise ConflictError if someone else changed the record after `seen_revision`.
+
+        With `only`, a change counts only if it gave one of those fields another value.
+        """
+        if seen_revision is None or seen_revision == self.of(record):
             return
-        if seen > self.of(record):
+        if seen_revision > self.of(record):
             raise ConflictError(f"{record.title} went back to a backup; look at it again")
-        newer = self._history(record)[seen:]
-        last = {name: change for change in newer for name in change.changed}
-        unseen = {
+        newer_changes = self._history(record)[seen_revision:]
+        last_changes = {name: change for change in newer_changes for name in change.changed}
+        conflicts = {
             name: change
-            for name, change in last.items()
+            for name, change in last_changes.items()
             if not (user.tab and (change.user_id, change.tab) == (user.id, user.tab))
             and (only is None or (name in only and _in_words(only[name]) != change.changed[name]))
         }
-        if unseen:
+        if conflicts:
             is_blinded = bool(Visibility.of(self._session, user).hidden)
-            told = "; ".join(_tell(user, *change, is_blinded) for change in unseen.items())
-            raise ConflictError(f"{record.title} changed after you saw it: {told}")
+            details = "; ".join(
+                _describe_change(user, name, change, is_blinded)
+                for name, change in conflicts.items()
+            )
+            raise ConflictError(f"{record.title} changed after you saw it: {details}")
 
     def add(self, user: User, record: Revisable, changed: Fields) -> None:
+        """Store the record's next revision, with the fields that changed in it."""
         number = self._numbers[record.case, record.name] = self.of(record) + 1
         revision = Revision(
             case=record.case,
@@ -125,25 +146,34 @@ class Revisions:
 
 
 def revise(
-    session: Session, user: User, record: Revisable, seen: int | None, changed: Fields
+    session: Session, user: User, record: Revisable, seen_revision: int | None, changed: Fields
 ) -> bool:
-    """Record a change, or refuse it. Return False if this request was carried out before."""
-    known = Revisions(session, [record.case])
-    if known.has_taken(user, record):
+    """Return True once a change is recorded, or False if this request was carried out before.
+
+    Raise ConflictError if the record changed after `seen_revision`.
+    """
+    case_revisions = Revisions(session, [record.case])
+    if case_revisions.has_taken(user, record):
         return False
-    known.require_seen(user, record, seen)
-    known.add(user, record, changed)
+    case_revisions.require_seen(user, record, seen_revision)
+    case_revisions.add(user, record, changed)
     return True
 
 
 def _in_words(value: object) -> str:
+    """Return a field's value as a revision stores it, and as a message shows it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (", ".join(value) if isinstance(value, list | tuple) else str(value or "")) or "none"
+    text = ", ".join(value) if isinstance(value, list | tuple) else str(value or "")
+    return text or "none"
 
 
-def _tell(user: User, field: str, change: Revision, is_blinded: bool) -> str:
-    other = "someone" if is_blinded else change.author.name
-    who = "you, in another tab," if change.user_id == user.id else other
-    what = field.replace("_", " ")
-    return f"{who} set {what} to “{change.changed[field]}” at {change.created_at[11:16]} UTC"
+def _describe_change(user: User, field: str, change: Revision, is_blinded: bool) -> str:
+    """Return a clause that says who set a field, to what, and when."""
+    if change.user_id == user.id:
+        author = "you, in another tab,"
+    else:
+        author = "someone" if is_blinded else change.author.name
+    label = field.replace("_", " ")
+    time = change.created_at[_CLOCK_TIME]
+    return f"{author} set {label} to “{change.changed[field]}” at {time} UTC"

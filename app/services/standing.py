@@ -1,4 +1,4 @@
-"""Reviews -> each mask's standing verdict, and each case's state and final masks."""
+"""What follows from reviews: each mask's verdict, and each case's state and final masks."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,13 +15,17 @@ from ..store.derived import Case, CaseMask, Opinion
 from ..store.records import FinalChoice, Review
 from .setup import read_setup
 
-_SUSPECT: dict[Verdict | None, float] = {"misclassified": 4, "empty": 3}
+# Weights in the worst-first order, on the scale of the hints' weights.
+_CONCERN_BY_SUGGESTION: dict[Verdict | None, float] = {"misclassified": 4, "empty": 3}
+_CONCERN_IF_UNSCORED = 2.0
 
 
 def latest_reviews(history: Iterable[Review], version: str | None) -> list[Review]:
     """Return each person's last review and last decision on this version, oldest first."""
-    latest = {(r.user_id, r.decision): r for r in history if r.version == version}
-    return sorted(latest.values(), key=lambda review: review.id)
+    by_author = {
+        (review.user_id, review.decision): review for review in history if review.version == version
+    }
+    return sorted(by_author.values(), key=lambda review: review.id)
 
 
 def update_standing(session: Session, ids: Sequence[str], *, keeps_baseline: bool = False) -> None:
@@ -39,65 +43,81 @@ def derive_standing(
     *,
     keeps_baseline: bool = False,
 ) -> None:
-    """As `update_standing`, for cases and masks that are already in hand."""
+    """Do as `update_standing`, for rows that are already read. `masks` is by case and method."""
     ids = [case.id for case in rows]
     with session.no_autoflush:  # so that each row is written once
-        needed = read_setup(session).review.reviews_needed
-        history, opinions = reviews.by_mask(session, ids), reviews.opinions_of(session, ids)
-        choices = reviews.final_choices_of(session, ids)
+        reviews_needed = read_setup(session).review.reviews_needed
+        histories = reviews.by_mask(session, ids)
+        opinions = reviews.opinions_of(session, ids)
+        final_choices = reviews.final_choices_of(session, ids)
         values.note_change(session, keeps_baseline=keeps_baseline)
     for case in rows:
         for mask in masks[case.id].values():
-            past = history[case.id, mask.method]
-            latest = latest_reviews(past, mask.assessment.version)
-            if (standing := _standing(mask, past, latest, needed)) != mask.standing:
+            history = histories[case.id, mask.method]
+            current_reviews = latest_reviews(history, mask.assessment.version)
+            standing = _standing(mask, history, current_reviews, reviews_needed)
+            if standing != mask.standing:
                 mask.standing = standing
-            _keep_opinions(session, opinions.pop((case.id, mask.method), []), latest)
-        _sum_up(case, masks[case.id].values(), history, choices.get(case.id))
-    for left_over in opinions.values():
-        _keep_opinions(session, left_over, [])
+            _update_opinions(session, opinions.pop((case.id, mask.method), []), current_reviews)
+        _update_case(case, masks[case.id].values(), histories, final_choices.get(case.id))
+    for opinions_without_mask in opinions.values():
+        _update_opinions(session, opinions_without_mask, [])
 
 
 def update_every_standing(db: Database) -> None:
+    """Derive again the standing of every case that has a review, a chunk to a transaction."""
     with db.read() as session:
-        reviewed = reviews.reviewed_cases(session)
-    for chunk in in_chunks(reviewed):
+        ids = reviews.reviewed_cases(session)
+    for chunk in in_chunks(ids):
         with db.write() as session:
             update_standing(session, chunk)
 
 
-def _standing(mask: CaseMask, past: list[Review], latest: list[Review], needed: int) -> Standing:
-    """Blank until there are enough reviews, `disputed` while they differ; a decision settles it."""
-    decisions = [review for review in latest if review.decision and review.judgement.verdict]
-    behind = decisions[-1:] or [review for review in latest if not review.decision]
-    given = [review for review in behind if review.judgement.verdict]
-    verdicts = {review.judgement.verdict for review in given}
+def _standing(
+    mask: CaseMask, history: list[Review], current_reviews: list[Review], reviews_needed: int
+) -> Standing:
+    """Return a mask's standing verdict, with the reasons, notes and reviewers behind it.
+
+    It is blank until there are enough reviews, and `disputed` while they differ. A lead's decision
+    settles it.
+    """
+    decisions = [
+        review for review in current_reviews if review.decision and review.judgement.verdict
+    ]
+    grounds = decisions[-1:] or [review for review in current_reviews if not review.decision]
+    votes = [review for review in grounds if review.judgement.verdict]
+    verdicts = {review.judgement.verdict for review in votes}
     verdict: StandingVerdict | None = None
-    if decisions or len(given) >= needed:
+    if decisions or len(votes) >= reviews_needed:
         verdict = DISPUTED if len(verdicts) > 1 else verdicts.pop()
-    notes = dict.fromkeys(review.judgement.note for review in behind if review.judgement.note)
+    notes = dict.fromkeys(review.judgement.note for review in grounds if review.judgement.note)
     version = mask.assessment.version
-    outdated = any(review.judgement.verdict and review.version != version for review in past)
+    has_old_verdict = any(
+        review.judgement.verdict and review.version != version for review in history
+    )
     return Standing(
         verdict,
-        list(dict.fromkeys(tag for review in behind for tag in review.judgement.reasons)),
+        list(dict.fromkeys(reason for review in grounds for reason in review.judgement.reasons)),
         " | ".join(notes) or None,
-        ", ".join(review.author.name for review in given) or None,
-        max((review.created_at for review in given), default=None),
+        ", ".join(review.author.name for review in votes) or None,
+        max((review.created_at for review in votes), default=None),
         decided=bool(decisions),
-        stale=bool(version and outdated and not given) or _is_outlived(mask),
+        stale=bool(version and has_old_verdict and not votes) or _has_lost_its_images(mask),
     )
 
 
-def _is_outlived(mask: CaseMask) -> bool:
-    """Whether it is a correction of images that the case no longer has."""
+def _has_lost_its_images(mask: CaseMask) -> bool:
+    """Whether the mask is a correction of images that the case no longer has."""
     return KINDS[mask.kind].follows_review and mask.assessment.status == "missing"
 
 
-def _keep_opinions(session: Session, stored: list[Opinion], latest: list[Review]) -> None:
-    wanted = {review.user_id: review for review in latest if not review.decision}
-    for opinion in stored:
-        if review := wanted.pop(opinion.user_id, None):
+def _update_opinions(
+    session: Session, opinions: list[Opinion], current_reviews: list[Review]
+) -> None:
+    """Change, delete and add a mask's stored opinions, until they match its current reviews."""
+    by_user = {review.user_id: review for review in current_reviews if not review.decision}
+    for opinion in opinions:
+        if review := by_user.pop(opinion.user_id, None):
             opinion.judgement, opinion.reviewed_at = review.judgement, review.created_at
         else:
             session.delete(opinion)
@@ -109,38 +129,53 @@ def _keep_opinions(session: Session, stored: list[Opinion], latest: list[Review]
             judgement=review.judgement,
             reviewed_at=review.created_at,
         )
-        for review in wanted.values()
+        for review in by_user.values()
     )
 
 
-def _sum_up(
-    case: Case, masks: Iterable[CaseMask], history: reviews.ByMask, choice: FinalChoice | None
+def _update_case(
+    case: Case, masks: Iterable[CaseMask], histories: reviews.ByMask, choice: FinalChoice | None
 ) -> None:
-    there = [mask for mask in masks if mask.assessment.status != "missing"]
-    usable = {
+    """Set a case's state, its concern and the masks that can be final, from their standings."""
+    present_masks = [mask for mask in masks if mask.assessment.status != "missing"]
+    case.state = case_state([mask.standing.verdict for mask in present_masks])
+    case.open = any(
+        not mask.standing.verdict
+        for mask in present_masks
+        if mask.stamp and mask.assessment.status != "unreadable"
+    )
+    case.concern = max(
+        (_concern(mask) for mask in present_masks if not KINDS[mask.kind].follows_review), default=0
+    )
+    candidates = {
         mask.method: mask.assessment.version
-        for mask in there
-        if _can_be_final(mask, history[case.id, mask.method])
+        for mask in present_masks
+        if _can_be_final(mask, histories[case.id, mask.method])
     }
-    chosen = [choice.method] if choice and usable.get(choice.method) == choice.version else []
-    case.state = case_state([mask.standing.verdict for mask in there])
-    readable = (mask for mask in there if mask.stamp and mask.assessment.status != "unreadable")
-    case.open = any(not mask.standing.verdict for mask in readable)
-    case.concern = max((_concern(m) for m in there if not KINDS[m.kind].follows_review), default=0)
-    case.finals, case.has_final = chosen or sorted(usable), bool(usable)
+    if choice and candidates.get(choice.method) == choice.version:
+        case.finals = [choice.method]
+    else:
+        case.finals = sorted(candidates)
+    case.has_final = bool(candidates)
 
 
-def _can_be_final(mask: CaseMask, past: Sequence[Review]) -> bool:
-    """A correction needs no approval, unless someone has flagged its voxels."""
+def _can_be_final(mask: CaseMask, history: Sequence[Review]) -> bool:
+    """Whether a mask is approved, or is a correction whose voxels nobody has flagged."""
     if mask.standing.verdict or KINDS[mask.kind].needs_approval or not mask.assessment.version:
         return mask.standing.verdict == "pass"
-    last_words = {r.user_id: r.judgement.verdict for r in past if r.mask_digest == mask.digest}
-    return not any(word in FLAGS for word in last_words.values())
+    last_verdicts = {
+        review.user_id: review.judgement.verdict
+        for review in history
+        if review.mask_digest == mask.digest
+    }
+    return not any(verdict in FLAGS for verdict in last_verdicts.values())
 
 
 def _concern(mask: CaseMask) -> float:
-    """How likely a mask is to need a flag, on no scale but that of the worst-first order."""
-    hints = sum(HINTS[code].weight for code in {hint.code for hint in mask.all_hints})
-    unscored = 2.0 * (mask.assessment.status in ("unreadable", "other_space"))
-    misfit = 0.0 if mask.metrics.dice is None else 1 - mask.metrics.dice
-    return _SUSPECT.get(mask.assessment.suggestion, 0) + hints + unscored + misfit
+    """Return how likely a mask is to need a flag, on no scale but that of the worst-first order."""
+    for_suggestion = _CONCERN_BY_SUGGESTION.get(mask.assessment.suggestion, 0)
+    for_hints = sum(HINTS[code].weight for code in {hint.code for hint in mask.all_hints})
+    is_unscored = mask.assessment.status in ("unreadable", "other_space")
+    for_status = _CONCERN_IF_UNSCORED if is_unscored else 0.0
+    for_dice = 0.0 if mask.metrics.dice is None else 1 - mask.metrics.dice
+    return for_suggestion + for_hints + for_status + for_dice

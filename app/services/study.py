@@ -43,6 +43,8 @@ if TYPE_CHECKING:  # these need the numerical libraries, which most commands do 
 
 
 class Study:
+    """A study's workspace and its services. Those that load slowly are made on first use."""
+
     def __init__(
         self,
         folder: Path,
@@ -53,14 +55,12 @@ class Study:
         places: Places | None = None,
     ) -> None:
         self.workspace = Workspace.open(folder, state, settings, database, places)
-        self.db, self.roots, self.name = (
-            self.workspace.db,
-            self.workspace.roots,
-            self.workspace.name,
-        )
-        self._figures = FigureProcess()
+        self.db = self.workspace.db
+        self.roots = self.workspace.roots
+        self.name = self.workspace.name
+        self._figure_process = FigureProcess()
         self._queue = CaseQueue(self.db, self.roots, stages)
-        self._files = StageFiles(self._queue)
+        self._stage_files = StageFiles(self._queue)
         self.watcher = Watcher(self.db, self.roots, self._queue)
         self.jobs = Jobs(self.db, self.watcher, self._queue)
         self.cases = Cases(self.db, self.watcher, self._cases_behind)
@@ -73,21 +73,23 @@ class Study:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._figures.close()
+        self._figure_process.close()
         self.db.close()
 
     def runner(self, make_pool: PoolMaker, *, serving: bool) -> Runner:
-        return Runner(self.watcher, self.jobs, self._files, make_pool, serving=serving)
+        """Return a runner of the study's stages and jobs, which has not been started."""
+        return Runner(self.watcher, self.jobs, self._stage_files, make_pool, serving=serving)
 
     def _cases_behind(self, user: User, group: str) -> list[str]:
-        counted_in = self.cohort if group.startswith("cohort|") else self.results
-        return counted_in.cases_behind(user, group)
+        """Return the IDs of the cases that a number in the cohort or the results counts."""
+        service = self.cohort if group.startswith("cohort|") else self.results
+        return service.cases_behind(user, group)
 
     @cached_property
     def standard_masks(self) -> "StandardMasks":
         from .cohort.standard_masks import StandardMasks
 
-        return StandardMasks(self._files)
+        return StandardMasks(self._stage_files)
 
     @cached_property
     def atlases(self) -> "Atlases":
@@ -111,13 +113,13 @@ class Study:
     def pictures(self) -> "Pictures":
         from .cases.pictures import Pictures
 
-        return Pictures(self.db, self.roots, self._files)
+        return Pictures(self.db, self.roots, self._stage_files)
 
     @cached_property
     def volumes(self) -> "Volumes":
         from .cases.volumes import Volumes
 
-        return Volumes(self._files)
+        return Volumes(self._stage_files)
 
     @cached_property
     def uploads(self) -> "Uploads":
@@ -139,19 +141,19 @@ class Study:
 
     @cached_property
     def recipes(self) -> Recipes:
-        return Recipes(self.db, self._files, self.cases, self.jobs)
+        return Recipes(self.db, self._stage_files, self.cases, self.jobs)
 
     @cached_property
     def results(self) -> "Results":
         from .reporting.results import Results
 
-        return Results(self.db, self.roots, self._figures, self.cohort, self.standard_masks)
+        return Results(self.db, self.roots, self._figure_process, self.cohort, self.standard_masks)
 
     @cached_property
     def details(self) -> "Details":
         from .reporting.details import Details
 
-        return Details(self._files, self.results)
+        return Details(self._stage_files, self.results)
 
     @cached_property
     def reports(self) -> "Reports":

@@ -1,4 +1,4 @@
-"""The people of a study: their names, their roles and their own choices."""
+"""The people of a study: their names, their roles and their preferences."""
 
 import getpass
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _OWNERS = Value[dict[str, int]]("owners", dict[str, int], {})
 
 @dataclass(frozen=True)
 class Member:
+    """A person as a lead sees them on the Team page."""
+
     name: str
     role: Role
     active: bool
@@ -45,23 +47,27 @@ def as_user(person: Person) -> User:
 
 
 def find_or_add(session: Session, name: str, role: Role) -> Person:
+    """Return the person of this name, who is added with `role` if there is none."""
     return people.named(session, name) or people.add(session, checked_name(name), role)
 
 
 def checked_name(name: str) -> str:
+    """Return a person's name with single spaces, or raise InputError if it cannot be one."""
     name = " ".join(name.split())
     if not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()) or set(name) & set(",/"):
         raise InputError(f"a name has 1 to {MAX_NAME_CHARS} characters, and no comma or slash")
     return name
 
 
-def known(session: Session, name: str) -> Person:
+def person_named(session: Session, name: str) -> Person:
+    """Return the person of this name, or raise NotFoundError."""
     if person := people.named(session, name):
         return person
     raise NotFoundError(f"nobody here is named {name}")
 
 
 def members(db: Database, user: User) -> list[Member]:
+    """Return everyone in the study, also those who may no longer sign in."""
     user.require("lead")
     with db.read() as session:
         revisions = Revisions(session)
@@ -78,12 +84,15 @@ def change_member(
     active: bool | None = None,
     new_name: str | None = None,
 ) -> Member:
-    """Change what is given. Whoever can no longer review gives back their cases."""
+    """Return a member after changing each field that is not None.
+
+    Whoever can no longer review gives back their cases.
+    """
     user.require("lead")
-    given = {"role": role, "active": active, "name": new_name}
-    changed = {field: value for field, value in given.items() if value is not None}
+    fields = {"role": role, "active": active, "name": new_name}
+    changed = {field: value for field, value in fields.items() if value is not None}
     with db.write() as session:
-        person = known(session, name)
+        person = person_named(session, name)
         if person.id == user.id and (active is False or role not in (None, "lead")):
             raise ConflictError("ask another lead to do that, so that the study keeps one")
         if new_name and people.named(session, new_name) not in (None, person):
@@ -104,24 +113,26 @@ def change_member(
 
 
 def choices_of(session: Session, user: User) -> dict[str, Any]:
+    """Return a person's preferences, such as their display and their last case."""
     person = people.get(session, user.id)
     return person.preferences if person else {}
 
 
-def remember(session: Session, user: User, choices: dict[str, Any]) -> None:
-    """Keep a person's choices. Those in a group, such as `look`, are changed one by one."""
+def update_preferences(session: Session, user: User, changes: dict[str, Any]) -> None:
+    """Store some of a person's preferences. A group, such as the display, is merged by key."""
     person = people.get(session, user.id)
     assert person is not None
-    before = person.preferences
-    person.preferences = before | {
-        name: before.get(name, {}) | value if isinstance(value, dict) else value
-        for name, value in choices.items()
+    stored = person.preferences
+    person.preferences = stored | {
+        name: stored.get(name, {}) | change if isinstance(change, dict) else change
+        for name, change in changes.items()
     }
 
 
-def save_choices(db: Database, user: User, choices: dict[str, Any]) -> None:
+def save_choices(db: Database, user: User, changes: dict[str, Any]) -> None:
+    """Store some of a person's preferences, in a transaction of its own."""
     with db.write() as session:
-        remember(session, user, choices)
+        update_preferences(session, user, changes)
 
 
 def _member(person: Person, revisions: Revisions) -> Member:

@@ -27,8 +27,12 @@ def exclude(
 
 
 def put_off(db: Database, user: User, case: str, later: bool, revision: int | None = None) -> None:
+    """Mark a case for later, which takes it out of this person's queue, or unmark it."""
     user.require("reviewer")
     with db.write() as session:
-        cases.get(session, case)
+        cases.get(session, case)  # refuses an unknown case
         if revise(session, user, Revisable.later(case, user.id), revision, {"later": later}):
-            (marks.put if later else marks.remove)(session, "later", user.id, [case])
+            if later:
+                marks.put(session, "later", user.id, [case])
+            else:
+                marks.remove(session, "later", user.id, [case])

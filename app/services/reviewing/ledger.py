@@ -15,11 +15,14 @@ from ..preparation.jobs import RECOMPUTE
 from ..revisions import Revisable, Revisions
 from ..standing import update_standing
 
-_MOST_JOBS_AT_ONCE = 50  # beyond which one job looks at the whole study
+_MOST_JOBS_AT_ONCE = 50  # beyond which one job checks the whole study
+_BATCH_ID_BYTES = 12
 
 
 @dataclass(frozen=True)
 class Batch:
+    """How many masks one action reviewed, and how many it skipped."""
+
     id: Public[str]  # for undoing it
     reviewed: Public[int]
     skipped: Public[int]
@@ -27,28 +30,35 @@ class Batch:
 
 
 def new_batch_id() -> str:
-    return secrets.token_urlsafe(12)
+    return secrets.token_urlsafe(_BATCH_ID_BYTES)
 
 
-def append(session: Session, user: User, added: Sequence[Review]) -> None:
+def append(session: Session, user: User, new_reviews: Sequence[Review]) -> None:
     """Add reviews, and derive what follows. An approval queues a check of the case's files."""
-    ids = list(dict.fromkeys(review.case for review in added))
+    ids = list(dict.fromkeys(review.case for review in new_reviews))
     revisions = Revisions(session, ids)
-    last = {(record_of(r), r.version): r.judgement for r in reviews.of_cases(session, ids)}
-    for review in added:
-        place = record_of(review), review.version
-        before = vars(last.get(place, Judgement()))
-        changed = {name: new for name, new in vars(review.judgement).items() if new != before[name]}
-        revisions.add(user, record_of(review), changed)
-        last[place] = review.judgement
-    session.add_all(added)
+    last_judgements = {
+        (_record_of(review), review.version): review.judgement
+        for review in reviews.of_cases(session, ids)
+    }
+    for review in new_reviews:
+        record = _record_of(review)
+        old_fields = vars(last_judgements.get((record, review.version), Judgement()))
+        new_fields = vars(review.judgement)
+        changes = {name: value for name, value in new_fields.items() if value != old_fields[name]}
+        revisions.add(user, record, changes)
+        last_judgements[record, review.version] = review.judgement
+    session.add_all(new_reviews)
     update_standing(session, ids, keeps_baseline=True)
-    approved = {review.case for review in added if review.judgement.verdict == "pass"}
-    for case in approved if len(approved) < _MOST_JOBS_AT_ONCE else [None]:
-        jobs.queue(session, RECOMPUTE, case)
+    approved_cases = {review.case for review in new_reviews if review.judgement.verdict == "pass"}
+    if len(approved_cases) < _MOST_JOBS_AT_ONCE:
+        for case in approved_cases:
+            jobs.queue(session, RECOMPUTE, case)
+    else:
+        jobs.queue(session, RECOMPUTE, None)
 
 
-def repeated(
+def copy_review(
     review: Review,
     origin: str,
     *,
@@ -56,7 +66,7 @@ def repeated(
     version: str | None = None,
     batch: str | None = None,
 ) -> Review:
-    """Return a new review in the name of an old one's author."""
+    """Return an unsaved copy of a review, by the same author, with the fields that are named."""
     return Review(
         case=review.case,
         method=review.method,
@@ -71,9 +81,10 @@ def repeated(
 
 
 def lineage(review: Review) -> tuple[int, bool, str, str, str]:
-    """Return what a review shares with those that it replaces."""
+    """Return the key that a review shares with those that it replaces: author, mask and version."""
     return review.user_id, review.decision, review.case, review.method, review.version
 
 
-def record_of(review: Review) -> Revisable:
+def _record_of(review: Review) -> Revisable:
+    """Return the record whose revision a review raises."""
     return Revisable.review(review.case, review.method, review.user_id, decision=review.decision)

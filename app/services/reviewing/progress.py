@@ -16,6 +16,8 @@ from ..setup import DAMAGE, FOLDER_ERROR, PROBLEMS, QUESTIONS
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
+    """The counts of a study's cases and jobs that the pages show."""
+
     cases: Public[int]
     preparing: Public[int]
     analysing: Public[int]  # cases that wait for a slow stage
@@ -36,25 +38,33 @@ class Progress:
 
 @dataclass(frozen=True)
 class Workload:
+    """How many cases a person is assigned, and how many masks they have given a verdict."""
+
     name: str
     assigned: int
     reviewed: dict[str, int]  # by method
 
 
 def progress(db: Database, user: User) -> Progress:
+    """Return the study's progress, without what is hidden from this person."""
     with db.read() as session:
-        hidden, tally = Visibility.of(session, user).hidden, selections.tally(session)
-        included = [row for row in tally if not row.excluded]
+        hidden = Visibility.of(session, user).hidden
+        tally = selections.tally(session)
+        included_rows = [row for row in tally if not row.excluded]
         states: Counter[str] = Counter()
-        for row in included:
+        for row in included_rows:
             states[row.state] += row.cases
-        to_review = sum(row.cases for row in included if row.open)
+        to_review = sum(row.cases for row in included_rows if row.open)
         if hidden:
-            own = Criteria(user.id, own_verdicts_only=True, show="todo")
-            to_review = selections.count_cases(session, own)
-        in_browsers = (c for c in people.valid_credentials(session) if c.kind != "token")
+            todo = Criteria(user.id, own_verdicts_only=True, show="todo")
+            to_review = selections.count_cases(session, todo)
+        reviewer_ids = {
+            credential.user_id
+            for credential in people.valid_credentials(session)
+            if credential.kind != "token" and credential.author.role != "viewer"
+        }
         folder_error = filter(None, [FOLDER_ERROR.get(session)])
-        found = Progress(
+        study_progress = Progress(
             cases=sum(row.cases for row in tally),
             preparing=sum(row.cases for row in tally if row.due),
             analysing=due.count(session, slow=True),
@@ -62,28 +72,38 @@ def progress(db: Database, user: User) -> Progress:
             to_review=to_review,
             excluded=sum(row.cases for row in tally if row.excluded),
             states=dict(states),
-            without_final=sum(row.cases for row in included if not row.has_final),
-            to_mend=sum(r.cases for r in included if r.state == "flagged" and not r.has_final),
+            without_final=sum(row.cases for row in included_rows if not row.has_final),
+            to_mend=sum(
+                row.cases for row in included_rows if row.state == "flagged" and not row.has_final
+            ),
             making=job_cases.count_due(session),
             checking=sum(job.kind == RECOMPUTE for job in jobs.unfinished(session)),
             measured_at=values.MEASURED_AT.get(session),
             revision=values.GENERATION.get(session),
-            shared=len({c.user_id for c in in_browsers if c.author.role != "viewer"}) > 1,
+            shared=len(reviewer_ids) > 1,
             questions=QUESTIONS.get(session) + len(files.waiting_for_a_lead(session)),
             problems=[*DAMAGE.get(session), *folder_error, *PROBLEMS.get(session)],
         )
-    return redact(found, hidden)
+    return redact(study_progress, hidden)
 
 
 def workloads(db: Database, user: User) -> list[Workload]:
+    """Return the workload of everyone whose role lets them review, or who has reviewed."""
     with db.read() as session:
         visibility = Visibility.of(session, user)
         visibility.require("verdicts")
-        everyone, assigned = people.everyone(session), marks.count_assigned(session)
-        given = Counter((one.reviewer, one.method) for one in reviews.given_verdicts(session))
+        members = people.everyone(session)
+        case_counts = marks.count_assigned(session)
+        verdict_counts = Counter(
+            (verdict.reviewer, verdict.method) for verdict in reviews.given_verdicts(session)
+        )
     keys = [method.key for method in visibility.setup.methods]
     return [
-        Workload(person.name, assigned.get(person.id, 0), {k: given[person.name, k] for k in keys})
-        for person in everyone
-        if person.role != "viewer" or any(given[person.name, key] for key in keys)
+        Workload(
+            person.name,
+            case_counts.get(person.id, 0),
+            {key: verdict_counts[person.name, key] for key in keys},
+        )
+        for person in members
+        if person.role != "viewer" or any(verdict_counts[person.name, key] for key in keys)
     ]

@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 from ...store import cases, files, reviews, values
 from ...store.records import AddedFile
 from ..access.user import User
-from ..setup import CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE, RULES
-from .ledger import append, lineage, repeated
+from ..setup import CHOSEN_RULES, CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE
+from .ledger import append, copy_review, lineage
 
 
 def is_free(session: Session, key: str) -> bool:
@@ -14,28 +14,36 @@ def is_free(session: Session, key: str) -> bool:
     return key in FORMER_KEYS.get(session) or not reviews.any_of_method(session, key)
 
 
-def follow_method(session: Session, user: User, old: str, new: str) -> None:
-    """Reviews and uploads are never rewritten, so each is repeated under the new key."""
-    origin = f"{old} renamed by {user.name}"
+def rename_method(session: Session, user: User, old_key: str, new_key: str) -> None:
+    """Move a method's records to a new key.
+
+    Reviews and uploads are never rewritten, so each is repeated under the new key.
+    """
+    origin = f"{old_key} renamed by {user.name}"
+    last_reviews = {lineage(review): review for review in reviews.of_method(session, old_key)}
     copies = []
-    for review in {lineage(one): one for one in reviews.of_method(session, old)}.values():
-        copies.append(repeated(review, origin))
-        copies[-1].method, copies[-1].created_at = new, review.created_at
+    for review in last_reviews.values():
+        copy = copy_review(review, origin)
+        copy.method = new_key
+        copy.created_at = review.created_at
+        copies.append(copy)
     append(session, user, copies)
     for (case, slot), file in files.current(session).items():
-        for key, path in ((old, None), (new, file.path)) if slot == old else ():
+        if slot != old_key:
+            continue
+        for key, path in ((old_key, None), (new_key, file.path)):  # no path withdraws the file
             session.add(
                 AddedFile(
                     case=case, slot=key, kind=file.kind, path=path, origin=origin, user_id=user.id
                 )
             )
-    cases.rename_method(session, old, new)
+    cases.rename_method(session, old_key, new_key)
     values.note_change(session)
 
-    FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), old} - {new}))
-    for chosen in (CONFIRMED_SPACES, IN_STANDARD_SPACE):
-        if old in (keys := chosen.get(session)):
-            chosen.put(session, [new if key == old else key for key in keys])
-    if old in (rules := RULES.get(session)).order:
-        order = tuple(new if key == old else key for key in rules.order)
-        RULES.put(session, rules.model_copy(update={"order": order}))
+    FORMER_KEYS.put(session, sorted({*FORMER_KEYS.get(session), old_key} - {new_key}))
+    for space_choice in (CONFIRMED_SPACES, IN_STANDARD_SPACE):
+        if old_key in (keys := space_choice.get(session)):
+            space_choice.put(session, [new_key if key == old_key else key for key in keys])
+    if old_key in (rules := CHOSEN_RULES.get(session)).order:
+        order = tuple(new_key if key == old_key else key for key in rules.order)
+        CHOSEN_RULES.put(session, rules.model_copy(update={"order": order}))

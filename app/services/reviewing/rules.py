@@ -6,11 +6,10 @@ from ...core.errors import ConflictError, InputError
 from ...discovery.settings import ReviewSettings
 from ...store import values
 from ...store.database import Database
-from .. import revisions
 from ..access.user import User
-from ..setup import RULES, read_setup
+from ..revisions import RULES, RevisionNumber, Revisions, revise
+from ..setup import CHOSEN_RULES, read_setup
 from ..standing import update_every_standing
-from .verdicts import RevisionNumber
 
 
 class Rules(ReviewSettings):
@@ -18,31 +17,32 @@ class Rules(ReviewSettings):
 
 
 def get_rules(db: Database, user: User) -> Rules:
+    """Return the rules in force, with their revision."""
     user.require("lead")
     with db.read() as session:
-        return _current(session)
+        return _read_rules(session)
 
 
 def set_rules(db: Database, user: User, rules: Rules) -> Rules:
-    """Change the rules that `rules` names."""
+    """Return the rules in force, after changing those that `rules` names."""
     user.require("lead")
-    changed = rules.model_dump(exclude_unset=True, exclude={"revision"})
+    changes = rules.model_dump(exclude_unset=True, exclude={"revision"})
     with db.write() as session:
-        before = read_setup(session)
-        for name in changed.keys() & before.fixed:
-            if changed[name] != getattr(before.review, name):
+        setup = read_setup(session)
+        for name in changes.keys() & setup.fixed:
+            if changes[name] != getattr(setup.review, name):
                 raise ConflictError(f"lesionqc.toml sets review.{name}; change it there")
-        for key in set(rules.order) - {method.key for method in before.methods}:
-            raise InputError(f"there is no method {key} to put in the order")
-        if revisions.revise(session, user, revisions.RULES, rules.revision, changed):
-            RULES.put(session, RULES.get(session).model_copy(update=changed))
+        if unknown_keys := set(rules.order) - {method.key for method in setup.methods}:
+            raise InputError(f"there is no method {unknown_keys.pop()} to put in the order")
+        if revise(session, user, RULES, rules.revision, changes):
+            CHOSEN_RULES.put(session, CHOSEN_RULES.get(session).model_copy(update=changes))
             values.note_change(session)
-        after = _current(session)
-    if after.reviews_needed != before.review.reviews_needed:
+        new_rules = _read_rules(session)
+    if new_rules.reviews_needed != setup.review.reviews_needed:
         update_every_standing(db)
-    return after
+    return new_rules
 
 
-def _current(session: Session) -> Rules:
-    revision = revisions.Revisions(session).of(revisions.RULES)
+def _read_rules(session: Session) -> Rules:
+    revision = Revisions(session).of(RULES)
     return Rules(**dict(read_setup(session).review), revision=revision)
