@@ -135,7 +135,7 @@ def restore(
     database: Database = None,
 ) -> None:
     """Return to a backup. What it replaces is backed up first. The server may be running."""
-    from ..services.workspace.backup import restore_folder
+    from ..services.workspace.restore import restore_folder
 
     before = restore_folder(study, state, database, file)
     say(f"Restored {file}. What it replaced is in {before}")
@@ -149,7 +149,7 @@ def move(
     state: State = None,
 ) -> None:
     """Move a study's reviews from SQLite to PostgreSQL. Stop its server first."""
-    from ..services.workspace.backup import move_to_postgres
+    from ..services.workspace.move import move_to_postgres
     from ..services.workspace.opening import Workspace
 
     with Workspace.open(study, state) as opened, opened.as_only_server():

@@ -9,22 +9,25 @@ from ...store import cases
 from ...store.database import Database
 from .folder import FILES_FOLDER, STUDY_POINTER
 
-_WITNESSES = 12
+_MOST_CASES_SAMPLED = 12  # spread evenly over the study's IDs
 
 
 def has_been_used(state: Path) -> bool:
+    """Whether a state folder shows signs of a study, apart from its database."""
     return any((state / name).exists() for name in (STUDY_POINTER, FILES_FOLDER, "cache/pictures"))
 
 
-def require_own_study(db: Database, roots: Roots) -> None:
+def require_same_study(db: Database, roots: Roots) -> None:
+    """Raise InputError if the state folder is another study's; else note where the study is."""
     pointer = roots.state / STUDY_POINTER
-    last = pointer.read_text("utf-8").strip() if pointer.exists() else None
-    if last == str(roots.study):
+    last_study = pointer.read_text("utf-8").strip() if pointer.exists() else None
+    if last_study == str(roots.study):
         return
     # A state folder inside its study goes wherever the study goes.
     if not roots.state.is_relative_to(roots.study) and not holds_the_same_masks(db, roots):
+        other_study = f"another study, {last_study}" if last_study else "another study"
         raise InputError(
-            f"{roots.state} holds the reviews of another study{f', {last}' if last else ''}: the "
+            f"{roots.state} holds the reviews of {other_study}: the "
             f"masks in {roots.study} are not those that it knows. Give each study its own --state "
             f"or LESIONQC_STATE. If it is the same study after all, write its path into {pointer}"
         )
@@ -32,28 +35,40 @@ def require_own_study(db: Database, roots: Roots) -> None:
 
 
 def holds_the_same_masks(db: Database, roots: Roots) -> bool:
-    """Read a few of the masks whose voxels are on record. Any one of them is proof enough."""
+    """Whether any of a few masks on record is still in the study, with the same voxels.
+
+    It is also true if the record has no mask that could tell.
+    """
     with db.read() as session:
         ids = sorted(cases.inventory(session))
-        sample = cases.get_many(session, ids[:: len(ids) // _WITNESSES + 1], gone_too=True)
+        sample = cases.get_many(session, ids[:: len(ids) // _MOST_CASES_SAMPLED + 1], gone_too=True)
         masks = cases.masks_of(session, list(sample))
-    witnesses: list[tuple[Source | None, str | None]] = []
+    recorded_masks: list[tuple[Source | None, str | None]] = []
     for case in sample.values():
-        witnesses.append((case.files.expert, case.expert_digest))
-        witnesses += [(case.files.masks.get(m), own.digest) for m, own in masks[case.id].items()]
-    usable = [
+        recorded_masks.append((case.files.expert, case.expert_digest))
+        recorded_masks += [
+            (case.files.masks.get(method), mask.digest) for method, mask in masks[case.id].items()
+        ]
+    witnesses = [
         (source, digest)
-        for source, digest in witnesses
+        for source, digest in recorded_masks
         if source and digest not in (None, "empty")
         if not (source.is_added or source.transform or source.space == "voxels")
     ]
-    # Folders elsewhere are remembered by the state, so they say little about the study.
-    usable = [one for one in usable if not one[0].paths[0].startswith(PLACE_PREFIX)] or usable
-    return not usable or any(_digest(source, roots) == digest for source, digest in usable)
+    # Places are remembered by the state, so their masks say little about the study.
+    witnesses = [
+        (source, digest)
+        for source, digest in witnesses
+        if not source.paths[0].startswith(PLACE_PREFIX)
+    ] or witnesses
+    return not witnesses or any(
+        _read_digest(source, roots) == digest for source, digest in witnesses
+    )
 
 
-def _digest(source: Source, roots: Roots) -> str | None:
+def _read_digest(source: Source, roots: Roots) -> str | None:
+    """Return the digest of a mask as it is on the disk, or None if it cannot be read."""
     from ...pipeline.load import load_case
 
-    loaded = load_case(CaseFiles("", expert=replace(source, basis=None)), roots.locate).expert
-    return loaded.reading.mask.digest if loaded and loaded.reading else None
+    expert = load_case(CaseFiles("", expert=replace(source, basis=None)), roots.locate).expert
+    return expert.reading.mask.digest if expert and expert.reading else None

@@ -19,17 +19,23 @@ from ...store.migrate import migrate
 from .folder import (
     DATABASE_FILE,
     DATABASE_POINTER,
+    PRIVATE_FILE_MODE,
     locate,
     make_state_folder,
     new_backup_path,
     remember_settings,
 )
-from .identity import has_been_used, require_own_study
+from .identity import has_been_used, require_same_study
 from .places import Places, remember_places
+
+_SECRET_BYTES = 32
+_PUBLIC_ID_CHARS = 10  # browsers hold cookies and unsent changes under it, so it must not change
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A study's folders and its open database, which leaving a `with` block closes."""
+
     roots: Roots
     db: Database
     public_id: str  # tells this study from others in one browser
@@ -43,16 +49,21 @@ class Workspace:
         database: str | None = None,
         places: Places | None = None,
     ) -> Self:
+        """Return a study's workspace, with its state made or migrated as needed.
+
+        `database` is a PostgreSQL URL. `settings` and `places` are remembered for later commands.
+        """
         roots = locate(folder, state, places)
         make_state_folder(roots)
         db = _open_database(roots.state, database)
         try:
-            require_own_study(db, roots)
+            require_same_study(db, roots)
             if settings:
                 remember_settings(roots, settings)
             if places:
                 remember_places(roots.state, roots.places)
-            return cls(roots, db, hashlib.sha256(_secret(db).encode()).hexdigest()[:10])
+            digest = hashlib.sha256(_study_secret(db).encode()).hexdigest()
+            return cls(roots, db, digest[:_PUBLIC_ID_CHARS])
         except BaseException:
             db.close()
             raise
@@ -65,11 +76,12 @@ class Workspace:
 
     @property
     def name(self) -> str:
+        """The name of the study's folder."""
         return self.roots.study.name
 
     @contextmanager
     def as_only_server(self) -> Iterator[None]:
-        """Refuse to go on if another server runs. On PostgreSQL, any number may."""
+        """Take the server's lock, or raise ConflictError. On PostgreSQL, any number may run."""
         lock = FileLock(self.roots.state / "server.lock", blocking=False)
         try:
             if self.db.file:
@@ -93,11 +105,19 @@ def is_lost(state: Path) -> bool:
     return has_been_used(state) and not (state / DATABASE_POINTER).exists()
 
 
+def open_without_backup(file_or_url: Path | str) -> Database:
+    """Return a database in the current format. It is new or a copy, so it needs no backup."""
+    db = Database(file_or_url)
+    migrate(db, back_up=lambda old_format: None)
+    return db
+
+
 def _open_database(state: Path, url: str | None) -> Database:
-    file, elsewhere = state / DATABASE_FILE, state / DATABASE_POINTER
+    """Return the study's database in the current format, backed up before any migration."""
+    file, pointer = state / DATABASE_FILE, state / DATABASE_POINTER
     # Either mix-up would split the reviews between two databases.
-    if url is None and elsewhere.exists():
-        raise InputError(f"this study's reviews are in {elsewhere.read_text()}; pass --database")
+    if url is None and pointer.exists():
+        raise InputError(f"this study's reviews are in {pointer.read_text()}; pass --database")
     if url and file.exists():
         raise InputError(f"this study's reviews are in {file}; move them with `lesionqc move`")
     if url is None and is_lost(state):
@@ -106,24 +126,25 @@ def _open_database(state: Path, url: str | None) -> Database:
             f"back with `lesionqc restore`. To start again without any reviews, remove {state}"
         )
     if url is None and not file.exists():
-        file.touch(0o600)  # the state folder may be one that others can read
+        file.touch(PRIVATE_FILE_MODE)  # the state folder may be one that others can read
     db = Database(url or file)
 
-    def back_up(revision: str) -> None:
+    def back_up(old_format: str) -> None:
         with db.read() as session:
-            copy_to_file(db, session, new_backup_path(state, now(), f"format-{revision}.sqlite"))
+            copy_to_file(db, session, new_backup_path(state, now(), f"format-{old_format}.sqlite"))
 
     migrate(db, back_up)
     if url:
-        elsewhere.write_text(db.name)
+        pointer.write_text(db.name)
     return db
 
 
-def _secret(db: Database) -> str:
+def _study_secret(db: Database) -> str:
+    """Return the study's random secret, which is made on first use."""
     with db.read() as session:
         if secret := values.SECRET.get(session):
             return secret
     with db.write() as session:
-        secret = values.SECRET.get(session) or secrets.token_hex(32)
+        secret = values.SECRET.get(session) or secrets.token_hex(_SECRET_BYTES)
         values.SECRET.put(session, secret)
     return secret

@@ -2,34 +2,40 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.case import STATE_PREFIX
-from .folder import FILES_FOLDER, private_folder
+from .folder import FILES_FOLDER, private_folder, scratch_folder
 
-_SUFFIXES = {b"NRRD": ".nrrd", b"\x1f\x8b": ".nii.gz", b"ObjectType": ".mha", b"NDims": ".mha"}
+_SUFFIX_BY_MAGIC = {
+    b"NRRD": ".nrrd",
+    b"\x1f\x8b": ".nii.gz",
+    b"ObjectType": ".mha",
+    b"NDims": ".mha",
+}
+_MAGIC_BYTES = 16  # enough for the longest of those
+_DIGEST_CHARS = 32  # stored files are named by it, so it must not change
 
 
 @contextmanager
 def incoming(state: Path) -> Iterator[Path]:
-    """Give a place for a file while it arrives, on the same disk as where it is kept."""
-    with tempfile.TemporaryDirectory(dir=private_folder(state / "cache")) as folder:
-        yield Path(folder) / "upload"
+    """Yield a temporary path for a file that is arriving, on the same disk as the stored files."""
+    with scratch_folder(private_folder(state / "cache")) as folder:
+        yield folder / "upload"
 
 
 def with_its_suffix(upload: Path) -> Path:
-    """Rename an upload by its format. It has no name to go by, so its first bytes tell."""
+    """Return an upload's path, after adding the suffix of the format that its first bytes show."""
     with upload.open("rb") as file:
-        start = file.read(16)
-    suffix = next((own for mark, own in _SUFFIXES.items() if start.startswith(mark)), ".nii")
-    return upload.rename(upload.with_name(upload.name + suffix))
+        start = file.read(_MAGIC_BYTES)
+    suffixes = (suffix for magic, suffix in _SUFFIX_BY_MAGIC.items() if start.startswith(magic))
+    return upload.rename(upload.with_name(upload.name + next(suffixes, ".nii")))
 
 
 def keep(state: Path, file: Path) -> str:
-    """Move a file into the state folder, and return its path once it is on the disk."""
+    """Return a file's stored path, after moving it into the state folder and flushing it."""
     with file.open("r+b") as content:  # Windows flushes only what is open for writing
         os.fsync(content.fileno())
     target = private_folder(state / FILES_FOLDER) / f"{_digest(file)}{''.join(file.suffixes)}"
@@ -40,23 +46,26 @@ def keep(state: Path, file: Path) -> str:
 
 
 def keep_content(state: Path, content: bytes, suffix: str = ".nii.gz") -> str:
-    with incoming(state) as place:
-        place.with_suffix(suffix).write_bytes(content)
-        return keep(state, place.with_suffix(suffix))
+    """Return the stored path of a file with this content, once it is on the disk."""
+    with incoming(state) as path:
+        file = path.with_suffix(suffix)
+        file.write_bytes(content)
+        return keep(state, file)
 
 
-def name_of(path: str) -> str:
+def relative_to_state(stored_path: str) -> str:
     """Return a stored path relative to the state folder."""
-    return path.removeprefix(STATE_PREFIX)
+    return stored_path.removeprefix(STATE_PREFIX)
 
 
 def is_whole(file: Path) -> bool:
+    """Whether a stored file exists, and has the digest that its name says."""
     return file.is_file() and _digest(file) == file.name.partition(".")[0]
 
 
 def _digest(file: Path) -> str:
     with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(content, "sha256").hexdigest()[:_DIGEST_CHARS]
 
 
 def _flush_folder(folder: Path) -> None:
