@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
@@ -11,41 +12,58 @@ import typer
 from .. import __version__
 from ..core.errors import LesionQCError
 
-# Each function with its module, by the heading that the help gives it.
+# The module of each command, under the headings of the help and in its order.
 _COMMANDS = {
-    "Start": "serve.demo serve.serve scan.scan roles.roles scan.init compare.compare",
-    "Metrics and results": "results.evaluate results.export results.stats results.report",
-    "Final masks and the cohort": "cohort.finals cohort.cohort cohort.regions",
-    "Making masks": "detect.detect repair.repair repair.remove",
-    "Developing a model": "models.lesions models.tune models.versus",
-    "People and records": "records.token records.link records.import_ records.history",
-    "The state folder": "records.backup records.check records.restore records.move",
+    "Start": {
+        "demo": "serve",
+        "serve": "serve",
+        "scan": "scan",
+        "roles": "roles",
+        "init": "scan",
+        "compare": "compare",
+    },
+    "Metrics and results": dict.fromkeys(("evaluate", "export", "stats", "report"), "results"),
+    "Final masks and the cohort": dict.fromkeys(("finals", "cohort", "regions"), "final_masks"),
+    "Making masks": {"detect": "detect", "repair": "repair", "remove": "repair"},
+    "Developing a model": dict.fromkeys(("lesions", "tune", "versus"), "models"),
+    "People and records": {
+        "token": "people",
+        "link": "people",
+        "import": "reviews",
+        "history": "reviews",
+    },
+    "The state folder": dict.fromkeys(("backup", "check", "restore", "move"), "state_folder"),
 }
+# At Python's own threshold, importing the libraries would set off hundreds of collections.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
-def make_app(wanted: str = "") -> typer.Typer:
-    """Return the program. If `wanted` is a command, it has only that one, and starts sooner."""
+def make_app(first_argument: str = "") -> typer.Typer:
+    """Return the program. If `first_argument` is a command, it has only that, and starts sooner."""
     app = typer.Typer(
         help="Review automated stroke-lesion masks, and compare the methods behind them.",
-        callback=_options,
+        callback=_global_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    every = [(panel, *own.split(".")) for panel, line in _COMMANDS.items() for own in line.split()]
-    for panel, module, name in [own for own in every if own[2].rstrip("_") == wanted] or every:
-        command = getattr(import_module(f".{module}", __name__), name)
-        app.command(name.rstrip("_"), rich_help_panel=panel)(command)
+    is_command = any(first_argument in modules for modules in _COMMANDS.values())
+    for heading, modules in _COMMANDS.items():
+        for name, module in modules.items():
+            if name == first_argument or not is_command:
+                function_name = f"{name}_" if iskeyword(name) else name
+                function = getattr(import_module(f".{module}", __name__), function_name)
+                app.command(name, rich_help_panel=heading)(function)
     return app
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
         print(__version__)
         raise typer.Exit
 
 
-def _options(
+def _global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True)
     ] = False,
@@ -54,10 +72,11 @@ def _options(
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names. An expected error ends it with one line."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # their idle threads spin, and help nothing
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every package for one
-    gc.set_threshold(100_000)  # importing the libraries would set off hundreds of collections
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     try:
         make_app("".join(sys.argv[1:2]))()
     except LesionQCError as error:

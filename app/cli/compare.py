@@ -15,7 +15,7 @@ from .output import mask_table, write, write_rows
 def compare(
     expert: Annotated[Path, Argument(show_default=False)],
     masks: Annotated[list[Path], Argument(metavar="MASK...", show_default=False)],
-    kind: Format = "table",
+    output_format: Format = "table",
     threshold: Annotated[float | None, Option(min=0, help="Lesion is what lies above it.")] = None,
     same_space: Annotated[
         bool, Option("--same-space", help="Score masks on another grid too.")
@@ -29,9 +29,9 @@ def compare(
     rows = compare_many(
         expert, masks, threshold=threshold, same_space=same_space, tolerance_mm=tolerance
     )
-    if kind == "table":
+    if output_format == "table":
         write(mask_table(rows))
     else:
-        write_rows(COLUMNS, map(vars, rows), kind)
-    if failed := [row.problem or "" for row in rows if row.status in NO_MASK]:
-        raise InputError("; ".join(failed))
+        write_rows(COLUMNS, map(vars, rows), output_format)
+    if problems := [row.problem or "" for row in rows if row.status in NO_MASK]:
+        raise InputError("; ".join(problems))

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from ..core.errors import InputError
 from ..core.kinds import DETECTED
-from .options import Database, Jobs, Scans, Scheduler, Settings, State, places
+from ..core.units import MM3_PER_ML
+from .options import Database, Scans, Scheduler, Settings, State, Workers, named_places
 from .output import say
 from .preparing import prepared
 
@@ -20,7 +21,7 @@ def detect(
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="FILE", help="For one scan: the mask's file.")
     ] = None,
-    jobs: Jobs = None,
+    workers: Workers = None,
     scans: Scans = None,
     state: State = None,
     settings: Settings = None,
@@ -29,24 +30,28 @@ def detect(
 ) -> None:
     """Find chronic stroke lesions in one T1, or in every case of a study."""
     if not source.is_dir():
-        _in_one_scan(source, out)
+        _detect_in_scan(source, out)
         return
     if out:
         raise InputError(f"a study's masks stay with it, as the method {DETECTED}; leave out --out")
     from ..services.access.people import owner
 
-    named = places(scans, None, None)
-    with prepared(source, state, settings, database, jobs, scheduler, named) as opened:
-        job = opened.make_masks(opened.study.recipes.detect(owner(opened.study.db), opened.resumed))
+    places = named_places(scans, None, None)
+    with prepared(source, state, settings, database, workers, scheduler, places) as prepared_study:
+        lead = owner(prepared_study.study.db)
+        job = prepared_study.make_masks(
+            prepared_study.study.recipes.detect(lead, prepared_study.resumed)
+        )
     if len(job.left_out) == job.cases_done:
         raise InputError("no scan that lacks a mask could be used")
 
 
-def _in_one_scan(scan: Path, out: Path | None) -> None:
-    from ..services.cases.standalone import detect as detect_in
+def _detect_in_scan(scan: Path, out: Path | None) -> None:
+    """Write the mask of one scan's lesions to `out`, and say its volume."""
+    from ..services.cases.standalone import detect as detect_lesions
 
     if out is None:
         raise InputError("name the mask's file with --out, such as lesion.nii.gz")
-    mask = detect_in(scan, out=out)
-    millilitres = mask.get_fdata().sum() * math.prod(mask.header.get_zooms()) / 1000
-    say(f"Wrote {out}, with {millilitres:.1f} mL of lesion. Look at it before you use it.")
+    mask = detect_lesions(scan, out=out)
+    volume_ml = mask.get_fdata().sum() * math.prod(mask.header.get_zooms()) / MM3_PER_ML
+    say(f"Wrote {out}, with {volume_ml:.1f} mL of lesion. Look at it before you use it.")

@@ -1,17 +1,22 @@
-"""Arguments that several commands share."""
+"""The arguments and options that several commands share."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
 from ..core.errors import InputError
+from .output import RowsFormat
+
+_MAX_WORKERS = 512
 
 
-def _spare_inputs(context: Context, out: Path | None) -> Path | None:
-    """Refuse to write over a table that the command reads. Its arguments are eager, so known."""
+def _checked_out_path(context: Context, out: Path | None) -> Path | None:
+    """Return `out`, or raise InputError if it is a table that the command reads.
+
+    The arguments `study` and `table` are eager, so they are parsed before this runs.
+    """
     if out is None or not out.is_file():
         return out
     from ..discovery.case_facts import STUDY_TABLE
@@ -23,7 +28,7 @@ def _spare_inputs(context: Context, out: Path | None) -> Path | None:
     return out
 
 
-Folder = Annotated[
+StudyFolder = Annotated[
     Path,
     Argument(
         metavar="STUDY", help="A folder of scans and masks.", show_default=False, is_eager=True
@@ -53,8 +58,14 @@ Database = Annotated[
         metavar="URL", envvar="LESIONQC_DATABASE", help="A PostgreSQL database, in place of SQLite."
     ),
 ]
-Jobs = Annotated[
-    int | None, Option(min=1, max=512, help="Worker processes; by default one per core, up to 8.")
+Workers = Annotated[
+    int | None,
+    Option(
+        "--jobs",
+        min=1,
+        max=_MAX_WORKERS,
+        help="Worker processes; by default one per core, up to 8.",
+    ),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Prepare cases on this Dask cluster.")
@@ -65,7 +76,7 @@ Out = Annotated[
         "--out",
         "-o",
         metavar="FILE",
-        callback=_spare_inputs,
+        callback=_checked_out_path,
         help="Write here, not to standard output.",
     ),
 ]
@@ -83,19 +94,14 @@ TableFormat = Annotated[
 Anatomy = Annotated[
     bool, Option("--anatomy", help="Also register every scan, and judge each mask against it.")
 ]
-RowsFormat = Literal["table", "csv", "json", "ids", "xlsx"]
-_BY_SUFFIX: dict[str, RowsFormat] = {".csv": "csv", ".json": "json", ".txt": "ids", ".xlsx": "xlsx"}
+MaskRowsFormat = Annotated[
+    RowsFormat | None, Option("--format", help="By default a table, or by the name of --out.")
+]
 
 
-def format_of(kind: RowsFormat | None, out: Path | None) -> RowsFormat:
-    if kind == "xlsx" and out is None and sys.stdout.isatty():
-        raise InputError("xlsx is not text; name a file with --out")
-    suffix = out.suffix.lower() if out else ""
-    if not kind and suffix and suffix not in _BY_SUFFIX:
-        raise InputError(f"{suffix} files cannot be written; use .csv, .xlsx, .json or --format")
-    return kind or _BY_SUFFIX.get(suffix, "table")
-
-
-def places(scans: Scans, tracings: Tracings, predictions: Predictions) -> dict[str, list[Path]]:
-    named = {"scans": scans, "tracings": tracings, "predictions": predictions}
-    return {kind: folders for kind, folders in named.items() if folders}
+def named_places(
+    scans: Scans, tracings: Tracings, predictions: Predictions
+) -> dict[str, list[Path]]:
+    """Return the folders outside the study that the options name, by kind."""
+    by_kind = {"scans": scans, "tracings": tracings, "predictions": predictions}
+    return {kind: folders for kind, folders in by_kind.items() if folders}

@@ -7,18 +7,28 @@ from typer import Argument, Option
 from ..core.errors import InputError
 from ..core.repairs import REPAIRS, Recipe, Repair
 from ..core.text import counted
-from .options import Database, Fact, Folder, Format, Hint, Jobs, Scheduler, State, VerdictFilter
+from .options import (
+    Database,
+    Fact,
+    Format,
+    Hint,
+    Scheduler,
+    State,
+    StudyFolder,
+    VerdictFilter,
+    Workers,
+)
 from .output import say, write_rows
 from .preparing import prepared
 
 if TYPE_CHECKING:
     from ..services.correction.recipes import Trial
 
-_COLUMNS = ("case", "volume_mm3_before", "volume_mm3", "dice_before", "dice", "left_out")
+_PREVIEW_COLUMNS = ("case", "volume_mm3_before", "volume_mm3", "dice_before", "dice", "left_out")
 
 
 def repair(
-    study: Folder,
+    study: StudyFolder,
     method: Annotated[str, Option(help="Whose masks to repair.", show_default=False)],
     steps: Annotated[
         list[str],
@@ -32,31 +42,34 @@ def repair(
     verdict: VerdictFilter = "",
     hint: Hint = "",
     fact: Fact = None,
-    jobs: Jobs = None,
+    workers: Workers = None,
     state: State = None,
     database: Database = None,
     scheduler: Scheduler = None,
-    kind: Format = "table",
+    output_format: Format = "table",
 ) -> None:
     """Preview a recipe of repairs for a method's masks, or apply it."""
     from ..services.access.people import owner
     from ..services.access.user import AT_THE_TERMINAL
     from ..services.cases.selection import Selection
 
-    recipe = Recipe(name, method, tuple(map(_parsed, steps)), as_method)
+    recipe = Recipe(name, method, tuple(map(_parse_step, steps)), as_method)
     selection = Selection(verdict=verdict, hint=hint, fact=fact or [])
-    with prepared(study, state, None, database, jobs, scheduler) as opened:
+    with prepared(study, state, None, database, workers, scheduler) as prepared_study:
+        recipes = prepared_study.study.recipes
         if save:
-            lead = owner(opened.study.db)
-            opened.make_masks(opened.study.recipes.start(lead, recipe, selection, opened.resumed))
+            lead = owner(prepared_study.study.db)
+            prepared_study.make_masks(
+                recipes.start(lead, recipe, selection, prepared_study.resumed)
+            )
             return
-        found = opened.study.recipes.preview(AT_THE_TERMINAL, recipe, selection)
-    write_rows(_COLUMNS, map(_row, found.trials), kind)
-    say(f"This would be tried in {counted(found.cases, 'case')}. To do it, add --save")
+        preview = recipes.preview(AT_THE_TERMINAL, recipe, selection)
+    write_rows(_PREVIEW_COLUMNS, map(_preview_row, preview.trials), output_format)
+    say(f"This would be tried in {counted(preview.cases, 'case')}. To do it, add --save")
 
 
 def remove(
-    study: Folder,
+    study: StudyFolder,
     method: Annotated[str, Argument(show_default=False)],
     state: State = None,
     database: Database = None,
@@ -65,28 +78,29 @@ def remove(
     from ..services.access.people import owner
     from ..services.study import Study
 
-    with Study(study, state, None, database) as opened:
-        opened.uploads.remove_method(owner(opened.db), method)
+    with Study(study, state, database=database) as open_study:
+        open_study.uploads.remove_method(owner(open_study.db), method)
     say(f"Removed {method}")
 
 
-def _parsed(text: str) -> Repair:
-    action, _, value = (part.strip() for part in text.partition("="))
-    if (action := action.lower().replace("-", "_")) not in REPAIRS:
+def _parse_step(text: str) -> Repair:
+    """Return the repair that a --step names, as ACTION or ACTION=VALUE."""
+    action, _, number = (part.strip() for part in text.partition("="))
+    action = action.lower().replace("-", "_")
+    if action not in REPAIRS:
         raise InputError(f"there is no repair {action}; use {', '.join(REPAIRS)}")
     try:
-        return Repair(action, float(value) if value else None)
+        return Repair(action, float(number) if number else None)
     except ValueError:
-        raise InputError(f"{action} needs a number, such as 0.5, and not {value}") from None
+        raise InputError(f"{action} needs a number, such as 0.5, and not {number}") from None
 
 
-def _row(trial: "Trial") -> dict[str, object]:
-    before = (
-        {f"{name}_before": value for name, value in vars(trial.before).items()}
-        if trial.before
-        else {}
-    )
-    after = vars(trial.after) if trial.after else {}
-    return (
-        dict.fromkeys(_COLUMNS) | {"case": trial.case, "left_out": trial.why_not} | before | after
-    )
+def _preview_row(trial: "Trial") -> dict[str, object]:
+    """Return a line of the preview: a case's figures before the recipe, and after it."""
+    row: dict[str, object] = dict.fromkeys(_PREVIEW_COLUMNS)
+    row |= {"case": trial.case, "left_out": trial.why_not}
+    if trial.before:
+        row |= {f"{name}_before": number for name, number in vars(trial.before).items()}
+    if trial.after:
+        row |= vars(trial.after)
+    return row

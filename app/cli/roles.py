@@ -1,4 +1,4 @@
-"""The command that shows and changes how a folder is read."""
+"""The command that shows and changes the series roles of a folder."""
 
 import re
 import sys
@@ -8,19 +8,29 @@ from typer import Option, confirm
 
 from ..core.errors import InputError
 from ..core.text import counted
-from .options import Database, Folder, Format, Predictions, Scans, Settings, State, Tracings, places
-from .output import say, write_rows
-from .scan import summary
+from .options import (
+    Database,
+    Format,
+    Predictions,
+    Scans,
+    Settings,
+    State,
+    StudyFolder,
+    Tracings,
+    named_places,
+)
+from .output import MOST_LISTED, say, write_rows
+from .survey_text import summary
 
 if TYPE_CHECKING:
     from ..services.reviewing.roles import ChangedRoles, RoleChange
 
-COLUMNS = ("series", "files", "role", "name", "why", "question")
+_SERIES_COLUMNS = ("series", "files", "role", "name", "why", "question")
 
 
 def roles(
-    study: Folder,
-    settings_given: Annotated[
+    study: StudyFolder,
+    change_texts: Annotated[
         list[str] | None,
         Option(
             "--set",
@@ -40,7 +50,7 @@ def roles(
     state: State = None,
     settings: Settings = None,
     database: Database = None,
-    kind: Format = "table",
+    output_format: Format = "table",
 ) -> None:
     """Show what each series of files is taken for, and change that."""
     from ..services.access.people import owner
@@ -48,28 +58,32 @@ def roles(
     from ..services.reviewing.roles import change_roles
     from ..services.study import Study
 
-    changes = [_parsed(text) for text in settings_given or ()]
-    named = places(scans, tracings, predictions)
-    if named and preview:
+    changes = [_parse_change(text) for text in change_texts or ()]
+    places = named_places(scans, tracings, predictions)
+    if places and preview:
         raise InputError(
             "folders that are named here are remembered; to try some, use `lesionqc scan`"
         )
-    with Study(study, state, settings, database, places=named) as opened:
-        found = change_roles(opened.watcher, AT_THE_TERMINAL, changes, afresh=afresh, preview=True)
-        _tell_touched(found)
+    with Study(study, state, settings, database, places=places) as open_study:
+        outcome = change_roles(
+            open_study.watcher, AT_THE_TERMINAL, changes, afresh=afresh, preview=True
+        )
+        _say_what_is_touched(outcome)
         if (changes or afresh) and not preview:
-            may_ask = found.touched and not yes and sys.stdin.isatty()
-            if found.touched and not (yes or (may_ask and confirm("Go on?", err=True))):
+            needs_consent = outcome.touched and not yes
+            if needs_consent and not (sys.stdin.isatty() and confirm("Go on?", err=True)):
                 raise InputError("nothing was changed; to go on all the same, add --yes")
-            found = change_roles(
-                opened.watcher, owner(opened.db), changes, afresh=afresh, agreed=True
+            outcome = change_roles(
+                open_study.watcher, owner(open_study.db), changes, afresh=afresh, agreed=True
             )
-    write_rows(COLUMNS, [{name: vars(row)[name] for name in COLUMNS} for row in found.series], kind)
-    for line in (summary(found.counts), *found.problems):
+    rows = [{name: vars(row)[name] for name in _SERIES_COLUMNS} for row in outcome.series]
+    write_rows(_SERIES_COLUMNS, rows, output_format)
+    for line in (summary(outcome.counts), *outcome.problems):
         say(line)
 
 
-def _parsed(text: str) -> "RoleChange":
+def _parse_change(text: str) -> "RoleChange":
+    """Return the change that a --set names, as SERIES=ROLE or SERIES=ROLE:NAME."""
     from ..discovery.mapping import SERIES_ROLES
     from ..services.reviewing.roles import RoleChange
 
@@ -83,8 +97,8 @@ def _parsed(text: str) -> "RoleChange":
     return RoleChange.model_validate(fields)
 
 
-def _tell_touched(found: "ChangedRoles") -> None:
-    if found.touched:
-        say(f"This touches {counted(found.touched_count, 'review')}. All of them are kept.")
-    for one in found.touched[:10]:
-        say(f"  {one.case}, {one.method}: {one.effect}")
+def _say_what_is_touched(outcome: "ChangedRoles") -> None:
+    if outcome.touched:
+        say(f"This touches {counted(outcome.touched_count, 'review')}. All of them are kept.")
+    for mask in outcome.touched[:MOST_LISTED]:
+        say(f"  {mask.case}, {mask.method}: {mask.effect}")

@@ -7,26 +7,28 @@ from typer import Argument, Option
 
 from .options import (
     Database,
-    Folder,
-    Jobs,
     Predictions,
     Scans,
     Scheduler,
     Settings,
     State,
+    StudyFolder,
     Tracings,
-    places,
+    Workers,
+    named_places,
 )
 from .output import say
 
+_HIGHEST_PORT = 65535
+
 Host = Annotated[str, Option(help="Anything but loopback needs a TLS proxy in front.")]
 Port = Annotated[
-    int | None, Option(min=0, max=65535, help="By default the first free one from 8000.")
+    int | None, Option(min=0, max=_HIGHEST_PORT, help="By default the first free one from 8000.")
 ]
 
 
 def serve(
-    study: Folder,
+    study: StudyFolder,
     host: Host = "127.0.0.1",
     port: Port = None,
     url: Annotated[str | None, Option(help="The address that people open, behind a proxy.")] = None,
@@ -36,7 +38,7 @@ def serve(
     state: State = None,
     settings: Settings = None,
     database: Database = None,
-    jobs: Jobs = None,
+    workers: Workers = None,
     scheduler: Scheduler = None,
     verbose: Annotated[bool, Option("--verbose", help="Log every request.")] = False,
 ) -> None:
@@ -60,13 +62,13 @@ def serve(
         say("")
 
     address = Address(host, url)
-    named = places(scans, tracings, predictions)
-    with Study(study, state, settings, database, places=named) as opened:
-        read_settings(find_settings(opened.roots))  # a mistake stops the start
-        for line in note_damage(opened.workspace):
+    places = named_places(scans, tracings, predictions)
+    with Study(study, state, settings, database, places=places) as open_study:
+        read_settings(find_settings(open_study.roots))  # a mistake stops the start
+        for line in note_damage(open_study.workspace):
             say(line)
-        runner = opened.runner(pool_maker(jobs, scheduler), serving=True)
-        server.serve(opened, runner, address, port, announce)
+        runner = open_study.runner(pool_maker(workers, scheduler), serving=True)
+        server.serve(open_study, runner, address, port, announce)
 
 
 def demo(
@@ -83,8 +85,9 @@ def demo(
 
     say(f"Making a simulated study in {folder} …")
     if make_demo(folder):
-        with Study(folder, state) as opened:
-            lead, answer = owner(opened.db), RoleChange(series="/expert.nii", role="expert")
-            change_roles(opened.watcher, lead, [answer])  # the demo has two experts
-            opened.atlases.keep(lead, demo_atlas())
+        with Study(folder, state) as open_study:
+            lead = owner(open_study.db)
+            answer = RoleChange(series="/expert.nii", role="expert")
+            change_roles(open_study.watcher, lead, [answer])  # the demo has two experts
+            open_study.atlases.keep(lead, demo_atlas())
     serve(folder, host, port, state=state)
