@@ -1,5 +1,6 @@
 """A mask row: the one shape in which masks leave lesionqc."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -10,9 +11,9 @@ from ...core.measurement import METRICS, Assessment, Metrics
 from ...core.review import Judgement, Standing
 from ...core.words import Verdict
 
-_FIRST_METRICS = 12  # newer ones come last, so that no column moves
+_FIRST_METRICS = 12  # newer metrics come last in a table, so that no column moves
 
-# Of a table. The other fields are in JSON only, but for the facts, which become columns too.
+# The columns of a table of masks. Facts become columns too; the other fields are in JSON only.
 COLUMNS = (
     *("case", "method", "status", "problem", "suggestion", "hints"),
     *("verdict", "reasons", "note", "reviewer", "reviewed_at", "version"),
@@ -22,8 +23,13 @@ COLUMNS = (
 )
 
 
+def fact_column(fact: str, columns: Collection[str]) -> str:
+    """Return the heading of a fact's column, which must differ from a table's other `columns`."""
+    return f"fact_{fact}" if fact in columns else fact
+
+
 @dataclass(frozen=True, kw_only=True)
-class Opinion(Judgement):
+class LatestReview(Judgement):
     """One person's latest review of a mask as it is now."""
 
     reviewer: Public[str]
@@ -31,14 +37,14 @@ class Opinion(Judgement):
 
 
 @dataclass(frozen=True)
-class _Place:
+class _MaskKey:
     case: Public[str]
     method: Public[str]  # its key or, where methods are hidden, an alias
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskRow(Metrics, Standing, Assessment, _Place, HasStandIns):
-    """An undefined value is None, and so is one that blinding hides."""
+class MaskRow(Metrics, Standing, Assessment, _MaskKey, HasStandIns):
+    """A mask's metrics, hints and verdict. A value that is undefined or hidden is None."""
 
     hints: Public[list[str]] = field(default_factory=list)  # follows `hint_details`
     hint_details: Public[list[Hint]] = field(default_factory=list)  # each declares what it reveals
@@ -51,22 +57,24 @@ class MaskRow(Metrics, Standing, Assessment, _Place, HasStandIns):
     colour: Public[str] = ""
     tag: Public[str] = ""
     shortcut: RevealsSuggestions[Verdict | None] = None  # what accepting the suggestions gives it
-    own: Public[Opinion | None] = None
+    own: Public[LatestReview | None] = None  # the reader's
     revision: Public[int] = 0  # of the reader's own review
     decision_revision: RevealsVerdicts[int] = 0
     decision: RevealsVerdicts[Judgement | None] = None  # one that has no verdict yet
-    opinions: RevealsVerdicts[list[Opinion]] = field(default_factory=list)  # in a case's own rows
+    opinions: RevealsVerdicts[list[LatestReview]] = field(default_factory=list)  # in a case view
 
     def with_stand_ins(self, hidden: Hidden) -> Self:
-        """A blinded reviewer's own review takes the place of the standing one."""
+        """Return the row for a blinded reader, whose own review replaces the standing one."""
         row = replace(self, hints=codes_of(self.hint_details))
         if "methods" in hidden:
             row = replace(row, kind=row.kind if KINDS[row.kind].follows_review else "method")
             if row.status not in ("ok", "pending"):
-                unnamed = "this mask cannot be scored; a lead can see why"
-                row = replace(row, problem=unnamed if row.has_file else "no file")
-        if own := self.own:
-            row = replace(row, verdict=own.verdict, reasons=own.reasons, note=own.note or None)
-        if own and own.verdict:
-            row = replace(row, reviewer=own.reviewer, reviewed_at=own.reviewed_at)
+                vague_problem = "this mask cannot be scored; a lead can see why"
+                row = replace(row, problem=vague_problem if row.has_file else "no file")
+        if review := self.own:
+            row = replace(
+                row, verdict=review.verdict, reasons=review.reasons, note=review.note or None
+            )
+            if review.verdict:
+                row = replace(row, reviewer=review.reviewer, reviewed_at=review.reviewed_at)
         return row

@@ -19,49 +19,57 @@ from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
 from ..preparation.stage_files import StageFiles
-from .look import Look
-from .rows import picture_names
+from .case_view import picture_names
+from .display import Display
 
 
 @dataclass(frozen=True)
 class Pictures:
     db: Database
     roots: Roots
-    files: StageFiles
+    stage_files: StageFiles
 
-    def screenshot(self, user: User, case: str, look: Look, encoding: Encoding) -> bytes:
-        layers, styles, files = self._layers(user, case, look)
-        stored = next(iter(scan_names(files)), "")
-        scans = dict(
-            (name, layers) if name == stored else self._on_another_scan(layers, files, name)
-            for name in look.scans_of(files)
+    def screenshot(self, user: User, case: str, display: Display, encoding: Encoding) -> bytes:
+        """Return the image file of a case's screenshot."""
+        layers, styles, case_files = self._visible_layers(user, case, display)
+        cached_scan = next(iter(scan_names(case_files)), "")
+        layers_by_heading = dict(
+            (scan, layers) if scan == cached_scan else self._on_scan(layers, case_files, scan)
+            for scan in display.scans_of(case_files)
         )
-        return encode(draw_sheet(scans, styles, look.view, case), encoding)
+        return encode(draw_sheet(layers_by_heading, styles, display.view, case), encoding)
 
     def voxel_under(
-        self, user: User, case: str, look: Look, x: float, y: float
+        self, user: User, case: str, display: Display, x: float, y: float
     ) -> list[int] | None:
-        """Return the voxel at a point. `x` and `y` run from 0 to 1 across and down the picture."""
-        layers, styles, files = self._layers(user, case, look)
-        frame, methods = layers.frame, [style for style in styles if style.name != EXPERT]
-        for place in arrange(frame, methods, look.view, look.scans_of(files)):
-            if (voxel := voxel_at(frame, place, x * WIDTH, y * HEIGHT, look.view)) is not None:
+        """Return the voxel under a click. `x` and `y` run from 0 to 1 across and down the sheet."""
+        layers, styles, case_files = self._visible_layers(user, case, display)
+        method_styles = [style for style in styles if style.name != EXPERT]
+        for panel in arrange(
+            layers.frame, method_styles, display.view, display.scans_of(case_files)
+        ):
+            voxel = voxel_at(layers.frame, panel, x * WIDTH, y * HEIGHT, display.view)
+            if voxel is not None:
                 return [int(index) for index in voxel]
         return None
 
-    def _on_another_scan(self, layers: Layers, files: CaseFiles, name: str) -> tuple[str, Layers]:
-        """Return a heading and the layers. A broken scan must not cost the reviewer the picture."""
-        try:
-            return name, layers.with_scan(shown_scan(files, name, self.roots.locate).greys)
-        except InputError:
-            return f"{name} cannot be read", replace(layers, scan=np.zeros_like(layers.scan))
+    def _on_scan(self, layers: Layers, case_files: CaseFiles, scan: str) -> tuple[str, Layers]:
+        """Return a heading, and the layers over another of the case's scans.
 
-    def _layers(
-        self, user: User, case: str, look: Look
+        A scan that cannot be read is drawn black, so that the reviewer still sees the masks.
+        """
+        try:
+            return scan, layers.with_scan(shown_scan(case_files, scan, self.roots.locate).greys)
+        except InputError:
+            return f"{scan} cannot be read", replace(layers, scan=np.zeros_like(layers.scan))
+
+    def _visible_layers(
+        self, user: User, case: str, display: Display
     ) -> tuple[Layers, list[MaskStyle], CaseFiles]:
         """Return the layers that a person may see, their masks' styles, and the case's files."""
         with self.db.read() as session:
-            files, visibility = cases.get(session, case).files, Visibility.of(session, user, case)
+            case_files = cases.get(session, case).files
+            visibility = Visibility.of(session, user, case)
         names = picture_names(with_corrections=visibility.sees_corrections)
-        layers = Layers.from_bytes(self.files.wait_for(case, DRAW, *names))
-        return layers, look.styles(visibility, case, layers.masks), files
+        layers = Layers.from_bytes(self.stage_files.wait_for(case, DRAW, *names))
+        return layers, display.styles(visibility, case, layers.masks), case_files

@@ -13,16 +13,17 @@ from ...store.selections import Criteria
 from ..access.user import User
 from ..access.visibility import Visibility
 
-CasesBehind = Callable[[User, str], list[str]]  # from a count on the results page to its cases
-Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
-Show = Literal[
-    "", "todo", "mine", "later", "drafts", "excluded",
-    "approved", "flagged", "disputed", "resolved", "unresolved", "no_final",
-]  # fmt: skip
+_MAX_TEXT_CHARS = 2000
+
+CasesBehind = Callable[[User, str], list[str]]  # from the link of a count to its cases
+Text = Annotated[str, Field(max_length=_MAX_TEXT_CHARS, pattern=r"^[^\x00]*$")]
+_ShowByVerdict = Literal["approved", "flagged", "disputed", "resolved", "unresolved", "no_final"]
+Show = Literal["", "todo", "mine", "later", "drafts", "excluded", _ShowByVerdict]
 
 VERDICT_FILTERS = ("unreviewed", "flagged", "approved", *VERDICTS, DISPUTED, "rerun", "stale")
 SORTS = ("case", "worst", "reviewed_at", *METRICS)
-SHOWS_OF_VERDICTS = get_args(Show)[6:]
+SHOWS_BY_VERDICT = get_args(_ShowByVerdict)
+_SUGGESTIONS = ("pass", "empty", "misclassified")
 
 
 class Selection(BaseModel):
@@ -46,20 +47,20 @@ class Selection(BaseModel):
 def criteria_of(
     visibility: Visibility, selection: Selection, cases_behind: CasesBehind
 ) -> Criteria:
+    """Return a selection as the store takes it. Unknown and hidden filters are refused."""
     _check_blinding(visibility, selection)
-    keys = [method.key for method in visibility.listed_methods]
+    method_keys = [method.key for method in visibility.listed_methods]
     facts = [fact.partition("=")[::2] for fact in selection.fact if fact]
-    _check("fact", [name for name, _ in facts], visibility.facts)
+    _check_choices("fact", [name for name, _ in facts], visibility.facts)
     sort = selection.sort or "case"
-    _check("sort", [sort.removeprefix("-")], SORTS)
+    _check_choices("sort", [sort.removeprefix("-")], SORTS)
 
-    hints = _split("hint", selection.hint, ("any", *HINTS))
+    hints = _parse_choices("hint", selection.hint, ("any", *HINTS))
     ids: Sequence[str] | None = selection.case or None
     if selection.group:
-        chosen = set(selection.case)
-        ids = [
-            c for c in cases_behind(visibility.user, selection.group) if not chosen or c in chosen
-        ]
+        named_cases = set(selection.case)
+        counted_cases = cases_behind(visibility.user, selection.group)
+        ids = [case for case in counted_cases if not named_cases or case in named_cases]
     return Criteria(
         visibility.user.id,
         own_verdicts_only="verdicts" in visibility.hidden,
@@ -67,21 +68,22 @@ def criteria_of(
         search=selection.q.strip(),
         show=selection.show,
         facts=facts,
-        verdicts=_split("verdict", selection.verdict.lower(), VERDICT_FILTERS),
-        methods=_split("method", selection.method, keys),
-        statuses=_split("status", selection.status, STATUSES),
-        suggestions=_split("suggestion", selection.suggestion, VERDICTS[:3]),
+        verdicts=_parse_choices("verdict", selection.verdict.lower(), VERDICT_FILTERS),
+        methods=_parse_choices("method", selection.method, method_keys),
+        statuses=_parse_choices("status", selection.status, STATUSES),
+        suggestions=_parse_choices("suggestion", selection.suggestion, _SUGGESTIONS),
         hints=visible_hints(visibility) if "any" in hints else hints,
         sort=sort,
     )
 
 
 def visible_hints(visibility: Visibility) -> list[str]:
+    """Return the codes of the hints that reveal nothing that is hidden."""
     return [code for code, kind in HINTS.items() if visibility.hidden.isdisjoint(kind.reveals)]
 
 
 def _check_blinding(visibility: Visibility, selection: Selection) -> None:
-    """Filtering or sorting by something hidden would show it."""
+    """Refuse to filter or sort by something hidden, which would reveal it."""
     sort = selection.sort.removeprefix("-")
     if selection.method:
         visibility.require("methods")
@@ -92,22 +94,25 @@ def _check_blinding(visibility: Visibility, selection: Selection) -> None:
     for code in HINTS.keys() & map(str.strip, selection.hint.split(",")):
         visibility.require(*HINTS[code].reveals)
     if (
-        selection.show in SHOWS_OF_VERDICTS
+        selection.show in SHOWS_BY_VERDICT
         or sort == "reviewed_at"
         or "stale" in selection.verdict.lower()
     ):
         visibility.require("verdicts")
 
 
-def _split(name: str, text: str, allowed: Collection[str]) -> list[str]:
-    values = (
-        [text] if text in allowed else [part.strip() for part in text.split(",") if part.strip()]
-    )
-    _check(name, values, allowed)
-    return values
+def _parse_choices(parameter: str, text: str, allowed: Collection[str]) -> list[str]:
+    """Return the choices between the commas of a filter, and refuse one that is not allowed."""
+    if text in allowed:  # a method's name may have a comma in it
+        return [text]
+    choices = [part.strip() for part in text.split(",") if part.strip()]
+    _check_choices(parameter, choices, allowed)
+    return choices
 
 
-def _check(name: str, values: Sequence[str], allowed: Collection[str]) -> None:
-    for value in values:
-        if value not in allowed:
-            raise InputError(f"{name} {value!r} is not known; use {', '.join(allowed) or 'none'}")
+def _check_choices(parameter: str, choices: Sequence[str], allowed: Collection[str]) -> None:
+    for choice in choices:
+        if choice not in allowed:
+            raise InputError(
+                f"{parameter} {choice!r} is not known; use {', '.join(allowed) or 'none'}"
+            )

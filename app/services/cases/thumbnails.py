@@ -14,6 +14,7 @@ from ..preparation.watcher import LAST_LOOK
 
 
 def thumbnail(db: Database, roots: Roots, user: User, series: str) -> bytes:
+    """Return a JPEG of a series' example file, over its case's scan if it may be a mask."""
     user.require("lead")
     with db.read() as session:
         row = next((row for row in LAST_LOOK.get(session).series if row.series == series), None)

@@ -32,9 +32,10 @@ from ..access.user import User
 from ..access.visibility import Visibility
 from ..preparation.abnormality import map_file
 from ..preparation.stage_files import StageFiles
-from .look import Look
+from .display import Display
 
-_MOST_CLUSTERS = 2000
+_MAX_CLUSTERS = 2000  # that the viewer can step through
+_CACHED_CASES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +58,16 @@ class Space:
 
 @dataclass(frozen=True)
 class Spot:
+    """A cluster's centre, and how far the cluster reaches from there."""
+
     voxel: Public[list[int]]
     reach_mm: Public[float]
 
 
 @dataclass(frozen=True)
 class MaskRuns:
+    """A mask as runs of voxels on the case's grid."""
+
     runs: Public[list[list[int]]]  # x, y, z and length along x
 
 
@@ -74,7 +79,7 @@ class OpenCase:
     visibility: Visibility
 
     @property
-    def files(self) -> CaseFiles:
+    def case_files(self) -> CaseFiles:
         return self.images.files
 
     @property
@@ -86,9 +91,10 @@ class OpenCase:
         return self.images.scene
 
     def key_of(self, name: str) -> str:
-        key = EXPERT if name == EXPERT else self.visibility.key_of(self.files.id, name)
+        """Return the key of a readable mask, given the name or alias that the person sees."""
+        key = EXPERT if name == EXPERT else self.visibility.key_of(self.case_files.id, name)
         if key not in self.scene.masks:
-            raise NotFoundError(f"case {self.files.id} has no mask {name} that can be read")
+            raise NotFoundError(f"case {self.case_files.id} has no mask {name} that can be read")
         return key
 
 
@@ -99,34 +105,43 @@ class Volumes:
 
         # The condition makes requests that come together share one reading.
         @cached(
-            LRUCache[tuple[str, str], CaseImages](2),
-            key=lambda files: (files.id, stamp(files, roots, ()).case),
+            LRUCache[tuple[str, str], CaseImages](_CACHED_CASES),
+            key=lambda case_files: (case_files.id, stamp(case_files, roots, ()).case),
             condition=threading.Condition(),
         )
-        def load(files: CaseFiles) -> CaseImages:
-            loaded = load_case(files, roots.locate, at_once=True)
-            return CaseImages(files, loaded, roots.locate, partial(map_file, stage_files, files.id))
+        def load_images(case_files: CaseFiles) -> CaseImages:
+            loaded = load_case(case_files, roots.locate, at_once=True)
+            read_map = partial(map_file, stage_files, case_files.id)
+            return CaseImages(case_files, loaded, roots.locate, read_map)
 
-        self._load = load
+        self._load_images = load_images
 
     def open(self, user: User, case: str) -> OpenCase:
+        """Return a case's images, without the correction if the person may not see it yet."""
         with self._db.read() as session:
-            files, visibility = cases.get(session, case).files, Visibility.of(session, user, case)
-        images = self._load(files)
+            case_files = cases.get(session, case).files
+            visibility = Visibility.of(session, user, case)
+        images = self._load_images(case_files)
         return OpenCase(
             images if visibility.sees_corrections else images.before_review(), visibility
         )
 
     def space(self, user: User, case: str) -> Space:
-        opened = self.open(user, case)
-        scene, styles = opened.scene, opened.visibility.styles(case, opened.scene.masks, "paper")
+        """Return the viewer's box, focused on the largest lesion of the first mask that has any."""
+        open_case = self.open(user, case)
+        scene = open_case.scene
+        styles = open_case.visibility.styles(case, scene.masks, "paper")
         start, stop = view_box(scene)
         # In this person's order: the study's own would undo the aliases.
-        shapes = (opened.loaded.shapes[style.name] for style in styles.values())
-        marked = next((shape for shape in shapes if shape.mask.count), None)
-        focus = marked.centres[marked.sizes.argmax()] if marked else (start + stop) // 2
-        spread = marked.sample if marked else start[None]
-        graded = opened.images.probability_source
+        shapes = (open_case.loaded.shapes[style.name] for style in styles.values())
+        first_shape = next((shape for shape in shapes if shape.mask.count), None)
+        if first_shape:
+            focus = first_shape.centres[first_shape.sizes.argmax()]
+            voxels_to_reach = first_shape.sample
+        else:
+            focus = (start + stop) // 2
+            voxels_to_reach = start[None]
+        offsets_mm = (voxels_to_reach - focus) * scene.grid.spacing
         return Space(
             start=start.tolist(),
             shape=(stop - start).tolist(),
@@ -136,59 +151,72 @@ class Volumes:
             oriented=scene.grid.oriented,
             can_mirror=scene.midline is not None,
             focus=focus.tolist(),
-            reach_mm=float(np.linalg.norm((spread - focus) * scene.grid.spacing, axis=1).max()),
+            reach_mm=float(np.linalg.norm(offsets_mm, axis=1).max()),
             masks=list(styles),
-            with_probabilities=[name for name, style in styles.items() if graded(style.name)],
+            with_probabilities=[
+                name
+                for name, style in styles.items()
+                if open_case.images.probability_source(style.name)
+            ],
         )
 
     def clusters(self, user: User, case: str) -> list[Spot]:
         """Return the masks' clusters in the order of the screenshot, with the main one first."""
-        found = clusters_of(self.open(user, case).loaded.shapes)[:_MOST_CLUSTERS]
-        return [Spot(cluster.centre.tolist(), cluster.reach_mm) for cluster in found]
+        clusters = clusters_of(self.open(user, case).loaded.shapes)[:_MAX_CLUSTERS]
+        return [Spot(cluster.centre.tolist(), cluster.reach_mm) for cluster in clusters]
 
     def runs(self, user: User, case: str, name: str) -> MaskRuns:
-        opened = self.open(user, case)
-        return MaskRuns(to_runs(opened.scene.masks[opened.key_of(name)]))
+        """Return the voxels of the mask that the person knows as `name`."""
+        open_case = self.open(user, case)
+        return MaskRuns(to_runs(open_case.scene.masks[open_case.key_of(name)]))
 
     def abnormal(self, user: User, case: str) -> list[MaskRuns]:
         """Return what looks abnormal, at three levels from the faintest to the surest."""
-        opened = self.open(user, case)
-        opened.visibility.require_the_map()
-        found, grid = opened.images.abnormality(), opened.scene.grid
-        return [MaskRuns(to_runs(found.above(level, grid))) for level in (NORMAL, LESION, SURE)]
+        open_case = self.open(user, case)
+        open_case.visibility.require_the_map()
+        abnormality, grid = open_case.images.abnormality(), open_case.scene.grid
+        return [
+            MaskRuns(to_runs(abnormality.above(level, grid))) for level in (NORMAL, LESION, SURE)
+        ]
 
     def slab(self, user: User, case: str, axis: int, number: int, scan: str) -> bytes:
         """Return a few slices of a scan, one under the other, as grey pixels for the viewer."""
-        opened = self.open(user, case)
-        start, stop = view_box(opened.scene)
+        open_case = self.open(user, case)
+        start, stop = view_box(open_case.scene)
         start[axis] += number * SLICES_IN_A_SLAB
         if start[axis] >= stop[axis]:
             raise NotFoundError(f"there is no slab {number} along this axis")
         stop[axis] = min(stop[axis], start[axis] + SLICES_IN_A_SLAB)
-        return encode_slab(opened.images.scan(scan).greys(opened.scene.grid.box(start, stop)), axis)
+        return encode_slab(
+            open_case.images.scan(scan).greys(open_case.scene.grid.box(start, stop)), axis
+        )
 
-    def slice_picture(self, user: User, case: str, axis: int, index: int, look: Look) -> bytes:
-        opened = self.open(user, case)
-        scene = opened.scene
+    def slice_picture(
+        self, user: User, case: str, axis: int, index: int, display: Display
+    ) -> bytes:
+        """Return a JPEG of one slice with its masks. `index` counts along the case's grid."""
+        open_case = self.open(user, case)
+        scene = open_case.scene
         start, stop = view_box(scene)
         if not start[axis] <= index < stop[axis]:
             raise NotFoundError(f"the slices run from {start[axis]} to {stop[axis] - 1}")
-        point = (start + stop) // 2
-        point[axis] = index
-        layers = Layers.cut(scene, [Tile.at(scene.grid, "planes", axis, point)], start, stop, {})
-        if look.scan in scan_names(opened.files):
-            layers = layers.with_scan(opened.images.scan(look.scan).greys)
-        styles = look.styles(opened.visibility, case, layers.masks)
-        return encode(draw_slice(layers, styles, look.view), "jpg")
+        voxel = (start + stop) // 2
+        voxel[axis] = index
+        layers = Layers.cut(scene, [Tile.at(scene.grid, "planes", axis, voxel)], start, stop, {})
+        if display.scan in scan_names(open_case.case_files):
+            layers = layers.with_scan(open_case.images.scan(display.scan).greys)
+        styles = display.styles(open_case.visibility, case, layers.masks)
+        return encode(draw_slice(layers, styles, display.view), "jpg")
 
     def mask_file(self, user: User, case: str, name: str) -> bytes:
-        """Return a mask on the case's grid, which is the one on which a correction is taken."""
-        opened = self.open(user, case)
-        key = opened.key_of(name)
-        return mask_file(opened.loaded.exact(key))
+        """Return a mask as gzipped NIfTI on the case's grid, where a correction must lie too."""
+        open_case = self.open(user, case)
+        key = open_case.key_of(name)
+        return mask_file(open_case.loaded.exact(key))
 
     def scan_path(self, user: User, case: str) -> Path:
-        user.require("reviewer")  # the file itself, whose header may name the patient
+        """Return the path of the scan's own file. A scan in a pair of files is refused."""
+        user.require("reviewer")  # the file's header may name the patient
         with self._db.read() as session:
             scan = cases.get(session, case).files.scan
         if scan is None or scan.problem or not self._roots.locate(scan.paths[0]).is_file():

@@ -9,10 +9,12 @@ import numpy as np
 
 from ...core.anatomy import PLACEMENT_WORDS, Fit, Location, Placement
 from ...core.chunks import in_chunks
+from ...core.units import MM3_PER_ML
 from ...stats.findings import Count, Findings
 from ...stats.table_one import table_one
 from ...store import anatomy
 from ...store.database import Database
+from ..cases.mask_row import fact_column
 from ..setup import read_setup
 from .standard_masks import StandardMasks
 
@@ -26,6 +28,8 @@ _OTHER_SPACE = "the mask does not lie on the scan's brain"
 
 @dataclass(frozen=True)
 class Member:
+    """A case of the study, with its final mask if it has one and is not excluded."""
+
     case: str
     subject: str
     facts: dict[str, str]
@@ -39,80 +43,96 @@ class Member:
 
     @property
     def registration(self) -> str:
-        """Say that it is in standard space, or why it is not."""
+        """Words that say that the final mask is in standard space, or why it is not."""
         is_elsewhere = self.placement == "placed" and not self.location
         return _OTHER_SPACE if is_elsewhere else PLACEMENT_WORDS[self.placement]
 
     def measures(self) -> dict[str, Any]:
-        place = self.location
+        """Return the case's cell for each of `COLUMNS`."""
+        location = self.location
+        centre_mm = (location and location.centre_mm) or (None, None, None)
         cells = (
-            *(self.case, self.method, (self.volume_mm3 or 0) / 1000),
-            *(place and place.volume_mm3 / 1000, self.lesions, place and place.side),
-            *((place and place.centre_mm) or (None,) * 3),
-            *(self.registration, self.fit and self.fit.score),
+            self.case,
+            self.method,
+            (self.volume_mm3 or 0) / MM3_PER_ML,
+            location and location.volume_mm3 / MM3_PER_ML,
+            self.lesions,
+            location and location.side,
+            *centre_mm,
+            self.registration,
+            self.fit and self.fit.score,
         )
         return dict(zip(COLUMNS, cells, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    everyone: list[Member]  # counts choose among these
-    facts: list[str]
+    """All cases of a study, and the tables that describe those with a final mask."""
+
+    everyone: list[Member]  # a `Count` is of these, in this order
+    facts: list[str]  # their names
 
     @cached_property
     def with_finals(self) -> list[Member]:
         return [member for member in self.everyone if member.method]
 
     @cached_property
-    def located(self) -> list[tuple[str, Location]]:
-        return [(own.case, own.location) for own in self.with_finals if own.location]
+    def locations(self) -> list[tuple[str, Location]]:
+        """Each case whose final mask is in standard space, with that mask's location."""
+        return [(member.case, member.location) for member in self.with_finals if member.location]
 
     @cached_property
     def waiting(self) -> list[str]:
-        return [own.case for own in self.with_finals if own.placement == "waiting"]
+        """The cases whose final mask is on its way to standard space."""
+        return [member.case for member in self.with_finals if member.placement == "waiting"]
 
     @property
     def columns(self) -> list[str]:
-        return [*COLUMNS, *(f"fact_{name}" if name in COLUMNS else name for name in self.facts)]
+        return [*COLUMNS, *(fact_column(name, COLUMNS) for name in self.facts)]
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        for own in self.with_finals:
-            cells = *own.measures().values(), *map(own.facts.get, self.facts)
+        """Yield the measures and facts of each case with a final mask."""
+        for member in self.with_finals:
+            cells = *member.measures().values(), *map(member.facts.get, self.facts)
             yield dict(zip(self.columns, cells, strict=True))
 
     def count(self, cases: set[str]) -> Count:
+        """Return the number of these cases, as a count that can link to them."""
         return Count.of(np.array([member.case in cases for member in self.everyone], bool))
 
-    def flow(self) -> Findings:
+    def flow_table(self) -> Findings:
+        """Return how many cases each step on the way to the cohort leaves out."""
         table = Findings(
             "From cases to the cohort",
             {"step": "Step", "removed": "Left out", "left": "Cases left"},
         )
-        left = {member.case for member in self.everyone}
-        table.add("Cases in the study", None, self.count(left))
+        remaining = {member.case for member in self.everyone}
+        table.add("Cases in the study", None, self.count(remaining))
         steps = {
-            "Excluded": {own.case for own in self.everyone if own.excluded},
-            "No final mask": {own.case for own in self.everyone if not own.method},
+            "Excluded": {member.case for member in self.everyone if member.excluded},
+            "No final mask": {member.case for member in self.everyone if not member.method},
         }
-        for own in self.with_finals:
-            if not own.location:
-                steps.setdefault(own.registration.capitalize(), set()).add(own.case)
+        for member in self.with_finals:
+            if not member.location:
+                steps.setdefault(member.registration.capitalize(), set()).add(member.case)
         for step, cases in steps.items():
-            removed, left = left & cases, left - cases
-            table.add(step, self.count(removed), self.count(left))
+            removed, remaining = remaining & cases, remaining - cases
+            table.add(step, self.count(removed), self.count(remaining))
         table.say("The cases that are left are in the map and in the table of regions.")
         return table
 
-    def sides(self) -> Findings:
+    def side_table(self) -> Findings:
+        """Return how many lesions in standard space lie on each side."""
         table = Findings("Side of the lesion", {"level": "Side", "n": "Cases", "rate": "Share"})
         for side in ("left", "right", "both", None):
-            cases = {case for case, location in self.located if location.side == side}
+            cases = {case for case, location in self.locations if location.side == side}
             if cases:
-                table.add(side or _NO_LESION, self.count(cases), len(cases) / len(self.located))
+                table.add(side or _NO_LESION, self.count(cases), len(cases) / len(self.locations))
         table.say("A lesion is on one side if at least 75% of it lies there.")
         return table
 
-    def described(self, by: str = "") -> Findings:
+    def summary_table(self, by: str = "") -> Findings:
+        """Return a paper's first table, with a column per level of `by`: a fact or lesion_side."""
         measures = [member.measures() for member in self.with_finals]
         variables: dict[str, list[Any]] = {
             heading: [row[column] for row in measures]
@@ -122,39 +142,44 @@ class Members:
                 ("lesions", "Lesions per case"),
             )
         }
-        sides = (own.location and (own.location.side or _NO_LESION) for own in self.with_finals)
+        sides = (
+            member.location and (member.location.side or _NO_LESION) for member in self.with_finals
+        )
         variables["Side of the lesion"] = list(sides)
-        facts = {name: [own.facts.get(name) for own in self.with_finals] for name in self.facts}
+        facts = {
+            name: [member.facts.get(name) for member in self.with_finals] for name in self.facts
+        }
         groups = variables["Side of the lesion"] if by == "lesion_side" else facts.pop(by, None)
         table = table_one(variables | facts, by, groups)
         table.say(
             f"This describes all {len(measures):,} cases with a final mask. The side and the "
-            f"volume in standard space are of the {len(self.located):,} that are in that space."
+            f"volume in standard space are of the {len(self.locations):,} that are in that space."
         )
-        if (people := len({own.subject for own in self.with_finals})) < len(measures):
-            table.say(f"They come from {people:,} people, and each scan counts as a case.")
+        if (subjects := len({member.subject for member in self.with_finals})) < len(measures):
+            table.say(f"They come from {subjects:,} people, and each scan counts as a case.")
         return table
 
 
 def read_members(db: Database, masks: StandardMasks) -> Members:
+    """Return every case with its final mask. A mask that has left the cache is made again."""
     with db.read() as session:
         setup, ids = read_setup(session), anatomy.case_ids(session)
-    order, everyone = setup.final_order(), []
+    final_order = setup.final_order()
+    members = []
     for chunk in in_chunks(ids):
         with db.read() as session:
-            rows, finals = (
-                anatomy.placements(session, chunk),
-                anatomy.possible_finals(session, chunk),
-            )
-        for case, subject, facts, excluded, placement, fit, methods in rows:
+            rows = anatomy.placements(session, chunk)
+            possible_finals = anatomy.possible_finals(session, chunk)
+        for case, subject, facts, excluded, placement, fit, final_methods in rows:
             member = Member(case, subject, facts, bool(excluded), placement, fit)
-            if method := next((key for key in order if key in (methods or ())), None):
-                volume, lesions, location = finals[case, method]
-                if location and not excluded and not masks.ensure_cached(case, location):
-                    member, location = replace(member, placement="waiting"), None
-                final = replace(
-                    member, method=method, volume_mm3=volume, lesions=lesions, location=location
+            method = next((key for key in final_order if key in (final_methods or ())), None)
+            if method and not excluded:
+                volume_mm3, lesions, location = possible_finals[case, method]
+                if location and not masks.ensure_cached(case, location):
+                    member = replace(member, placement="waiting")
+                    location = None
+                member = replace(
+                    member, method=method, volume_mm3=volume_mm3, lesions=lesions, location=location
                 )
-                member = member if excluded else final
-            everyone.append(member)
-    return Members(everyone, list(setup.facts))
+            members.append(member)
+    return Members(members, list(setup.facts))

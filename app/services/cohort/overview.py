@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,44 +11,39 @@ from ...core.errors import InputError, NotFoundError
 from ...core.once import once_per_key
 from ...imaging.grid import Array, transform
 from ...render.sheet import encode
-from ...render.standard import BRAIN_BOX, draw_overlap
+from ...render.standard import draw_overlap
 from ...stats.evaluation import Tables
-from ...stats.findings import Count
 from ...stats.table_one import MOST_LEVELS
 from ...store import anatomy, values
 from ...store.database import Database
 from ..access.user import User
 from ..access.visibility import Visibility
+from ..cases.count_links import CountLink
 from ..cases.rows import Cases
 from ..cases.selection import Selection
 from .atlases import Atlases
 from .members import Members, read_members
+from .overlap import Overlap as Overlap
+from .overlap import OverlapMap
 from .regions import LesionLoad
 from .standard_masks import StandardMasks
 
-
-@dataclass(frozen=True)
-class Overlap:
-    version: str
-    cases: int
-    most: int  # the cases that share the fullest voxel
-    peak_mm: list[int]
-    least_mm: list[int]  # the corner of the pictures
-    greatest_mm: list[int]
+_MAX_COORDINATE_CHARS = 5  # of a point in a link, so that it cannot overflow
 
 
 class CohortOverview:
     def __init__(self, db: Database, cases: Cases, masks: StandardMasks, atlases: Atlases) -> None:
         self._db, self._cases, self._masks, self._atlases = db, cases, masks, atlases
-        self._members, self._overlaps = once_per_key(1), once_per_key(1)
+        self._members_once, self._overlap_once = once_per_key(1), once_per_key(1)
 
     def members(self, user: User) -> Members:
+        """Return the cohort as it stands, without waiting for registrations."""
         with self._db.read() as session:
             Visibility.of(session, user).require("verdicts")
         self._cases.wait_for_verdicts(Selection(verdict="approved"))
         with self._db.read() as session:
             generation = values.GENERATION.get(session)
-        return self._members(generation, lambda: read_members(self._db, self._masks))
+        return self._members_once(generation, lambda: read_members(self._db, self._masks))
 
     def once_registered(self, user: User) -> Members:
         """Return the cohort for a download, which must not lack a case that is on its way."""
@@ -57,96 +51,110 @@ class CohortOverview:
         return self.members(user)
 
     def groupings(self, members: Members) -> list[str]:
-        levels = {
-            name: {own.facts.get(name) for own in members.with_finals} - {None}
-            for name in members.facts
+        """Return the facts that divide the cohort into a few groups, and then lesion_side."""
+        levels_by_fact = {
+            fact: {member.facts.get(fact) for member in members.with_finals} - {None}
+            for fact in members.facts
         }
         return [
-            *(name for name, own in levels.items() if 1 < len(own) <= MOST_LEVELS),
+            *(fact for fact, levels in levels_by_fact.items() if 1 < len(levels) <= MOST_LEVELS),
             "lesion_side",
         ]
 
-    def tables(self, members: Members, by: str = "", atlas: int | None = None) -> Tables:
-        if by and by not in (known := [*members.facts, "lesion_side"]):
-            raise InputError(f"cases cannot be grouped by {by!r}; use {', '.join(known)}")
+    def tables(self, members: Members, by: str = "", atlas_id: int | None = None) -> Tables:
+        """Return the cohort's tables, with one of regions if the study has an atlas."""
+        groupings = [*members.facts, "lesion_side"]
+        if by and by not in groupings:
+            raise InputError(f"cases cannot be grouped by {by!r}; use {', '.join(groupings)}")
         tables = {
-            "cohort_flow": members.flow(),
-            "cohort_table": members.described(by),
-            "cohort_sides": members.sides(),
+            "cohort_flow": members.flow_table(),
+            "cohort_table": members.summary_table(by),
+            "cohort_sides": members.side_table(),
         }
-        if atlas is not None or self._atlases.kept():
-            tables["cohort_regions"] = self.load_on_kept(members, atlas).by_frequency()
+        if atlas_id is not None or self._atlases.kept():
+            tables["cohort_regions"] = self.load_on_kept(members, atlas_id).frequency_table()
         return tables
 
-    def load_on_kept(self, members: Members, atlas: int | None) -> LesionLoad:
-        kept, opened = self._atlases.get(atlas)
-        return self.lesion_load(members, kept.name, opened)
+    def load_on_kept(self, members: Members, atlas_id: int | None) -> LesionLoad:
+        """Return the lesion load on one of the study's atlases, by default the newest."""
+        atlas_row, atlas = self._atlases.get(atlas_id)
+        return self.lesion_load(members, atlas_row.name, atlas)
 
-    def lesion_load(self, members: Members, name: str, atlas: Atlas) -> LesionLoad:
-        loads = [self._atlases.load_mm3(atlas, *one) for one in members.located]
-        return LesionLoad(members, name, atlas, np.reshape(loads, (-1, len(atlas.labels))))
+    def lesion_load(self, members: Members, atlas_name: str, atlas: Atlas) -> LesionLoad:
+        """Return the lesion load on any atlas."""
+        loads = [
+            self._atlases.load_mm3(atlas, case, location) for case, location in members.locations
+        ]
+        return LesionLoad(members, atlas_name, atlas, np.reshape(loads, (-1, len(atlas.labels))))
 
     def counts(self, members: Members) -> tuple[Overlap, Array]:
-        """Return how many final masks hold each voxel of standard space."""
-        files = " ".join(location.file for _, location in members.located)
-        version = hashlib.sha256(files.encode()).hexdigest()[:16]
+        """Return the overlap's summary, and the number of masks in each voxel of standard space."""
+        cache_keys = " ".join(location.file for _, location in members.locations)
+        version = hashlib.sha256(cache_keys.encode()).hexdigest()[:16]
 
-        def count() -> tuple[Overlap, Array]:
-            counts = self._masks.overlap(members.located)
-            fullest = (
-                np.argwhere(counts == counts.max()) if counts.any() else BRAIN_BOX.sum(0)[None] // 2
-            )
-            peak = fullest[np.square(fullest - fullest.mean(axis=0)).sum(axis=1).argmin()]
-            places = STANDARD.to_world([peak, BRAIN_BOX[0], BRAIN_BOX[1] - 1]).astype(int).tolist()
-            return Overlap(version, len(members.located), int(counts.max()), *places), counts
+        def add_up() -> tuple[Overlap, Array]:
+            overlap = OverlapMap()
+            for case, location in members.locations:
+                overlap.add(self._masks.read(case, location))
+            return overlap.summary(version), overlap.counts
 
-        return self._overlaps(version, count)
+        return self._overlap_once(version, add_up)
 
     def slice_png(self, members: Members, axis: int, mm: int) -> bytes:
+        """Return a picture of the overlap in the slice at `mm` along an axis."""
         overlap, counts = self.counts(members)
         if not overlap.least_mm[axis] <= mm <= overlap.greatest_mm[axis]:
             raise NotFoundError(f"{'xyz'[axis]} = {mm} mm is outside of the brain")
-        return encode(
-            draw_overlap(counts, axis, round(mm - STANDARD.affine[axis, 3]), overlap.most), "png"
-        )
+        index = round(mm - STANDARD.affine[axis, 3])
+        return encode(draw_overlap(counts, axis, index, overlap.most), "png")
 
     def cases_at(self, members: Members, point_mm: list[int]) -> list[str]:
+        """Return the cases whose final mask holds a point of standard space."""
         voxel = np.rint(transform(STANDARD.inverse, [point_mm])).astype(int)
-        return [one[0] for one in members.located if self._masks.read(*one).holds(voxel)[0]]
+        return [
+            case
+            for case, location in members.locations
+            if self._masks.read(case, location).holds(voxel)[0]
+        ]
 
     def cases_behind(self, user: User, group: str) -> list[str]:
         """Return the cases of a count: cohort|TABLE[:ATLAS]|COLUMN|ROW, or cohort|voxel|X,Y,Z."""
         members = self.members(user)
-        _, key, column, row_name = (*group.split("|", 3), "", "", "")[:4]
-        key, _, atlas = key.partition(":")
+        link = CountLink.parse(group)
+        table_key, _, atlas_id = link.table.partition(":")
         try:
-            if key == "voxel":
-                x, y, z = (int(mm[:5]) for mm in column.split(","))
+            if table_key == "voxel":
+                x, y, z = (int(mm[:_MAX_COORDINATE_CHARS]) for mm in link.column.split(","))
                 return self.cases_at(members, [x, y, z])
-            table = self.tables(members, "", int(atlas) if atlas else None)[key]
+            table = self.tables(members, "", int(atlas_id) if atlas_id else None)[table_key]
         except (ValueError, KeyError):
             raise NotFoundError("the cohort has no such count") from None
-        for row in table.rows:
-            if table.name_of(row) == row_name and isinstance(count := row.get(column), Count):
-                return [members.everyone[at].case for at in np.flatnonzero(count.chosen)]
-        raise NotFoundError("the cohort no longer has that count; open its page again")
+        if (indices := link.case_indices(table)) is None:
+            raise NotFoundError("the cohort no longer has that count; open its page again")
+        return [members.everyone[index].case for index in indices]
 
     def territories(self) -> tuple[str, dict[str, str]]:
-        """Return the newest atlas's name, and the region that holds most of each expert's mask."""
+        """Return the newest atlas's name and, by case, the region with most of the expert's mask.
+
+        The two sides are not told apart, and the rarest regions are merged into "other".
+        """
         if not self._atlases.kept():
             return "", {}
-        kept, atlas = self._atlases.get()
+        atlas_row, atlas = self._atlases.get()
         with self._db.read() as session:
-            located = anatomy.expert_locations(session)
+            locations = anatomy.expert_locations(session)
         loads = {
-            one[0]: self._atlases.load_mm3(atlas, *one)
-            for one in located
-            if self._masks.ensure_cached(*one)
+            case: self._atlases.load_mm3(atlas, case, location)
+            for case, location in locations
+            if self._masks.ensure_cached(case, location)
         }
-        main = {
-            case: without_side(atlas.names[own.argmax()])
-            for case, own in loads.items()
-            if own.any()
+        main_regions = {
+            case: without_side(atlas.names[load.argmax()])
+            for case, load in loads.items()
+            if load.any()
         }
-        usual = dict(Counter(main.values()).most_common(MOST_LEVELS - 1))
-        return kept.name, {case: name if name in usual else "other" for case, name in main.items()}
+        common_regions = dict(Counter(main_regions.values()).most_common(MOST_LEVELS - 1))
+        return atlas_row.name, {
+            case: region if region in common_regions else "other"
+            for case, region in main_regions.items()
+        }

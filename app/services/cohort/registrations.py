@@ -27,21 +27,19 @@ class Registrations:
     queue: CaseQueue
 
     def page(self, limit: int, offset: int = 0) -> Page[RegistrationRow]:
-        """The order does not depend on rejections, so the list stays still while it is checked."""
+        """Return a page of the registrations, the most doubtful first.
 
-        def doubt(fit: Fit | None) -> tuple[bool, bool, float]:
-            if fit is None or fit.score is None:
-                return True, not (fit and fit.problem), 0
-            return False, not fit.problem, fit.score
-
+        The order does not depend on rejections, so the list stays still while it is checked.
+        """
         with self.queue.db.read() as session:
-            found = sorted(anatomy.fits(session), key=lambda row: doubt(row[2]))
-            shown = found[offset : offset + limit]
-            revisions = Revisions(session, [row[0] for row in shown])
+            fits = sorted(anatomy.fits(session), key=lambda row: _doubtful_first(row[2]))
+            on_page = fits[offset : offset + limit]
+            revisions = Revisions(session, [case for case, _, _ in on_page])
         rows = [
-            RegistrationRow(*row, revisions.of(Revisable.registration(row[0]))) for row in shown
+            RegistrationRow(case, placement, fit, revisions.of(Revisable.registration(case)))
+            for case, placement, fit in on_page
         ]
-        return Page(rows, len(found))
+        return Page(rows, len(fits))
 
     def reject(self, user: User, case: str, rejected: bool, revision: int | None = None) -> None:
         """Keep a case out of standard space, or let it back in. Another scan gets a new chance."""
@@ -59,3 +57,10 @@ class Registrations:
                 session.flush()
                 settle(session, self.queue, [row], cases.masks_of(session, [case]))
         self.queue.work_arrived.set()
+
+
+def _doubtful_first(fit: Fit | None) -> tuple[bool, bool, float]:
+    """Return a sort key: fits with a score first, then those with a problem, then by score."""
+    if fit is None or fit.score is None:
+        return True, not (fit and fit.problem), 0
+    return False, not fit.problem, fit.score

@@ -1,15 +1,12 @@
-"""What the slow stages left in the cache. Whatever has left it is made again."""
+"""The cached masks in standard space and their registrations. A lost file is made again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from ...anatomy.template import STANDARD
 from ...core.anatomy import Location
 from ...core.errors import UnavailableError
-from ...imaging.grid import Array
-from ...imaging.mask import Mask, slices
+from ...imaging.mask import Mask
 from ...imaging.packing import unpack_mask
 from ...pipeline.stages import NORMALISE, REGISTER, TO_STANDARD_SPACE
 from ..preparation.queue import HURRIED_AT_ONCE
@@ -18,29 +15,26 @@ from ..preparation.stage_files import StageFiles
 
 @dataclass(frozen=True)
 class StandardMasks:
-    files: StageFiles
+    stage_files: StageFiles
 
     def read(self, case: str, location: Location) -> Mask:
-        if (content := self.files.get(case, NORMALISE, location.file)) is None:
+        """Return a mask on the grid of standard space, without waiting for one that is lost."""
+        if (content := self.stage_files.get(case, NORMALISE, location.file)) is None:
             raise UnavailableError(f"case {case} is being registered again; try again shortly")
         return unpack_mask(content, STANDARD)
 
     def ensure_cached(self, case: str, location: Location) -> bool:
         """Return whether a mask is in the cache. If it is not, have it made again."""
-        return self.files.has(case, NORMALISE, location.file)
+        return self.stage_files.has(case, NORMALISE, location.file)
 
     def hurry(self, ids: Sequence[str]) -> None:
-        self.files.queue.hurry_unfinished(ids[:HURRIED_AT_ONCE], TO_STANDARD_SPACE)
+        """Move the first few of these cases forward in the queue for standard space."""
+        self.stage_files.queue.hurry_unfinished(ids[:HURRIED_AT_ONCE], TO_STANDARD_SPACE)
 
     def wait_for(self, ids: Sequence[str]) -> None:
-        self.files.queue.wait_until_analysed(ids, TO_STANDARD_SPACE)
-
-    def overlap(self, located: Iterable[tuple[str, Location]]) -> Array:
-        """Return how many of these masks hold each voxel."""
-        counts = np.zeros(STANDARD.shape, np.int32, order="F")
-        for mask in (self.read(*one) for one in located):
-            counts[slices(mask.start, mask.stop)] += mask.voxels
-        return counts
+        """Wait until the stages that lead to standard space have run in these cases."""
+        self.stage_files.queue.wait_until_analysed(ids, TO_STANDARD_SPACE)
 
     def registration_file(self, case: str, name: str) -> bytes:
-        return self.files.wait_for(case, REGISTER, name)
+        """Return the content of one of the registration's files, once it exists."""
+        return self.stage_files.wait_for(case, REGISTER, name)

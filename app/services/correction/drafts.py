@@ -24,11 +24,13 @@ from ..access.user import User
 from ..cases.volumes import MaskRuns, OpenCase, Volumes
 from ..revisions import Revisable, Revisions, revise
 from .steps import Step, Workbench, apply_step, candidates_in
-from .versions import Corrections, told_of, visible_correction
+from .versions import Corrections, visible_correction, who_saved
 
 
 @dataclass(frozen=True, kw_only=True)
 class Draft(Measures):
+    """One person's unsaved correction of a case, with its measures."""
+
     steps: Public[int]  # none if there is no draft
     tentative: Public[bool]  # it has only been started, so it holds no work yet
     at_first: Public[Measures]
@@ -50,8 +52,10 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class _Stored:
-    opened: OpenCase
+class _StoredDraft:
+    """A draft as it was read, before the work of a request."""
+
+    open_case: OpenCase
     steps: Sequence[DraftStep]
     mask: Mask
     record: Revisable
@@ -60,10 +64,12 @@ class _Stored:
 
     @property
     def stale(self) -> bool:
+        """Whether the last step was made on other images than the case has now."""
         basis = self.steps[-1].basis if self.steps else None
-        return bool(basis and not basis.holds_for(self.opened.loaded.basis()))
+        return bool(basis and not basis.holds_for(self.open_case.loaded.basis()))
 
     def require_current(self) -> None:
+        """Refuse a stale draft."""
         if self.stale:
             raise ConflictError(
                 "your unsaved correction was made on other images than this case has now; "
@@ -78,53 +84,61 @@ class Drafts:
     corrections: Corrections
 
     def get(self, user: User, case: str) -> Draft:
-        stored = self._read(user, case)
+        """Return a person's draft of a case. Where there is none, it has no steps."""
+        draft = self._read(user, case)
         return Draft(
-            **vars(measure(stored.mask, stored.opened.images)),
-            steps=len(stored.steps),
-            tentative=all(step.tentative for step in stored.steps),
-            at_first=measure(self._mask_of(stored.opened, stored.steps[:1]), stored.opened.images),
-            runs=to_runs(stored.mask),
-            revision=stored.revision,
-            stale=stored.stale,
+            **vars(measure(draft.mask, draft.open_case.images)),
+            steps=len(draft.steps),
+            tentative=all(step.tentative for step in draft.steps),
+            at_first=measure(
+                self._mask_after(draft.open_case, draft.steps[:1]), draft.open_case.images
+            ),
+            runs=to_runs(draft.mask),
+            revision=draft.revision,
+            stale=draft.stale,
         )
 
     def preview(self, user: User, case: str, step: Step) -> Preview:
-        stored = self._read(user, case)
-        after = self._after(user, stored, step)[0]
-        gone = stored.mask - after
+        """Return what a step would do. Nothing is stored."""
+        draft = self._read(user, case)
+        after, _ = self._apply(user, draft, step)
+        removed_part = draft.mask - after
         return Preview(
-            volume_mm3=gone.volume_mm3,
-            share=gone.count / max(stored.mask.count, 1),
-            slices=(int(gone.start[2]), int(gone.stop[2]) - 1) if gone.count else None,
-            runs=to_runs(gone),
-            added=to_runs(after - stored.mask),
-            after=measure(after, stored.opened.images),
+            volume_mm3=removed_part.volume_mm3,
+            share=removed_part.count / max(draft.mask.count, 1),
+            slices=(int(removed_part.start[2]), int(removed_part.stop[2]) - 1)
+            if removed_part.count
+            else None,
+            runs=to_runs(removed_part),
+            added=to_runs(after - draft.mask),
+            after=measure(after, draft.open_case.images),
         )
 
     def candidates(self, user: User, case: str, scan: str, grey: float, bright: bool) -> MaskRuns:
+        """Return the clusters that are darker than a grey or, with `bright`, brighter."""
         user.require("reviewer")
-        opened = self.volumes.open(user, case)
-        return MaskRuns(to_runs(candidates_in(opened, scan, grey, bright=bright)))
+        open_case = self.volumes.open(user, case)
+        return MaskRuns(to_runs(candidates_in(open_case, scan, grey, bright=bright)))
 
     def take_step(self, user: User, case: str, step: Step) -> Draft:
-        """Start a draft, or change it."""
-        stored = self._read(user, case)
-        if not stored.is_repeat:
+        """Return the draft after a step that starts or changes it."""
+        draft = self._read(user, case)
+        if not draft.is_repeat:
             with self.db.read() as session:  # first, or a conflict would look like a bad click
-                Revisions(session, [case]).require_seen(user, stored.record, step.revision)
-            after, action = self._after(user, stored, step)
+                Revisions(session, [case]).require_seen(user, draft.record, step.revision)
+            after, action = self._apply(user, draft, step)
             with self.db.write() as session:
-                self._revise(session, user, stored, step.revision, step.action)
-                last, steps = (
-                    visible_correction(session, user, case),
-                    files.draft(session, case, user.id),
-                )
+                self._revise(session, user, draft, step.revision, step.action)
+                correction = visible_correction(session, user, case)
+                earlier_steps = files.draft(session, case, user.id)
                 is_tentative = (
-                    step.tentative and step.starts and all(one.tentative for one in steps)
+                    step.tentative
+                    and step.starts
+                    and all(earlier.tentative for earlier in earlier_steps)
                 )
-                for replaced in steps if is_tentative else ():
-                    session.delete(replaced)
+                if is_tentative:
+                    for earlier in earlier_steps:
+                        session.delete(earlier)
                 session.add(
                     DraftStep(
                         case=case,
@@ -132,19 +146,21 @@ class Drafts:
                         action=action,
                         starts=step.starts,
                         tentative=is_tentative,
-                        mask=_packed(after),
-                        replaces=last.id if last else None,
-                        basis=stored.opened.loaded.basis(),
+                        mask=_as_nifti(after),
+                        replaces=correction.id if correction else None,
+                        basis=draft.open_case.loaded.basis(),
                     )
                 )
         return self.get(user, case)
 
     def undo_step(self, user: User, case: str, revision: int | None = None) -> Draft:
-        self._drop(user, case, revision, slice(-1, None), "undo")
+        """Return the draft without its last step."""
+        self._drop_steps(user, case, revision, slice(-1, None), "undo")
         return self.get(user, case)
 
     def discard(self, user: User, case: str, revision: int | None = None) -> None:
-        self._drop(user, case, revision, slice(None), "discarded")
+        """Delete a person's draft of a case."""
+        self._drop_steps(user, case, revision, slice(None), "discarded")
 
     def save(
         self,
@@ -160,88 +176,117 @@ class Drafts:
         If another was saved meanwhile, `replace_other` decides. Left out, the first try is refused
         with the news, and a second one replaces it.
         """
-        stored = self._read(user, case)
-        if stored.is_repeat:
+        draft = self._read(user, case)
+        if draft.is_repeat:
             return
-        if not stored.steps:
+        if not draft.steps:
             raise NotFoundError(f"you have no unsaved correction of case {case}")
-        stored.require_current()
-        if not (stored.mask.count or empty):
+        draft.require_current()
+        if not (draft.mask.count or empty):
             raise ConflictError(
                 "the correction is empty, and would be the final mask. If the case has no lesion, "
                 "confirm that with ?empty=true"
             )
-        path = self.corrections.store(stored.opened, stored.mask)
+        path = self.corrections.store(draft.open_case, draft.mask)
         with self.corrections.watcher.looking, self.db.write() as session:
-            steps, last = (
-                files.draft(session, case, user.id),
-                visible_correction(session, user, case),
-            )
-            if not (last and last.path and steps and last.id != steps[0].replaces) or replace_other:
-                self._revise(session, user, stored, revision, "saved")
-                basis = stored.opened.loaded.basis()
+            steps = files.draft(session, case, user.id)
+            correction = visible_correction(session, user, case)
+            if replace_other or not (
+                correction and correction.path and steps and correction.id != steps[0].replaces
+            ):
+                self._revise(session, user, draft, revision, "saved")
+                basis = draft.open_case.loaded.basis()
                 self.corrections.add(session, user, case, path, _origin(steps), basis)
                 for step in steps:
                     session.delete(step)
                 return
-            news = told_of(session, user, last)
+            news = who_saved(session, user, correction)
             if replace_other is None:
-                steps[0].replaces = last.id
+                steps[0].replaces = correction.id
         raise ConflictError(f"{news} after you began this one. Yours is kept, and can replace it")
 
-    def _read(self, user: User, case: str) -> _Stored:
+    def _read(self, user: User, case: str) -> _StoredDraft:
         user.require("reviewer")
-        opened, record = self.volumes.open(user, case), Revisable.draft(case, user.id)
+        open_case = self.volumes.open(user, case)
+        record = Revisable.draft(case, user.id)
         with self.db.read() as session:
             steps, revisions = files.draft(session, case, user.id), Revisions(session, [case])
             is_repeat = revisions.has_taken(user, record)
-        mask = self._mask_of(opened, steps)
-        return _Stored(opened, steps, mask, record, revisions.of(record), is_repeat)
+        mask = self._mask_after(open_case, steps)
+        return _StoredDraft(open_case, steps, mask, record, revisions.of(record), is_repeat)
 
-    def _as_started(self, stored: _Stored) -> Mask:
-        return self._mask_of(stored.opened, [step for step in stored.steps if step.starts])
+    def _starting_mask(self, draft: _StoredDraft) -> Mask:
+        """Return the mask with which the draft was last started."""
+        return self._mask_after(draft.open_case, [step for step in draft.steps if step.starts])
 
-    def _mask_of(self, opened: OpenCase, steps: Sequence[DraftStep]) -> Mask:
+    def _mask_after(self, open_case: OpenCase, steps: Sequence[DraftStep]) -> Mask:
         """Return the mask as it stands after the last of these steps."""
         with self.db.read() as session:
             content = files.draft_mask(session, steps[-1].id) if steps else None
         if content is None:
-            return Mask.empty(opened.scene.grid)
+            return Mask.empty(open_case.scene.grid)
         volume = read_nifti(content)
-        return resample_mask(Mask.of(volume.raw > 0, volume.grid), opened.scene.grid)
+        return resample_mask(Mask.of(volume.raw > 0, volume.grid), open_case.scene.grid)
 
-    def _after(self, user: User, stored: _Stored, step: Step) -> tuple[Mask, str]:
-        if not step.starts and not stored.steps and step.revision is not None:
+    def _apply(self, user: User, draft: _StoredDraft, step: Step) -> tuple[Mask, str]:
+        """Return the draft's mask after a step, and the step in words."""
+        if not step.starts and not draft.steps and step.revision is not None:
             raise ConflictError("the correction has been saved or discarded; start it again")
         if not step.starts:
-            stored.require_current()
-        opened, first = stored.opened, partial(self._as_started, stored)
-        version = partial(self.corrections.mask_of, user, opened)
-        return apply_step(step, Workbench(opened, stored.mask, first, version))
+            draft.require_current()
+        bench = Workbench(
+            draft.open_case,
+            draft.mask,
+            starting_mask=partial(self._starting_mask, draft),
+            mask_of_version=partial(self.corrections.mask_of, user, draft.open_case),
+        )
+        return apply_step(step, bench)
 
     def _revise(
-        self, session: Session, user: User, stored: _Stored, seen: int | None, what: str
+        self,
+        session: Session,
+        user: User,
+        draft: _StoredDraft,
+        seen_revision: int | None,
+        action: str,
     ) -> None:
-        """The work was done outside the transaction, so the draft must still be as it was read."""
-        if Revisions(session, [stored.record.case]).of(stored.record) != stored.revision:
-            raise ConflictError(f"{stored.record.title} changed at the same moment; try again")
-        revise(session, user, stored.record, seen, {"its last step": what})
+        """Raise the draft's revision, unless it has changed since it was read.
 
-    def _drop(self, user: User, case: str, seen: int | None, steps: slice, what: str) -> None:
+        It may have, as the work was done outside the transaction.
+        """
+        if Revisions(session, [draft.record.case]).of(draft.record) != draft.revision:
+            raise ConflictError(f"{draft.record.title} changed at the same moment; try again")
+        revise(session, user, draft.record, seen_revision, {"its last step": action})
+
+    def _drop_steps(
+        self, user: User, case: str, seen_revision: int | None, steps: slice, action: str
+    ) -> None:
+        """Delete a slice of a draft's steps."""
         user.require("reviewer")
         with self.db.write() as session:
-            if revise(session, user, Revisable.draft(case, user.id), seen, {"its last step": what}):
+            if revise(
+                session,
+                user,
+                Revisable.draft(case, user.id),
+                seen_revision,
+                {"its last step": action},
+            ):
                 for step in files.draft(session, case, user.id)[steps]:
                     session.delete(step)
 
 
-def _packed(mask: Mask) -> bytes:
+def _as_nifti(mask: Mask) -> bytes:
+    """Return a mask as gzipped NIfTI of its own box, which has at least one voxel."""
     stop = np.maximum(mask.stop, mask.start + 1)
-    box = replace(mask.grid.box(mask.start, stop), oriented=True)  # or NIfTI forgets its place
+    box = replace(mask.grid.box(mask.start, stop), oriented=True)  # or NIfTI drops its affine
     return nifti_gz(mask.window(mask.start, stop), box)
 
 
 def _origin(steps: Sequence[DraftStep]) -> str:
-    start = max(number for number, step in enumerate(steps) if number == 0 or step.starts)
-    runs = [(action, len(list(run))) for action, run in groupby(s.action for s in steps[start:])]
-    return ", ".join(action if n == 1 else f"{action} ({n} times)" for action, n in runs)
+    """Return the steps since the last start in words, with repeats counted."""
+    start = max(index for index, step in enumerate(steps) if index == 0 or step.starts)
+    actions = (step.action for step in steps[start:])
+    repeats = [(action, len(list(run))) for action, run in groupby(actions)]
+    return ", ".join(
+        action if count == 1 else f"{action} ({count} times)" for action, count in repeats
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,16 +16,22 @@ from ..cases.selection import Text
 from ..cases.volumes import OpenCase
 from ..reviewing.verdicts import RevisionNumber
 
-Index = Annotated[int, Field(ge=0, le=100_000)]
+# Bounds on a request.
+_MAX_INDEX = 100_000
+_MAX_POINTS = 5000  # in a path or an outline
+_MAX_RADIUS_MM = 60
+
+_DEFAULT_RADIUS_MM = 3
+_DEFAULT_TOLERANCE_GREYS = 30  # of 255, by which a grown region may differ from the click
+
+Index = Annotated[int, Field(ge=0, le=_MAX_INDEX)]
 Voxel = tuple[Index, Index, Index]
 Runs = list[tuple[Index, Index, Index, Index]]
-Place = Annotated[float, Field(ge=-100_000, le=100_000)]
+Coordinate = Annotated[float, Field(ge=-_MAX_INDEX, le=_MAX_INDEX)]  # in voxels
 
 Start = Literal["start", "version", "nothing"]
 Click = Literal["keep", "drop", "island", "split", "region", "candidate"]
 Drawing = Literal["paint", "brush", "eraser", "cut", "outline", "between"]
-
-_TOLERANCE = 30  # of a region that is grown, in greys
 
 
 class Step(BaseModel):
@@ -44,12 +50,16 @@ class Step(BaseModel):
     slices: tuple[Index, Index] | None = Field(
         default=None, description="For island, cut and outline: the first and the last"
     )
-    path: list[Voxel] = Field(default=[], max_length=5000, description="For brush and eraser")
-    radius_mm: Annotated[float, Field(ge=0, le=60, description="For them, and region")] = 3
+    path: list[Voxel] = Field(
+        default=[], max_length=_MAX_POINTS, description="For brush and eraser"
+    )
+    radius_mm: Annotated[
+        float, Field(ge=0, le=_MAX_RADIUS_MM, description="For them, and region")
+    ] = _DEFAULT_RADIUS_MM
     axis: Literal[0, 1, 2] = Field(
         default=2, description="For cut, outline and between; 2 is axial"
     )
-    outline: list[tuple[Place, Place]] = Field(default=[], max_length=5000)
+    outline: list[tuple[Coordinate, Coordinate]] = Field(default=[], max_length=_MAX_POINTS)
     scan: Text = Field(default="", description="For region and candidate; blank for the default")
     bright: bool = Field(default=False, description="For candidate: lesions are above the value")
     add: Runs = Field(default=[], description="For paint: x, y, z and length along x")
@@ -59,28 +69,30 @@ class Step(BaseModel):
 
     @property
     def starts(self) -> bool:
-        kinds = (kind.starts for action, kind in REPAIRS.items() if action == self.action)
-        return next(kinds, self.action in ("start", "version", "nothing"))
+        """Whether the step begins afresh, rather than changing the mask as it stands."""
+        repairs = (kind.starts for action, kind in REPAIRS.items() if action == self.action)
+        return next(repairs, self.action in get_args(Start))
 
 
 @dataclass(frozen=True)
 class Workbench:
     """What a step can draw on."""
 
-    opened: OpenCase
+    open_case: OpenCase
     mask: Mask  # as it stands
-    first: Callable[[], Mask]  # as it was started
-    version: Callable[[int], Mask]
+    starting_mask: Callable[[], Mask]
+    mask_of_version: Callable[[int], Mask]  # of the case's correction
 
 
 def apply_step(step: Step, bench: Workbench) -> tuple[Mask, str]:
     """Return the mask after a step, and the step in words for the record."""
-    opened, mask, grid = bench.opened, bench.mask, bench.opened.scene.grid
+    open_case, mask = bench.open_case, bench.mask
+    grid = open_case.scene.grid
     match step.action:
         case "start":
-            return _copy_of(opened, step.mask)
+            return _start_from(open_case, step.mask)
         case "version":
-            return bench.version(step.version), f"from version {step.version}"
+            return bench.mask_of_version(step.version), f"from version {step.version}"
         case "nothing":
             return Mask.empty(grid), "from nothing"
         case "paint":
@@ -91,33 +103,35 @@ def apply_step(step: Step, bench: Workbench) -> tuple[Mask, str]:
             stroke = drawing.ball_stroke(step.path, step.radius_mm, grid)
             return mask | stroke if step.action == "brush" else mask - stroke, "drawn on"
         case "cut":
-            return mask - _lassoed(step, opened), "cut with a lasso"
+            return mask - _inside_outline(step, open_case), "cut with a lasso"
         case "outline":
-            return mask | _lassoed(step, opened), "drawn on"
+            return mask | _inside_outline(step, open_case), "drawn on"
         case "between":
-            filled = drawing.between_slices(mask - bench.first(), step.axis)
-            return mask | filled, "filled between slices"
+            filling = drawing.between_slices(mask - bench.starting_mask(), step.axis)
+            return mask | filling, "filled between slices"
         case "keep" | "drop" | "island" | "split" | "region" | "candidate":
-            return _clicked(step, mask, opened)
+            return _apply_click(step, mask, open_case)
         case "threshold":
-            opened.visibility.require("methods")  # which masks have a map would tell them apart
-            key, repair = opened.key_of(step.mask), Repair(step.action, step.value)
-            return repaired(mask, repair, key, opened.images), f"from {key} {repair.in_words()}"
+            open_case.visibility.require("methods")  # which masks have a map would tell them apart
+            key = open_case.key_of(step.mask)
+            repair = Repair(step.action, step.value)
+            return repaired(mask, repair, key, open_case.images), f"from {key} {repair.in_words()}"
         case _:
             repair = Repair(step.action, step.value)
             if REPAIRS[repair.action].needs_map:
-                opened.visibility.require_the_map()
-            return repaired(mask, repair, "", opened.images), repair.in_words()
+                open_case.visibility.require_the_map()
+            return repaired(mask, repair, "", open_case.images), repair.in_words()
 
 
-def candidates_in(opened: OpenCase, scan: str, grey: float | None, *, bright: bool) -> Mask:
+def candidates_in(open_case: OpenCase, scan: str, grey: float | None, *, bright: bool) -> Mask:
     """Return the clusters among which a person picks, as in Clusterize."""
     if grey is None or not 0 <= grey <= 255:
         raise InputError("candidates need a grey value from 0 to 255")
-    return opened.images.candidates(scan, grey, bright=bright)
+    return open_case.images.candidates(scan, grey, bright=bright)
 
 
-def _clicked(step: Step, mask: Mask, opened: OpenCase) -> tuple[Mask, str]:
+def _apply_click(step: Step, mask: Mask, open_case: OpenCase) -> tuple[Mask, str]:
+    """Return the mask after a step that takes a click, and the step in words."""
     if step.voxel is None:
         raise InputError(f"{step.action} needs a voxel")
     match step.action:
@@ -130,26 +144,28 @@ def _clicked(step: Step, mask: Mask, opened: OpenCase) -> tuple[Mask, str]:
         case "split":
             return mask - picking.patch_at(mask, step.voxel), "patch split off"
         case "region":
-            greys = opened.images.scan(step.scan).greys
-            tolerance = _TOLERANCE if step.value is None else step.value
+            greys = open_case.images.scan(step.scan).greys
+            tolerance = _DEFAULT_TOLERANCE_GREYS if step.value is None else step.value
             region = picking.region_at(greys, mask.grid, step.voxel, tolerance, step.radius_mm)
             return mask | region, "region grown"
-    candidates = candidates_in(opened, step.scan, step.value, bright=step.bright)
+    candidates = candidates_in(open_case, step.scan, step.value, bright=step.bright)
     return mask | picking.cluster_at(candidates, step.voxel), "clusters picked from the scan"
 
 
-def _lassoed(step: Step, opened: OpenCase) -> Mask:
+def _inside_outline(step: Step, open_case: OpenCase) -> Mask:
+    """Return the voxels inside a step's outline, in its slices or else in all."""
     if len(step.outline) < 3:
         raise InputError(f"{step.action} needs an outline of three points or more")
-    grid = opened.scene.grid
+    grid = open_case.scene.grid
     first, last = step.slices or (0, grid.shape[step.axis])
     return drawing.prism(step.outline, step.axis, first, min(last, grid.shape[step.axis]), grid)
 
 
-def _copy_of(opened: OpenCase, name: str) -> tuple[Mask, str]:
-    key = opened.key_of(name)
-    if key not in opened.loaded.in_space:
+def _start_from(open_case: OpenCase, name: str) -> tuple[Mask, str]:
+    """Return one of the case's masks as the start of a draft, and that step in words."""
+    key = open_case.key_of(name)
+    if key not in open_case.loaded.in_space:
         raise ConflictError(
             f"{name} may be in another space; a lead can confirm its space on the Study page"
         )
-    return opened.loaded.exact(key), f"from {key}"
+    return open_case.loaded.exact(key), f"from {key}"

@@ -1,4 +1,4 @@
-"""One state of the study as matrices, and bringing it up to date after verdicts."""
+"""A study's masks at one moment as matrices, and the tables that follow from them."""
 
 import hashlib
 import sys
@@ -24,7 +24,9 @@ from ...stats.findings import Findings
 from ...store import cases, measurements
 from ...store.database import Database
 
-_MOST_LEVELS, _FEW_LEVELS = 40, 10
+_MAX_LEVELS = 40  # of a fact by which cases can be grouped
+_MAX_BROAD_LEVELS = 10  # of a fact that is shown unasked
+_MAX_FACTS_IN_REPORT = 6
 
 
 class _StoredMask(NamedTuple):
@@ -49,45 +51,41 @@ class _StoredMask(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One state of the study. Each part is worked out when it is first wanted."""
+    """A study's results at one moment. Each part is worked out when it is first wanted."""
 
-    cohort: Cohort
+    cohort: Cohort  # the matrix of all masks, by case and method
     columns: dict[str, Array]  # the mask rows behind it, in which an undefined metric is NaN
     methods: list[Method]
     in_standard_space: Array  # by case
     agreements: dict[str, list[Agreement]]
-    territory_from: str = ""  # an atlas, where the facts give none
+    territory_atlas: str = ""  # the atlas that gave the territories, if no fact did
     _tables: dict[Policy, Tables] = field(default_factory=dict)
 
-    def after(self, verdicts: Sequence[tuple[str, str, str | None, bool]]) -> Self:
-        """Return it with some masks' new verdicts, and whether a lead decided them."""
-        cohort, columns = self.cohort, self.columns
-        rows, places = cohort.remembered("places", "all", self._places)
-        matrix, changed = (
-            cohort.words["verdict"].copy(),
-            {n: columns[n].copy() for n in ("verdict", "decided")},
-        )
-        for case, method, verdict, decided in verdicts:
-            if case in places and method in cohort.methods:
-                cell = places[case], cohort.methods.index(method)
-                matrix[cell] = verdict or ""
-                changed["verdict"][rows[cell]], changed["decided"][rows[cell]] = verdict, decided
+    def with_verdicts(self, changes: Sequence[tuple[str, str, str | None, bool]]) -> Self:
+        """Return a copy with new verdicts: each a case, method, verdict and whether decided."""
+        matrix = self.cohort
+        mask_indices, case_rows = matrix.remembered("indices", "all", self._indices)
+        verdicts = matrix.words["verdict"].copy()
+        columns = {name: self.columns[name].copy() for name in ("verdict", "decided")}
+        for case, method, verdict, decided in changes:
+            if case in case_rows and method in matrix.methods:
+                cell = case_rows[case], matrix.methods.index(method)
+                verdicts[cell] = verdict or ""
+                columns["verdict"][mask_indices[cell]] = verdict
+                columns["decided"][mask_indices[cell]] = decided
         return replace(
-            self, cohort=cohort.with_verdicts(matrix), columns=columns | changed, _tables={}
+            self, cohort=matrix.with_verdicts(verdicts), columns=self.columns | columns, _tables={}
         )
 
-    def _places(self) -> tuple[Array, dict[str, int]]:
-        """Return each mask's entry in the columns, and each case's row in the cohort."""
-        cohort = self.cohort
-        places, rows = (
-            {case: at for at, case in enumerate(cohort.cases)},
-            np.zeros(cohort.scored.shape, int),
-        )
-        for at, (case, method) in enumerate(
-            zip(self.columns["case"], self.columns["method"], strict=True)
-        ):
-            rows[places[case], cohort.methods.index(method)] = at
-        return rows, places
+    def _indices(self) -> tuple[Array, dict[str, int]]:
+        """Return each mask's index in `columns`, shape (cases, methods), and each case's row."""
+        matrix = self.cohort
+        case_rows = {case: row for row, case in enumerate(matrix.cases)}
+        mask_indices = np.zeros(matrix.scored.shape, int)
+        masks = zip(self.columns["case"], self.columns["method"], strict=True)
+        for index, (case, method) in enumerate(masks):
+            mask_indices[case_rows[case], matrix.methods.index(method)] = index
+        return mask_indices, case_rows
 
     @cached_property
     def headline(self) -> str:
@@ -95,51 +93,68 @@ class Evaluation:
 
     @cached_property
     def general(self) -> Tables:
+        """The tables that are the same under every policy."""
         tables = whatever_the_policy(self.cohort)
-        if self.territory_from:
-            region = f"the region of {self.territory_from} that holds most of the expert's mask"
+        if self.territory_atlas:
+            region = f"the region of {self.territory_atlas} that holds most of the expert's mask"
             tables["best_worst"].say(f"A case's territory is {region}, on either side.")
-            known = np.count_nonzero(self.cohort.facts["territory"])
-            tables["best_worst"].say(f"It is known for the {known:,} cases in standard space.")
+            placed_cases = np.count_nonzero(self.cohort.facts["territory"])
+            tables["best_worst"].say(
+                f"It is known for the {placed_cases:,} cases in standard space."
+            )
         return tables | self.cohort.remembered(
             "experts", "all", lambda: expert_tables(self.cohort, self.agreements)
         )
 
     def under(self, policy: Policy) -> Tables:
+        """Return the tables that depend on a policy."""
         if policy not in self._tables:
             self._tables[policy] = under_policy(self.cohort, policy)
         return self._tables[policy]
 
     @cached_property
     def groupings(self) -> list[str]:
+        """The facts by which cases can be grouped."""
         return [
             name
             for name in self.cohort.facts
-            if not name.endswith("_seconds") and 0 < len(self.cohort.levels(name)) <= _MOST_LEVELS
+            if not name.endswith("_seconds") and 0 < len(self.cohort.levels(name)) <= _MAX_LEVELS
         ]
 
     @cached_property
     def broad_groupings(self) -> list[str]:
-        """Those worth showing unasked: site, but not age in years."""
-        return [name for name in self.groupings if len(self.cohort.levels(name)) <= _FEW_LEVELS]
+        """The groupings that are worth showing unasked: site, but not age in years."""
+        return [
+            name for name in self.groupings if len(self.cohort.levels(name)) <= _MAX_BROAD_LEVELS
+        ]
 
     @property
     def measured(self) -> list[str]:
+        """The metrics that some mask has."""
         return list(filter(self.cohort.has, METRICS))
 
     @property
     def main_metric(self) -> str:
+        """Dice or, in a study without experts' masks, the volume."""
         return "dice" if self.cohort.has("dice") else "volume_mm3"
 
     def mapped(self, policy: Policy) -> Array:
-        """Return, by case and method, the compared masks in standard space that a policy takes."""
+        """Return which masks go into the lesion maps, shape (cases, methods).
+
+        They are the compared masks in standard space that the policy takes.
+        """
         is_compared = np.isin(np.arange(len(self.cohort.methods)), self.cohort.compared)
         return np.asarray(self.cohort.taken(policy) & is_compared & self.in_standard_space[:, None])
 
     def by_facts(self, policy: Policy) -> list[Findings]:
-        return [self.by_level(policy, self.main_metric, fact) for fact in self.broad_groupings[:6]]
+        """Return a table of the main metric for each of the first few broad groupings."""
+        return [
+            self.by_level(policy, self.main_metric, fact)
+            for fact in self.broad_groupings[:_MAX_FACTS_IN_REPORT]
+        ]
 
     def by_level(self, policy: Policy, metric: str, fact: str) -> Findings:
+        """Return a table of a metric at each level of a fact."""
         if metric not in METRICS:
             raise InputError(f"metric {metric!r} is not known; use {', '.join(METRICS)}")
         if fact not in self.groupings:
@@ -150,17 +165,17 @@ class Evaluation:
 
     def inputs(self, policy: Policy) -> str:
         """Return a key that changes only if the slow results do, which most verdicts do not."""
-        cohort = self.cohort
-        parts = (
-            cohort.cases,
-            cohort.methods,
-            cohort.compared,
-            cohort.labels,
-            cohort.subjects,
+        matrix = self.cohort
+        names = (
+            matrix.cases,
+            matrix.methods,
+            matrix.compared,
+            matrix.labels,
+            matrix.subjects,
             policy,
         )
-        arrays = (cohort.taken(policy), describing.misclassified(cohort), *cohort.values.values())
-        digest = hashlib.sha256(repr((parts, list(cohort.facts.get("hemisphere", ())))).encode())
+        arrays = (matrix.taken(policy), describing.misclassified(matrix), *matrix.values.values())
+        digest = hashlib.sha256(repr((names, list(matrix.facts.get("hemisphere", ())))).encode())
         for array in arrays:
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
@@ -169,33 +184,40 @@ class Evaluation:
 def read_evaluation(
     db: Database, methods: list[Method], territories: Callable[[], tuple[str, dict[str, str]]]
 ) -> Evaluation:
+    """Return the evaluation of the stored masks.
+
+    `territories` gives an atlas's name and each case's region. It is not called if a fact does.
+    """
     columns = _read_columns(db, [method.key for method in methods])
-    detected = [method.key for method in methods if method.kind == "detected"]
+    detectors = [method.key for method in methods if method.kind == "detected"]
     with db.read() as session:
         facts = {case: row.facts for case, row in cases.inventory(session).items()}
-        seconds = cases.seconds_in(session, [own.name for own in TO_THE_MAP]) if detected else {}
+        stage_names = [stage.name for stage in TO_THE_MAP]
+        seconds = cases.seconds_in(session, stage_names) if detectors else {}
         agreements = measurements.agreements(session)
     for case, method, version, side in zip(
         *(columns[name] for name in ("case", "method", "version", "expert_side")), strict=True
     ):
-        if version and method in detected and case in seconds:
+        if version and method in detectors and case in seconds:
             facts[case].setdefault(f"{method.casefold()}_seconds", f"{seconds[case]:.1f}")
         if side:  # the table of facts wins
             facts[case].setdefault("hemisphere", side)
-    atlas, found = ("", {}) if any("territory" in own for own in facts.values()) else territories()
-    for case in found.keys() & facts.keys():
-        facts[case]["territory"] = found[case]
+    has_territories = any("territory" in case_facts for case_facts in facts.values())
+    atlas_name, territory_by_case = ("", {}) if has_territories else territories()
+    for case in territory_by_case.keys() & facts.keys():
+        facts[case]["territory"] = territory_by_case[case]
     compared = {method.key: method.compared for method in methods}
     labels = {method.key: method.label for method in methods}
-    cohort = Cohort.of_columns(columns, compared, facts, labels=labels)
+    matrix = Cohort.of_columns(columns, compared, facts, labels=labels)
     placement = columns["placement"]
     is_placed = (placement == "placed") | (
         (placement == "waiting") & columns["in_template"].astype(bool)
     )
-    inside = set(columns["case"][is_placed])
-    in_standard_space = np.array([case in inside for case in cohort.cases], bool)
-    kept = {name: own for name, own in columns.items() if name not in ("detection", "agreement")}
-    return Evaluation(cohort, kept, methods, in_standard_space, agreements, atlas if found else "")
+    placed_cases = set(columns["case"][is_placed])
+    in_standard_space = np.array([case in placed_cases for case in matrix.cases], bool)
+    del columns["detection"], columns["agreement"]  # the matrix has them now
+    territory_atlas = atlas_name if territory_by_case else ""
+    return Evaluation(matrix, columns, methods, in_standard_space, agreements, territory_atlas)
 
 
 def _read_columns(db: Database, methods: list[str]) -> dict[str, Array]:
@@ -227,6 +249,6 @@ def _as_columns(
     for index, name in enumerate(_StoredMask._fields):
         if name not in columns:
             cells = (mask[index] for mask in masks)
-            shared = [sys.intern(cell) if isinstance(cell, str) else cell for cell in cells]
-            columns[name] = np.array(shared, object)
+            interned_cells = [sys.intern(cell) if isinstance(cell, str) else cell for cell in cells]
+            columns[name] = np.array(interned_cells, object)
     return columns

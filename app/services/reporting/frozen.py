@@ -23,16 +23,19 @@ from .evaluation import Evaluation
 from .report import Reports
 from .results import Results
 
-_COMPARED = ("status", "version", "verdict", "excluded")
-_KEPT = ("case", "method", *_COMPARED, "suggestion", *METRICS)
-_COUNTS = ("lesions", "expert_lesions", "lesion_count_error")
+_COMPARED_COLUMNS = ("status", "version", "verdict", "excluded")
+_FROZEN_COLUMNS = ("case", "method", *_COMPARED_COLUMNS, "suggestion", *METRICS)
+_INTEGER_METRICS = ("lesions", "expert_lesions", "lesion_count_error")
+_GZIP_LEVEL = 6
 
-# Case, method, what it is, and its value.
+# What the tables depend on: each a case, a method, what it is, and its value.
 Inputs = list[tuple[str, str, str, str]]
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The name and origin of frozen results, without their content."""
+
     id: int
     name: str
     created_at: str
@@ -43,6 +46,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between frozen results and the study as it is now."""
+
     case: str
     method: str
     what: str
@@ -52,6 +57,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Frozen:
+    """Frozen results, with what has changed since."""
+
     snapshot: Snapshot
     headline: str
     tables: dict[str, Findings]
@@ -61,9 +68,13 @@ class Frozen:
 
 
 def freeze(reports: Reports, user: User, name: str, policy: Policy) -> Snapshot:
-    """Keep the results and the finished report, so that no later release shows them otherwise."""
+    """Return the snapshot of the current results, after storing them under a name.
+
+    The finished report is stored too, so that no later release shows them otherwise.
+    """
     user.require("lead")
-    db, results, name = reports.db, reports.results, " ".join(name.split())
+    db, results = reports.db, reports.results
+    name = " ".join(name.split())
     if not name:
         raise InputError("give the frozen results a name")
     work = progress(db, user)
@@ -73,37 +84,41 @@ def freeze(reports: Reports, user: User, name: str, policy: Policy) -> Snapshot:
         )
     with db.write() as session:  # so that the results hold all that the background has done
         values.note_change(session)
-    state = results.evaluation(user)
+    evaluation = results.evaluation(user)
     content = {
-        "headline": state.headline,
-        "masks": _masks(state),
-        "inputs": _inputs(db, state),
-        "tables": {key: vars(table) for key, table in results.all_tables(state, policy).items()},
-        "report": reports.report(user, policy, of=state, name=name),
+        "headline": evaluation.headline,
+        "masks": _mask_rows(evaluation),
+        "inputs": _inputs(db, evaluation),
+        "tables": {
+            key: vars(table) for key, table in results.all_tables(evaluation, policy).items()
+        },
+        "report": reports.report(user, policy, evaluation=evaluation, name=name),
     }
-    packed = gzip.compress(json.dumps(content).encode(), 6)
+    packed = gzip.compress(json.dumps(content).encode(), _GZIP_LEVEL)
     with db.write() as session:
-        if any(other.name == name for other in frozen.newest_first(session)):
+        if any(earlier.name == name for earlier in frozen.newest_first(session)):
             raise ConflictError(f"results were already frozen as {name}; choose another name")
-        stored = FrozenResults(
+        record = FrozenResults(
             name=name, policy=policy, software=__version__, content=packed, user_id=user.id
         )
-        session.add(stored)
-    return _read(db, user, stored.id)[0]
+        session.add(record)
+    return _read(db, user, record.id)[0]
 
 
 def list_snapshots(db: Database, user: User) -> list[Snapshot]:
+    """Return the study's snapshots, newest first."""
     with db.read() as session:
         Visibility.of(session, user).require("verdicts")
-        return [_describe(stored) for stored in frozen.newest_first(session)]
+        return [_describe(record) for record in frozen.newest_first(session)]
 
 
 def open_snapshot(db: Database, results: Results, user: User, snapshot_id: int) -> Frozen:
+    """Return frozen results, compared with the current ones."""
     snapshot, content = _read(db, user, snapshot_id)
-    now = results.evaluation(user)
-    changes = list(_changed_masks(content["masks"], _masks(now)))
+    evaluation = results.evaluation(user)
+    changes = list(_changed_masks(content["masks"], _mask_rows(evaluation)))
     if "inputs" in content:
-        changes += _changed_inputs(content["inputs"], _inputs(db, now))
+        changes += _changed_inputs(content["inputs"], _inputs(db, evaluation))
     tables = {key: Findings(**table) for key, table in content["tables"].items()}
     return Frozen(
         snapshot, content["headline"], tables, content["masks"], changes, "inputs" not in content
@@ -111,87 +126,115 @@ def open_snapshot(db: Database, results: Results, user: User, snapshot_id: int) 
 
 
 def frozen_report(db: Database, user: User, snapshot_id: int) -> str:
+    """Return the HTML of the report as it was frozen."""
     return str(_read(db, user, snapshot_id)[1]["report"])
 
 
-def _describe(stored: FrozenResults) -> Snapshot:
+def _describe(record: FrozenResults) -> Snapshot:
     return Snapshot(
-        stored.id,
-        stored.name,
-        stored.created_at,
-        stored.policy,
-        stored.software,
-        stored.author.name,
+        record.id,
+        record.name,
+        record.created_at,
+        record.policy,
+        record.software,
+        record.author.name,
     )
 
 
 def _read(db: Database, user: User, snapshot_id: int) -> tuple[Snapshot, dict[str, Any]]:
+    """Return a snapshot, and the content that `freeze` stored with it."""
     with db.read() as session:
         Visibility.of(session, user).require("verdicts")
-        stored = frozen.get(session, snapshot_id)
-        if stored is None:
+        record = frozen.get(session, snapshot_id)
+        if record is None:
             raise NotFoundError(f"there are no frozen results with the number {snapshot_id}")
-        snapshot, packed = _describe(stored), stored.content
+        snapshot, packed = _describe(record), record.content
     return snapshot, json.loads(gzip.decompress(packed))
 
 
-def _masks(state: Evaluation) -> list[dict[str, Any]]:
-    def plain(name: str, cell: Any) -> Any:
-        return None if cell != cell else int(cell) if name in _COUNTS else cell  # NaN is undefined
+def _mask_rows(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """Return the frozen columns of each mask, as JSON can hold them."""
 
-    rows = zip(*(state.columns[name].tolist() for name in _KEPT), strict=True)
-    return [dict(zip(_KEPT, map(plain, _KEPT, row), strict=True)) for row in rows]
+    def as_json(name: str, cell: Any) -> Any:
+        if cell != cell:  # NaN, which stands for undefined
+            return None
+        return int(cell) if name in _INTEGER_METRICS else cell
 
-
-def _inputs(db: Database, state: Evaluation) -> Inputs:
-    """Return all that the tables depend on, apart from the masks."""
-    cohort = state.cohort
-    with db.read() as session:
-        given = reviews.given_verdicts(session)
+    rows = zip(*(evaluation.columns[name].tolist() for name in _FROZEN_COLUMNS), strict=True)
     return [
-        *((g.case, g.method, f"verdict of {g.reviewer}", g.verdict) for g in given),
-        *(("", m.key, "compared", "yes" if m.compared else "no") for m in state.methods),
-        *(
-            (case, "", "subject", own)
-            for case, own in zip(cohort.cases, cohort.subjects, strict=True)
-        ),
-        *(
-            (case, "", f"fact {name}", value)
-            for name, values in cohort.facts.items()
-            for case, value in zip(cohort.cases, values, strict=True)
-            if value
-        ),
+        {name: as_json(name, cell) for name, cell in zip(_FROZEN_COLUMNS, row, strict=True)}
+        for row in rows
     ]
 
 
-def _changed_masks(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iterator[Change]:
-    then, now = ({(row["case"], row["method"]): row for row in rows} for rows in (old, new))
-    for mask in then | now:
-        if mask not in then or mask not in now:
-            yield Change(*mask, "new mask" if mask in now else "mask gone", None, None)
-            continue
-        before, after = then[mask], now[mask]
-        differing = [what for what in _COMPARED if before[what] != after[what]]
-        yield from (Change(*mask, what, before[what], after[what]) for what in differing)
-        if not differing:  # the same voxels can be placed otherwise, by a setting or a header
-            yield from _changed_metric(mask, before, after)
+def _inputs(db: Database, evaluation: Evaluation) -> Inputs:
+    """Return all that the tables depend on, apart from the masks."""
+    matrix = evaluation.cohort
+    with db.read() as session:
+        verdicts = reviews.given_verdicts(session)
+    inputs: Inputs = [
+        (review.case, review.method, f"verdict of {review.reviewer}", review.verdict)
+        for review in verdicts
+    ]
+    inputs += [
+        ("", method.key, "compared", "yes" if method.compared else "no")
+        for method in evaluation.methods
+    ]
+    inputs += [
+        (case, "", "subject", subject)
+        for case, subject in zip(matrix.cases, matrix.subjects, strict=True)
+    ]
+    inputs += [
+        (case, "", f"fact {fact}", level)
+        for fact, levels in matrix.facts.items()
+        for case, level in zip(matrix.cases, levels, strict=True)
+        if level
+    ]
+    return inputs
 
 
-def _changed_metric(
-    mask: tuple[str, str], before: Mapping[str, Any], after: Mapping[str, Any]
+def _changed_masks(
+    frozen_rows: list[dict[str, Any]], current_rows: list[dict[str, Any]]
 ) -> Iterator[Change]:
-    # Work in the background may still have been due, so a value that was lacking is no change.
-    for name in (
-        name
-        for name in METRICS
-        if name in before and (before[name] is not None or name not in OPINION.gives)
-    ):
-        then, now = (None if row[name] is None else f"{row[name]:.6g}" for row in (before, after))
-        if then != now:
-            yield Change(*mask, name, then, now)
-            return
+    """Yield the masks that are new or gone, and what differs in the others."""
+    frozen_masks, current_masks = (
+        {(row["case"], row["method"]): row for row in rows} for rows in (frozen_rows, current_rows)
+    )
+    for mask in frozen_masks | current_masks:
+        if mask not in frozen_masks or mask not in current_masks:
+            yield Change(*mask, "new mask" if mask in current_masks else "mask gone", None, None)
+            continue
+        before, after = frozen_masks[mask], current_masks[mask]
+        changed_columns = [name for name in _COMPARED_COLUMNS if before[name] != after[name]]
+        yield from (Change(*mask, name, before[name], after[name]) for name in changed_columns)
+        # The same voxels can be placed otherwise, by a setting or a header.
+        if not changed_columns and (change := _first_changed_metric(mask, before, after)):
+            yield change
 
 
-def _changed_inputs(old: Inputs, new: Inputs) -> list[Change]:
-    then, now = ({(c, m, what): value for c, m, what, value in rows} for rows in (old, new))
-    return [Change(*k, then.get(k), now.get(k)) for k in then | now if then.get(k) != now.get(k)]
+def _first_changed_metric(
+    mask: tuple[str, str], before: Mapping[str, Any], after: Mapping[str, Any]
+) -> Change | None:
+    """Return the first metric of a mask that differs in its first six digits, if any."""
+    for name in METRICS:
+        # Work in the background may still have been due, so a value that was lacking is no change.
+        if name not in before or (before[name] is None and name in OPINION.gives):
+            continue
+        old_text, new_text = (
+            None if row[name] is None else f"{row[name]:.6g}" for row in (before, after)
+        )
+        if old_text != new_text:
+            return Change(*mask, name, old_text, new_text)
+    return None
+
+
+def _changed_inputs(frozen_inputs: Inputs, current_inputs: Inputs) -> list[Change]:
+    before, after = (
+        {(case, method, what): value for case, method, what, value in inputs}
+        for inputs in (frozen_inputs, current_inputs)
+    )
+    return [
+        Change(*key, before.get(key), after.get(key))
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.resources import files
+from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ...store.database import Database, now
 from ...tables.write import as_csv
 from ..access.user import User
 from ..access.visibility import visibility_of
-from ..cases.look import Look
+from ..cases.display import Display
 from ..cases.pictures import Pictures
 from ..cases.rows import Cases
 from ..cases.selection import Selection
@@ -33,8 +33,9 @@ from .templating import templates
 if TYPE_CHECKING:
     from ...stats.chart import Chart
 
-_MOST_PICTURES, _MOST_GROUPINGS = 50, 3
-_IN_WORDS: dict[Secret, str] = {
+_MAX_SCREENSHOTS = 50  # of flagged cases, worst first
+_MAX_COHORT_GROUPINGS = 3
+_SECRET_WORDS: dict[Secret, str] = {
     "verdicts": "each other's verdicts",
     "methods": "the methods' names",
     "metrics": "the metrics",
@@ -44,7 +45,7 @@ _IN_WORDS: dict[Secret, str] = {
 
 @dataclass(frozen=True)
 class Procedure:
-    """What the methods paragraph needs in order to be true to this run. Excluded cases are out."""
+    """What the methods paragraph says of a study. No count of masks includes excluded cases."""
 
     cases: int
     excluded: int
@@ -78,23 +79,26 @@ class Reports:
         policy: Policy = "all",
         *,
         pictures: bool = False,
-        of: Evaluation | None = None,
+        evaluation: Evaluation | None = None,
         name: str = "",
     ) -> str:
-        """Return the report. `pictures` adds flagged cases' scans, which can show a face."""
-        state = of or self.results.evaluation(user)
-        charts = dict(self.results.charts(state, policy, None))
-        if maps := self.results.lesion_maps(state, policy):
+        """Return the report's HTML, by default of the current evaluation.
+
+        `pictures` adds flagged cases' scans, which can show a face. `name` is of frozen results.
+        """
+        evaluation = evaluation or self.results.evaluation(user)
+        charts = dict(self.results.charts(evaluation, policy, None))
+        if maps := self.results.lesion_maps(evaluation, policy):
             charts["maps"] = maps
-        flagged = (
+        flagged_cases = (
             self.cases.ids(user, Selection(verdict="flagged", sort="worst")) if pictures else []
         )
         screenshots = {
-            case: _data_url("image/jpeg", [self.pictures.screenshot(user, case, Look(), "jpg")])
-            for case in flagged[:_MOST_PICTURES]
+            case: _data_url("image/jpeg", [self.pictures.screenshot(user, case, Display(), "jpg")])
+            for case in flagged_cases[:_MAX_SCREENSHOTS]
         }
         members = self.overview.members(user)
-        groupings = self.overview.groupings(members)[:-1]
+        facts = self.overview.groupings(members)[:-1]  # the last is the lesion's side
         with self.db.read() as session:
             consensus = read_setup(session).consensus
         template = templates().get_template("report.html")
@@ -103,26 +107,27 @@ class Reports:
             name=name,
             made_at=now(),
             policy=policy,
-            headline=state.headline,
-            tables=self.results.all_tables(state, policy),
-            ranking=state.under("all")["ranking"],
-            by_level=state.by_facts(policy),
+            headline=evaluation.headline,
+            tables=self.results.all_tables(evaluation, policy),
+            ranking=evaluation.under("all")["ranking"],
+            by_level=evaluation.by_facts(policy),
             agreement=self.results.agreement(user),
             charts={key: _embedded(chart) for key, chart in charts.items()},
             cohort=self.overview.tables(members) if members.with_finals else {},
-            cohort_by=[members.described(fact) for fact in groupings[:_MOST_GROUPINGS]],
+            cohort_by=[members.summary_table(fact) for fact in facts[:_MAX_COHORT_GROUPINGS]],
             overlap=self._overlap(members),
             consensus=consensus,
-            labels=state.cohort.labels,
+            labels=evaluation.cohort.labels,
             progress=progress(self.db, user),
-            how=_procedure(state, visibility_of(self.db, user).setup.review),
+            how=_procedure(evaluation, visibility_of(self.db, user).setup.review),
             pictures=screenshots,
-            flagged=len(flagged),
-            style=(files("lesionqc.static") / "report.css").read_text("utf-8"),
+            flagged=len(flagged_cases),
+            style=(resources.files("lesionqc.static") / "report.css").read_text("utf-8"),
         )
 
     def _overlap(self, members: Members) -> dict[str, object] | None:
-        if not members.located:
+        """Return the overlap's summary with its axial slices, if any mask is in standard space."""
+        if not members.locations:
             return None
         slices = {mm: self.overview.slice_png(members, 2, mm) for mm in LEVELS_MM}
         pictures = {mm: _data_url("image/png", [png]) for mm, png in slices.items()}
@@ -130,36 +135,40 @@ class Reports:
 
 
 def chart_csv(rows: list[dict[str, Any]]) -> Iterator[bytes]:
+    """Return the pieces of a CSV file with the numbers behind a chart."""
     return as_csv(list(rows[0]), rows)
 
 
-def _procedure(state: Evaluation, rules: ReviewSettings) -> Procedure:
-    cohort, hidden = state.cohort, hidden_by(rules.hide)
-    verdicts = cohort.words["verdict"][cohort.reviewable]
-    columns = (state.columns[name] for name in ("excluded", "decided", "alignment", "dice"))
-    included = [rest for excluded, *rest in zip(*columns, strict=True) if not excluded]
-    others = [at for at in range(len(cohort.methods)) if at not in cohort.compared]
+def _procedure(evaluation: Evaluation, rules: ReviewSettings) -> Procedure:
+    matrix, hidden = evaluation.cohort, hidden_by(rules.hide)
+    verdicts = matrix.words["verdict"][matrix.reviewable]
+    columns = (evaluation.columns[name] for name in ("excluded", "decided", "alignment", "dice"))
+    included_masks = [cells for excluded, *cells in zip(*columns, strict=True) if not excluded]
+    not_compared = [
+        column for column in range(len(matrix.methods)) if column not in matrix.compared
+    ]
     return Procedure(
-        cases=len(cohort.cases),
-        excluded=int(cohort.excluded.sum()),
-        compared=[cohort.label(at) for at in cohort.compared],
-        described=[cohort.label(at) for at in others],
-        scored=cohort.has("dice"),
+        cases=len(matrix.cases),
+        excluded=int(matrix.excluded.sum()),
+        compared=[matrix.label(column) for column in matrix.compared],
+        described=[matrix.label(column) for column in not_compared],
+        scored=matrix.has("dice"),
         masks=verdicts.size,
         reviewed=int(np.isin(verdicts, VERDICTS).sum()),
         disputed=int((verdicts == DISPUTED).sum()),
-        decided=sum(decided for decided, _, _ in included),
+        decided=sum(decided for decided, _, _ in included_masks),
         resampled=sum(
-            how in ("resampled", "transformed", "registered") and not np.isnan(dice)
-            for _, how, dice in included
+            alignment in ("resampled", "transformed", "registered") and not np.isnan(dice)
+            for _, alignment, dice in included_masks
         ),
         reviews_needed=rules.reviews_needed,
-        hidden=[words for secret, words in _IN_WORDS.items() if secret in hidden],
-        visible=[words for secret, words in _IN_WORDS.items() if secret not in hidden],
+        hidden=[words for secret, words in _SECRET_WORDS.items() if secret in hidden],
+        visible=[words for secret, words in _SECRET_WORDS.items() if secret not in hidden],
     )
 
 
 def _embedded(chart: "Chart") -> dict[str, str]:
+    """Return a chart's title and caption, with its picture and its numbers as data URLs."""
     return {
         "title": chart.title,
         "caption": chart.caption,
@@ -168,5 +177,5 @@ def _embedded(chart: "Chart") -> dict[str, str]:
     }
 
 
-def _data_url(kind: str, pieces: Iterable[bytes]) -> str:
-    return f"data:{kind};base64,{b64encode(b''.join(pieces)).decode()}"
+def _data_url(media_type: str, pieces: Iterable[bytes]) -> str:
+    return f"data:{media_type};base64,{b64encode(b''.join(pieces)).decode()}"

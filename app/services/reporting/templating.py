@@ -1,5 +1,6 @@
 """Jinja, as the pages and the report both use it."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache
 from urllib.parse import quote, urlencode
 
@@ -14,6 +15,7 @@ from ...core.text import counted
 
 @cache
 def templates() -> Environment:
+    """Return the one environment, with the filters and globals that templates use."""
     environment = Environment(
         loader=PackageLoader("lesionqc.templates", "."),
         autoescape=True,
@@ -26,13 +28,11 @@ def templates() -> Environment:
         "figure": figure,
         "in_shown_unit": in_shown_unit,
         "counted": counted,
-        "prefixed": lambda text, start: start + text,
-        "listed": lambda value: value if isinstance(value, str) else ", ".join(value),
-        "series": lambda items, word: f" {word} ".join(
-            filter(None, (", ".join(items[:-1]), items[-1]))
-        ),
+        "prefixed": lambda text, prefix: prefix + text,
+        "listed": lambda words: words if isinstance(words, str) else ", ".join(words),
+        "series": _series,
         "segment": lambda text: quote(text, safe=""),
-        "query": lambda values: urlencode({k: v for k, v in values.items() if v}, doseq=True),
+        "query": _query_string,
         "when": lambda stamp: f"{stamp[:16].replace('T', ' ')} UTC" if stamp else "",
     }
     environment.globals |= {
@@ -41,3 +41,13 @@ def templates() -> Environment:
         "METRICS": {name: label_of(name) for name in METRICS},
     }
     return environment
+
+
+def _series(words: Sequence[str], conjunction: str) -> str:
+    """Return words as a sentence lists them: "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _query_string(parameters: Mapping[str, object]) -> str:
+    """Return the query of a URL, without the parameters that are blank."""
+    return urlencode({name: value for name, value in parameters.items() if value}, doseq=True)
