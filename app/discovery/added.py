@@ -10,7 +10,7 @@ from .assembling import Assembler
 from .pairing import subject_in
 from .settings import UNSET
 
-Added = Mapping[tuple[str, str], Source]  # by case and slot: scan, expert or a method's key
+AddedFiles = Mapping[tuple[str, str], Source]  # by case and slot: scan, expert or a method's key
 
 
 @dataclass(frozen=True)
@@ -22,39 +22,46 @@ class Hidden:
     path: str
 
 
-def attach(cases: dict[str, CaseFiles], added: Added, assembler: Assembler) -> list[Hidden]:
-    """Put each added file in its case. Return the study's files that they hide."""
-    hidden = []
-    for (name, slot), source in sorted(added.items(), key=lambda item: _follows(item[1])):
-        if name not in cases and _follows(source):
+def attach_added_files(
+    cases: dict[str, CaseFiles], added_files: AddedFiles, assembler: Assembler
+) -> list[Hidden]:
+    """Return the study's files that added files hide, after putting each of those in `cases`."""
+    hidden_files = []
+    uploads_first = sorted(added_files.items(), key=lambda pair: _follows_review(pair[1]))
+    for (case_id, slot), source in uploads_first:
+        if case_id not in cases and _follows_review(source):
             continue  # it waits for its case to return
         if assembler.settings.methods.get(slot, UNSET).ignore:
             continue
-        case = cases.get(name) or CaseFiles(name, subject_in(name))
-        if own := source_in(case, slot):
-            hidden.append(Hidden(name, slot, own.paths[0]))
+        case = cases.get(case_id) or CaseFiles(case_id, subject_in(case_id))
+        if study_source := source_in(case, slot):
+            hidden_files.append(Hidden(case_id, slot, study_source.paths[0]))
         if slot == EXPERT:
-            source = assembler.expert(source)
-        elif slot != SCAN and not _follows(source):
-            source = assembler.method(name, slot, source)
-        cases[name] = with_source(case, slot, source)
-    return hidden
+            source = assembler.with_expert_settings(source)
+        elif slot != SCAN and not _follows_review(source):
+            source = assembler.with_method_settings(case_id, slot, source)
+        cases[case_id] = with_source(case, slot, source)
+    return hidden_files
 
 
 def sources_by_slot(case: CaseFiles) -> dict[str, Source]:
-    own = {SCAN: case.scan, EXPERT: case.expert}
-    return {slot: source for slot, source in own.items() if source} | case.masks
+    """Return a case's scan, its reference and its methods' masks, as far as it has them."""
+    scan_and_expert = {SCAN: case.scan, EXPERT: case.expert}
+    return {slot: source for slot, source in scan_and_expert.items() if source} | case.masks
 
 
 def paths_by_slot(case: CaseFiles) -> dict[str, list[str]]:
+    """Return the paths of each source that `sources_by_slot` gives."""
     return {slot: list(source.paths) for slot, source in sources_by_slot(case).items()}
 
 
 def source_in(case: CaseFiles, slot: str) -> Source | None:
+    """Return what fills a slot of a case: `scan`, `expert` or a method's key."""
     return sources_by_slot(case).get(slot)
 
 
 def with_source(case: CaseFiles, slot: str, source: Source) -> CaseFiles:
+    """Return a copy of the case in which this source fills the slot."""
     if slot == SCAN:
         return replace(case, scan=source)
     if slot == EXPERT:
@@ -62,5 +69,5 @@ def with_source(case: CaseFiles, slot: str, source: Source) -> CaseFiles:
     return replace(case, masks=case.masks | {slot: source})
 
 
-def _follows(source: Source) -> bool:
+def _follows_review(source: Source) -> bool:
     return KINDS[source.kind].follows_review

@@ -6,119 +6,152 @@ from collections.abc import Mapping as ByName
 from dataclasses import dataclass, field, replace
 
 from ..core.case import CaseFiles, Source
-from .mapping import Mapping, Series, as_key
+from .mapping import Mapping, Series, as_method_key
+from .pairing import NO_CASE
 from .settings import UNSET, Settings
 
-Skipped = list[tuple[str, str]]
-_Found = list[tuple[Series, list[str]]]  # the series that could fill one place, and their files
+SkippedFiles = list[tuple[str, str]]  # each path, and why it is not used
+_Slot = tuple[str, str]  # a series role, or `undecided`; and a name
+# The series that could fill one slot of a case, the preferred first, each with its paths there.
+_Contenders = list[tuple[Series, list[str]]]
 
 
 @dataclass
 class Assembler:
+    """Builds the cases of a mapping, and notes in `skipped` each image that it leaves out."""
+
     mapping: Mapping
     settings: Settings  # with its methods under the keys that the study uses
-    present: Collection[str]
+    present_paths: Collection[str]
     transforms: ByName[str, ByName[str, list[str]]]  # by method and case
-    skipped: dict[str, str] = field(default_factory=dict)
-    _used: set[str] = field(default_factory=set)
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by path
+    _used_paths: set[str] = field(default_factory=set)
 
-    def cases(self) -> dict[str, CaseFiles]:
-        places: dict[str, dict[tuple[str, str], _Found]] = defaultdict(dict)
+    def assemble_cases(self) -> dict[str, CaseFiles]:
+        """Return each case that has a scan or a lesion mask, by its ID."""
+        slots_by_case: dict[str, dict[_Slot, _Contenders]] = defaultdict(dict)
         for series in self.mapping.series:
-            place, why = self._place_of(series)
-            for case, paths in series.files.items():
-                there = [path for path in paths if path in self.present]
-                if why:
-                    self.skipped.update(dict.fromkeys(there, why))
-                elif there:
-                    places[case].setdefault(place, []).append((series, there))
+            slot, why_unused = self._slot_of(series)
+            for case_id, paths in series.files.items():
+                present_paths = [path for path in paths if path in self.present_paths]
+                if why_unused:
+                    self.skipped.update(dict.fromkeys(present_paths, why_unused))
+                elif present_paths:
+                    slots_by_case[case_id].setdefault(slot, []).append((series, present_paths))
         reference = self.mapping.reference
-        late = {
+        late_cases = {
             id(series): set(series.came_late) for series in self.mapping.series if series.came_late
         }
         cases = {}
-        for case, own in places.items():
-            if late:  # a file that came later goes behind those that were there
-                own = {
-                    place: sorted(found, key=lambda one: case in late.get(id(one[0]), ()))
-                    for place, found in own.items()
+        for case_id, slots in slots_by_case.items():
+            if late_cases:  # a file that came later goes behind those that were there
+                slots = {
+                    slot: sorted(
+                        contenders,
+                        key=lambda contender: case_id in late_cases.get(id(contender[0]), ()),
+                    )
+                    for slot, contenders in slots.items()
                 }
-            if files := self._case(case, own, reference, late):
-                cases[case] = files
+            if case := self._assemble_case(case_id, slots, reference, late_cases):
+                cases[case_id] = case
             else:
-                left = (path for found in own.values() for _, there in found for path in there)
-                self.skipped.update(dict.fromkeys(left, "no case's scan or mask goes with it"))
-        for path in self._used & self.skipped.keys():
+                for contenders in slots.values():
+                    for _, paths in contenders:
+                        self.skipped.update(dict.fromkeys(paths, NO_CASE))
+        for path in self._used_paths & self.skipped.keys():
             del self.skipped[path]
         return cases
 
-    def method(self, case: str, key: str, source: Source) -> Source:
-        """Return a method's mask as its settings have it read."""
-        own = self.settings.methods.get(key)
-        if own is None:
+    def with_method_settings(self, case_id: str, key: str, source: Source) -> Source:
+        """Return a method's mask with the threshold, labels, space and transform that are set."""
+        settings = self.settings.methods.get(key)
+        if settings is None:
             return source
-        threshold = (
-            (None if own.labels else source.threshold) if own.threshold is None else own.threshold
-        )
+        threshold = settings.threshold
+        if threshold is None and not settings.labels:
+            threshold = source.threshold
         source = replace(
-            source, threshold=threshold, labels=own.labels, space=own.space, compared=own.compared
+            source,
+            threshold=threshold,
+            labels=settings.labels,
+            space=settings.space,
+            compared=settings.compared,
         )
-        if not own.transform:
+        if not settings.transform:
             return source
-        found = self.transforms[key].get(case, [])
-        self._used.update(found)
-        if len(found) == 1:
-            return replace(source, transform=found[0], moving=own.moving, reference=own.reference)
-        which = f"{' and '.join(found)} all fit" if found else "no file fits"
-        return replace(source, problem=f"{which} the pattern of its transform, {own.transform}")
+        transform_paths = self.transforms[key].get(case_id, [])
+        self._used_paths.update(transform_paths)
+        if len(transform_paths) == 1:
+            return replace(
+                source,
+                transform=transform_paths[0],
+                moving=settings.moving,
+                reference=settings.reference,
+            )
+        what_fits = (
+            f"{' and '.join(transform_paths)} all fit" if transform_paths else "no file fits"
+        )
+        problem = f"{what_fits} the pattern of its transform, {settings.transform}"
+        return replace(source, problem=problem)
 
-    def expert(self, source: Source) -> Source:
-        own = self.settings.expert
-        if own.threshold is None and not own.labels:
+    def with_expert_settings(self, source: Source) -> Source:
+        """Return an expert's mask with the threshold and labels of the settings, if any."""
+        settings = self.settings.expert
+        if settings.threshold is None and not settings.labels:
             return source
-        return replace(source, threshold=own.threshold, labels=own.labels)
+        return replace(source, threshold=settings.threshold, labels=settings.labels)
 
-    def _place_of(self, series: Series) -> tuple[tuple[str, str], str | None]:
-        """Return the place that a series fills in a case, or why it fills none."""
-        role, own = series.role, self.settings.methods.get(series.name, UNSET)
-        if role in ("ignored", "brain") and (own.labels or own.threshold is not None):
+    def _slot_of(self, series: Series) -> tuple[_Slot, str | None]:
+        """Return the slot that a series is for; and why it is not used, or None if it is."""
+        role = series.role
+        settings = self.settings.methods.get(series.name, UNSET)
+        if role in ("ignored", "brain") and (settings.labels or settings.threshold is not None):
             role = "method"  # the settings say how to find a lesion in it
         if role == "expert" and series.question:
             return ("undecided", series.name), None
-        if role in ("method", "probability") and own.ignore:
+        if role in ("method", "probability") and settings.ignore:
             return (role, ""), "ignored by the settings"
         is_unused = role in ("ignored", "transform")
         return (role, "" if role == "brain" else series.name), series.why if is_unused else None
 
-    def _case(
+    def _assemble_case(
         self,
-        case: str,
-        places: dict[tuple[str, str], _Found],
+        case_id: str,
+        slots: dict[_Slot, _Contenders],
         reference: str | None,
-        late: dict[int, set[str]],
+        late_cases: dict[int, set[str]],
     ) -> CaseFiles | None:
-        scans, experts, masks, probabilities, brain = {}, {}, {}, {}, None
-        for (role, name), found in places.items():
+        """Return a case's files, or None if it has no scan and no lesion mask.
+
+        `late_cases` holds each series' `came_late`, by the series' `id()`.
+        """
+        scans, experts, masks, probabilities = {}, {}, {}, {}
+        brain = None
+        for (role, name), contenders in slots.items():
             if role == "scan":
-                scans[name] = self._source(found, "[scan]")
+                scans[name] = self._preferred_source(contenders, "[scan]")
             elif role == "method":
-                masks[name] = self.method(case, name, self._source(found, f"[methods.{name}]"))
+                source = self._preferred_source(contenders, f"[methods.{name}]")
+                masks[name] = self.with_method_settings(case_id, name, source)
             elif role == "expert":
-                experts[name] = replace(self._lesions(found), name=name)
+                experts[name] = replace(self._expert_source(contenders), name=name)
             elif role == "undecided":  # shown and reviewed like any mask, until a lead answers
-                masks[as_key(name)] = replace(self._lesions(found), kind="expert", compared=False)
+                source = self._expert_source(contenders)
+                masks[as_method_key(name)] = replace(source, kind="expert", compared=False)
             elif role == "probability":
-                probabilities[name] = self._source(found, "")
+                probabilities[name] = self._preferred_source(contenders, "")
             else:
-                brain = self._source(found, "")
+                brain = self._preferred_source(contenders, "")
         if not (scans or experts or masks):
             return None
         contrast: str = self.settings.scan.modality or ""
         if contrast not in scans:
-            first = (
-                name for name in scans if case not in late.get(id(places["scan", name][0][0]), ())
+            early_contrasts = (
+                name
+                for name in scans
+                if case_id not in late_cases.get(id(slots["scan", name][0][0]), ())
             )
-            contrast = next(first, None) or next(iter(scans), contrast)
+            contrast = next(early_contrasts, None) or next(iter(scans), contrast)
         for key, source in probabilities.items():
             if mask := masks.get(key):  # it lies where its mask does
                 probabilities[key] = replace(
@@ -128,45 +161,50 @@ class Assembler:
                     moving=mask.moving,
                     reference=mask.reference,
                 )
-        expert = self._reference(experts, reference)
+        expert = self._pop_reference(experts, reference)
+        scan = scans.pop(contrast, None)
         return CaseFiles(
-            case,
-            self.mapping.subjects[case],
-            scans.pop(contrast, None),
-            expert,
-            masks,
-            self.settings.scan.modality or "" if contrast == "scan" else contrast,
-            None,
-            scans,
-            experts,
-            probabilities,
-            brain,
-            self.settings.metrics.surface_tolerance_mm,
+            id=case_id,
+            subject=self.mapping.subjects[case_id],
+            scan=scan,
+            expert=expert,
+            masks=masks,
+            contrast=(self.settings.scan.modality or "") if contrast == "scan" else contrast,
+            other_scans=scans,
+            other_experts=experts,
+            probabilities=probabilities,
+            brain=brain,
+            tolerance_mm=self.settings.metrics.surface_tolerance_mm,
         )
 
-    def _reference(self, experts: dict[str, Source], reference: str | None) -> Source | None:
-        """Take out of the experts the one to score against, or all of them for a consensus."""
-        how = self.settings.expert.consensus
-        if not (how and experts):
+    def _pop_reference(self, experts: dict[str, Source], reference: str | None) -> Source | None:
+        """Return the mask to score against, and take it out of `experts`: all, for a consensus."""
+        consensus = self.settings.expert.consensus
+        if not (consensus and experts):
             return experts.pop(reference or "", None)
-        raters = tuple(experts.pop(name) for name in sorted(experts, key=lambda n: n != reference))
+        reference_first = sorted(experts, key=lambda name: name != reference)
+        raters = tuple(experts.pop(name) for name in reference_first)
+        if len(raters) == 1:
+            return raters[0]
         paths = tuple(path for source in raters for path in source.paths)
-        together = Source(paths, None, raters[0].named_space, consensus=how, raters=raters)
-        return together if len(raters) > 1 else raters[0]
+        return Source(paths, None, raters[0].named_space, consensus=consensus, raters=raters)
 
-    def _source(self, found: _Found, section: str) -> Source:
-        series, paths = found[0]
-        for _, others in found[1:]:
-            self._pass_over(others, series)
-        self._used.update(paths)
+    def _preferred_source(self, contenders: _Contenders, section: str) -> Source:
+        """Return the first contender's files as a source, and skip those of the others.
+
+        `section` is where in the settings a pattern can choose between two files; blank if nowhere.
+        """
+        series, paths = contenders[0]
+        for _, losing_paths in contenders[1:]:
+            self._skip_in_favour_of(losing_paths, series)
+        self._used_paths.update(paths)
         problem = None
         if len(paths) > 1:
-            how = (
-                f"choose with `pattern` under {section} in lesionqc.toml"
-                if section
-                else "remove one"
-            )
-            problem = f"{' and '.join(paths)} could each be meant; {how}"
+            if section:
+                advice = f"choose with `pattern` under {section} in lesionqc.toml"
+            else:
+                advice = "remove one"
+            problem = f"{' and '.join(paths)} could each be meant; {advice}"
         elif paths[0] in self.mapping.doubts:
             problem = f"{paths[0]} {self.mapping.doubts[paths[0]]}"
         return Source(
@@ -178,28 +216,27 @@ class Assembler:
             ignore_label=series.ignore_label,
         )
 
-    def _lesions(self, found: _Found) -> Source:
+    def _expert_source(self, contenders: _Contenders) -> Source:
         """Return one expert's mask: all of their lesions in the preferred space, or the primary."""
-        parts: dict[int, _Found] = {}
-        for series, paths in found:
-            if series.space == found[0][0].space:
-                parts.setdefault(series.lesion, []).append((series, paths))
+        preferred_series = contenders[0][0]
+        by_lesion: dict[int, _Contenders] = {}
+        for series, paths in contenders:
+            if series.space == preferred_series.space:
+                by_lesion.setdefault(series.lesion, []).append((series, paths))
             else:
-                self._pass_over(paths, found[0][0])
-        first, *further = (parts[number] for number in sorted(parts))
-        source, rest = (
-            self._source(first, "[expert]"),
-            [path for own in further for path in own[0][1]],
-        )
-        self._pass_over(
-            (path for own in further for _, paths in own[1:] for path in paths), first[0][0]
-        )
+                self._skip_in_favour_of(paths, preferred_series)
+        primary_lesion, *further_lesions = (by_lesion[number] for number in sorted(by_lesion))
+        source = self._preferred_source(primary_lesion, "[expert]")
+        further_paths = [path for lesion in further_lesions for path in lesion[0][1]]
+        for lesion in further_lesions:
+            for _, losing_paths in lesion[1:]:
+                self._skip_in_favour_of(losing_paths, primary_lesion[0][0])
         if self.settings.expert.lesions == "primary":
-            self.skipped.update(dict.fromkeys(rest, "not the primary lesion"))
-        elif rest:
-            self._used.update(rest)
-            source = replace(source, paths=(*source.paths, *rest))
-        return self.expert(source)
+            self.skipped.update(dict.fromkeys(further_paths, "not the primary lesion"))
+        elif further_paths:
+            self._used_paths.update(further_paths)
+            source = replace(source, paths=(*source.paths, *further_paths))
+        return self.with_expert_settings(source)
 
-    def _pass_over(self, paths: Iterable[str], chosen: Series) -> None:
-        self.skipped.update(dict.fromkeys(paths, f"{chosen.pattern} is used in its place"))
+    def _skip_in_favour_of(self, paths: Iterable[str], used_series: Series) -> None:
+        self.skipped.update(dict.fromkeys(paths, f"{used_series.pattern} is used in its place"))

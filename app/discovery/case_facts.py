@@ -22,11 +22,12 @@ _CASE_FILE = re.compile(
     r"(.*[/_. -])?(meta_?data|facts|demographics|clinical|baseline|outcome|info)\.\w+", re.I
 )
 # Only these of a sidecar's fields: others can name the patient or the day of the scan.
-_SCANNER = {
+_SCANNER_FACTS = {
     "Manufacturer": "manufacturer",
     "ManufacturersModelName": "scanner",
     "MagneticFieldStrength": "field_strength",
 }
+_MAX_PROBLEMS = 5  # that are reported
 
 
 def gather_facts(
@@ -34,82 +35,97 @@ def gather_facts(
     listing: Listing,
     settings: FactsSettings,
     cases: Mapping[str, CaseFiles],
-    finder: Callable[[], CaseFinder],
+    get_finder: Callable[[], CaseFinder],
 ) -> tuple[Facts, list[str]]:
-    """Return the facts, and what is wrong with their files. The study's table wins."""
+    """Return the facts, and what is wrong with their files.
+
+    The study's table wins over a case's own file, and that over the scan's sidecar.
+    """
     problems = []
     try:
-        facts = _of_the_table(roots, listing, settings, cases)
+        facts = _read_study_table(roots, listing, settings, cases)
     except InputError as error:
         facts = Facts()
         problems.append(f"The table of facts is not used: {error}")
     paths = [*listing.tables, *listing.sidecars]
-    own_files = [
+    case_paths = [
         path for path in paths if _CASE_FILE.fullmatch(path) and not STUDY_TABLE.fullmatch(path)
     ]
-    found = list(_of_scanners(roots, listing, cases))
-    owner = finder() if own_files else None
-    for path in own_files:
+    further_facts = list(_scanner_facts(roots, listing, cases))
+    for path in case_paths:
         try:
-            owners = [case for case in (owner.cases_of(path) if owner else ()) if case in cases]
-            found += [
-                (case, _of_one_case(roots.locate(path), _changed_at(roots.locate(path))))
-                for case in owners
+            case_ids = [case_id for case_id in get_finder().cases_of(path) if case_id in cases]
+            further_facts += [
+                (case_id, _read_case_file(roots.locate(path), _ctime_ns(roots.locate(path))))
+                for case_id in case_ids
             ]
         except InputError as error:
             problems.append(f"A case's file of facts is not used: {error}")
-    for case, known in reversed(found):
-        facts.by_case[case] = known | facts.by_case.get(case, {})
-    facts.names.extend(
-        dict.fromkeys(n for _, known in found for n in known if n not in facts.names)
-    )
-    return facts, problems[:5]
+    for case_id, case_facts in reversed(further_facts):
+        facts.by_case[case_id] = case_facts | facts.by_case.get(case_id, {})
+    further_names = (name for _, case_facts in further_facts for name in case_facts)
+    facts.names.extend(dict.fromkeys(name for name in further_names if name not in facts.names))
+    return facts, problems[:_MAX_PROBLEMS]
 
 
-def _of_the_table(
-    roots: Roots, listing: Listing, own: FactsSettings, cases: Mapping[str, CaseFiles]
+def _read_study_table(
+    roots: Roots, listing: Listing, settings: FactsSettings, cases: Mapping[str, CaseFiles]
 ) -> Facts:
-    found = [own.table] if own.table else sorted(filter(STUDY_TABLE.fullmatch, listing.tables))
-    if not found:
+    """Return the facts in the table that the settings name, or else in one with a usual name."""
+    if settings.table:
+        paths = [settings.table]
+    else:
+        paths = sorted(filter(STUDY_TABLE.fullmatch, listing.tables))
+    if not paths:
         return Facts()
-    if len(found) > 1:
-        raise InputError(f"{' and '.join(found)} could each be it; set `table` under [facts]")
-    id_column = column_key(own.id) if own.id else None
-    table = read_table_file(roots.locate(found[0]), [id_column] if id_column else CASE_COLUMNS)
+    if len(paths) > 1:
+        raise InputError(f"{' and '.join(paths)} could each be it; set `table` under [facts]")
+    id_column = column_key(settings.id) if settings.id else None
+    table = read_table_file(roots.locate(paths[0]), [id_column] if id_column else CASE_COLUMNS)
     return join_facts(table, {case.id: case.subject for case in cases.values()}, id_column)
 
 
-def _of_scanners(
+def _scanner_facts(
     roots: Roots, listing: Listing, cases: Mapping[str, CaseFiles]
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    there = set(listing.sidecars)
-    for case in cases.values() if there else ():
-        if case.scan and (path := f"{stem_of(case.scan.paths[0])}.json") in there:
-            yield case.id, _of_a_scanner(file := roots.locate(path), _changed_at(file))
+    """Yield the ID of each case whose scan has a sidecar, and what that says of the scanner."""
+    sidecars = set(listing.sidecars)
+    if not sidecars:
+        return
+    for case in cases.values():
+        if case.scan and (path := f"{stem_of(case.scan.paths[0])}.json") in sidecars:
+            file = roots.locate(path)
+            yield case.id, _read_scanner_sidecar(file, _ctime_ns(file))
 
 
-def _changed_at(file: Path) -> int:
+def _ctime_ns(file: Path) -> int:
+    """Return when a file last changed, in nanoseconds, or 0 if that cannot be told."""
     try:
         return file.stat().st_ctime_ns
     except OSError:
         return 0
 
 
-@lru_cache(MAX_CASES)  # a server looks at the folder again and again
-def _of_a_scanner(file: Path, changed_at: int) -> dict[str, str]:
+@lru_cache(MAX_CASES)  # a server surveys the folder again and again
+def _read_scanner_sidecar(file: Path, ctime_ns: int) -> dict[str, str]:
+    """Return the facts about the scanner, by name. `ctime_ns` only keys the cache."""
     fields = read_json(file)
-    return {name: str(fields[key]) for key, name in _SCANNER.items() if fields.get(key)}
+    return {name: str(fields[key]) for key, name in _SCANNER_FACTS.items() if fields.get(key)}
 
 
 @lru_cache(MAX_CASES)
-def _of_one_case(file: Path, changed_at: int) -> dict[str, str]:
+def _read_case_file(file: Path, ctime_ns: int) -> dict[str, str]:
+    """Return the facts in a case's JSON or one-row table. `ctime_ns` only keys the cache."""
     if file.suffix.lower() == ".json":
-        plain = (pair for pair in read_json(file).items() if isinstance(pair[1], str | int | float))
-        row = {column_key(name): str(value) for name, value in plain}
+        row = {
+            column_key(name): str(fact)
+            for name, fact in read_json(file).items()
+            if isinstance(fact, str | int | float)
+        }
         table = Table(file.name, list(row), {1: row})
     else:
         table = read_table_file(file)
     if len(table.rows) > 1:
         raise InputError(f"{file.name} has {len(table.rows)} rows, and a case's own file has one")
     columns = read_facts(table, [name for name in table.columns if name not in CASE_COLUMNS])
-    return {name: value for name, values in columns.items() for value in values.values() if value}
+    return {name: fact for name, column in columns.items() for fact in column.values() if fact}

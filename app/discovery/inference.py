@@ -6,24 +6,32 @@ from dataclasses import replace
 from ..core.case import Roots
 from ..core.errors import LesionQCError
 from . import names
-from .mapping import MAKES_A_CASE, Mapping
-from .pairing import pair
-from .pinning import extend
+from .mapping import CASE_MAKING_ROLES, Mapping
+from .pairing import pair_into_cases
+from .pinning import with_new_files
 from .series import find_series
 from .sidecars import Sidecars, read_json
 from .walk import Listing
 
 # Whether a layout of the settings has its IDs in the names of folders, or of files.
-_IN_FOLDERS = {"per-case": True, "bids": True, "atlas1": True, "flat": False, "nnunet": False}
+_IDS_IN_FOLDERS = {"per-case": True, "bids": True, "atlas1": True, "flat": False, "nnunet": False}
+_DIGEST_BYTES = 12
+_FILES_RETRIED = 3  # of a series none of whose files could be read before
 
 
 def read_mapping(
     roots: Roots, listing: Listing, layout: str, pinned: Mapping | None, *, is_reviewed: bool
 ) -> Mapping:
-    """Return the pinned mapping with any new files added, or else a new one."""
+    """Return the pinned mapping with any new files added, or else a new one.
+
+    If nothing has changed, the result is the very object `pinned`.
+    """
     images = listing.images
-    told = [read_json(roots.locate(p)) for p in listing.sidecars if p.endswith("dataset.json")]
-    seen = hashlib.blake2b(("\0".join(images) + repr(told)).encode(), digest_size=12).hexdigest()
+    datasets = [
+        read_json(roots.locate(path)) for path in listing.sidecars if path.endswith("dataset.json")
+    ]
+    listing_text = "\0".join(images) + repr(datasets)
+    digest = hashlib.blake2b(listing_text.encode(), digest_size=_DIGEST_BYTES).hexdigest()
     if (
         pinned
         and layout not in (pinned.layout, "auto", "patterns")
@@ -31,45 +39,54 @@ def read_mapping(
         and not is_reviewed
     ):
         pinned = None
-    pinned = pinned and _without_guesses(pinned, roots, is_reviewed=is_reviewed)
-    if pinned and pinned.seen == seen:
+    if pinned:
+        pinned = _without_guesses(pinned, roots, is_reviewed=is_reviewed)
+    if pinned and pinned.seen == digest:
         return pinned
-    fresh = replace(_infer(roots, images, layout, pinned or Mapping()), seen=seen, layout=layout)
-    return extend(pinned, fresh, set(images), is_reviewed=is_reviewed) if pinned else fresh
+    fresh = _infer_mapping(roots, images, layout, pinned or Mapping())
+    fresh = replace(fresh, seen=digest, layout=layout)
+    return with_new_files(pinned, fresh, set(images), is_reviewed=is_reviewed) if pinned else fresh
 
 
-def _infer(roots: Roots, images: list[str], layout: str, pinned: Mapping) -> Mapping:
+def _infer_mapping(roots: Roots, images: list[str], layout: str, pinned: Mapping) -> Mapping:
+    """Return a mapping of all the images. `pinned` only favours the subjects that it has."""
     # Here, so that a study whose files have not changed opens without the numerical libraries.
     from .probe import Prober
-    from .roles import assign_roles
+    from .roles import assign_series_roles
 
     prober = Prober(roots.locate)
 
     def is_scan(path: str) -> bool | None:
         if (kind := prober.content(path).kind) == "unread":
-            return names.tells_scan_or_mask(path)
+            return names.is_scan_by_path(path)
         return {"scan": True, "mask": False, "probability": False}.get(kind)
 
-    subjects = {
+    pinned_subjects = {
         path: pinned.subjects[case]
         for series in pinned.series
         for case, paths in series.files.items()
         for path in paths
     }
     templates = {path for path in images if names.PUBLISHED_TEMPLATE.search(path)}
-    own = [path for path in images if path not in templates]
-    groups, unowned = find_series(own, is_scan, subjects, _IN_FOLDERS.get(layout))
-    mapping = pair(assign_roles(groups, prober, Sidecars(roots.locate)), unowned)
+    case_images = [path for path in images if path not in templates]
+    groups, unowned_paths = find_series(
+        case_images, is_scan, pinned_subjects, _IDS_IN_FOLDERS.get(layout)
+    )
+    judged_groups = assign_series_roles(groups, prober, Sidecars(roots.locate))
+    mapping = pair_into_cases(judged_groups, unowned_paths)
     mapping.unplaced.update(dict.fromkeys(templates, "a published template, not a case's scan"))
     return mapping
 
 
 def _without_guesses(pinned: Mapping, roots: Roots, *, is_reviewed: bool) -> Mapping | None:
-    """Let go of each series that was judged by name alone, once one of its files can be read."""
-    unread = [
-        series for series in pinned.series if series.is_unread and series.role in MAKES_A_CASE
+    """Return the mapping without the series that were judged by name but can now be read.
+
+    It is None if no series remains. A reviewed study keeps them, marked as read.
+    """
+    unread_series = [
+        series for series in pinned.series if series.is_unread and series.role in CASE_MAKING_ROLES
     ]
-    if not unread:
+    if not unread_series:
         return pinned
     from ..imaging.read import read_volume
 
@@ -79,13 +96,18 @@ def _without_guesses(pinned: Mapping, roots: Roots, *, is_reviewed: bool) -> Map
         except LesionQCError:
             return False
 
-    arrived = [s for s in unread if any(can_be_read(own[0]) for own in list(s.files.values())[:3])]
-    if not arrived:
+    readable_series = [
+        series
+        for series in unread_series
+        if any(can_be_read(paths[0]) for paths in list(series.files.values())[:_FILES_RETRIED])
+    ]
+    if not readable_series:
         return pinned
     if is_reviewed:  # then a review may belong to its key
-        return replace(
-            pinned,
-            series=[replace(s, is_unread=False) if s in arrived else s for s in pinned.series],
-        )
-    kept = [series for series in pinned.series if series not in arrived]
-    return replace(pinned, series=kept, seen="") if kept else None
+        marked_series = [
+            replace(series, is_unread=False) if series in readable_series else series
+            for series in pinned.series
+        ]
+        return replace(pinned, series=marked_series)
+    kept_series = [series for series in pinned.series if series not in readable_series]
+    return replace(pinned, series=kept_series, seen="") if kept_series else None

@@ -7,175 +7,206 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from . import names
-from .mapping import MAKES_A_CASE, Mapping, Series
+from .mapping import CASE_MAKING_ROLES, Mapping, Series
 from .series import Group, Visit
 from .walk import suffix_of
 
 NO_OWNER = "no case's ID is in its path"
-_WHICH = "could be of several runs or sessions; put its run-, acq- or ses- in its name"
+NO_CASE = "no case's scan or mask goes with it"
+_AMBIGUOUS_VISIT = "could be of several runs or sessions; put its run-, acq- or ses- in its name"
+_ID_SEPARATORS = ("_", "-", "__", "+")  # the first that gives an unused case ID is taken
 
 
 class _File(NamedTuple):
     path: str
     visit: Visit
-    series: int
-    role: str
-    name: str
+    series_index: int  # in the mapping, where the preferred series come first
+    series_role: str
+    series_name: str
 
 
-def pair(found: Sequence[tuple[Group, Series]], unowned: Sequence[str]) -> Mapping:
-    by_subject = defaultdict(list)
-    for number, (group, series) in enumerate(found):
+def pair_into_cases(
+    judged_groups: Sequence[tuple[Group, Series]], unowned_paths: Sequence[str]
+) -> Mapping:
+    """Return the mapping in which each file is in its cases, or has a reason for being in none."""
+    files_by_subject = defaultdict(list)
+    for index, (group, series) in enumerate(judged_groups):
         for path, visit in group.files.items():
-            by_subject[visit.subject].append(_File(path, visit, number, series.role, series.name))
+            file = _File(path, visit, index, series.role, series.name)
+            files_by_subject[visit.subject].append(file)
 
     mapping = Mapping(
         [
-            replace(series, pattern=_with_suffix(series.pattern, min(group.files)), files={})
-            for group, series in found
+            replace(series, pattern=_with_suffix_of(series.pattern, min(group.files)), files={})
+            for group, series in judged_groups
         ]
     )
-    mapping.unplaced.update(dict.fromkeys(unowned, NO_OWNER))
+    mapping.unplaced.update(dict.fromkeys(unowned_paths, NO_OWNER))
     # Plain IDs first, so that it is `P1/pre` and not `P1_pre` that gives way if both exist.
     for subject, files in sorted(
-        by_subject.items(), key=lambda item: any(f.visit.session for f in item[1])
+        files_by_subject.items(), key=lambda pair: any(file.visit.session for file in pair[1])
     ):
-        placed = set()
-        if original := _version_of(subject, files, by_subject):
-            mapping.unplaced[files[0].path] = (
-                f"it seems to be another version of a file of {original}"
-            )
+        paired_paths = set()
+        if original_subject := _original_subject(subject, files, files_by_subject):
+            why = f"it seems to be another version of a file of {original_subject}"
+            mapping.unplaced[files[0].path] = why
             continue
-        for parts, own in _cases_of(subject, files, mapping.doubts):
-            spellings = (mark.join(parts) for mark in ("_", "-", "__", "+"))
-            case = next(one for one in spellings if one not in mapping.subjects)
+        for id_parts, case_files in _split_into_cases(subject, files, mapping.doubts):
+            spellings = (separator.join(id_parts) for separator in _ID_SEPARATORS)
+            case = next(spelling for spelling in spellings if spelling not in mapping.subjects)
             mapping.subjects[case] = subject_in(subject)
-            for file in own:
-                mapping.series[file.series].files.setdefault(case, []).append(file.path)
-                placed.add(file.path)
-        for file in files if len(placed) < len(files) else ():
-            if file.path not in placed:
-                series = mapping.series[file.series]
-                why = (
-                    series.why
-                    if series.role == "ignored"
-                    else "no case's scan or mask goes with it"
-                )
-                mapping.unplaced[file.path] = why
+            for file in case_files:
+                mapping.series[file.series_index].files.setdefault(case, []).append(file.path)
+                paired_paths.add(file.path)
+        if len(paired_paths) == len(files):
+            continue
+        for file in files:
+            if file.path not in paired_paths:
+                series = mapping.series[file.series_index]
+                mapping.unplaced[file.path] = series.why if series.role == "ignored" else NO_CASE
     return mapping
 
 
-def _with_suffix(pattern: str, example: str) -> str:
-    return pattern.removesuffix(suffix_of(example)) + suffix_of(example)
+def _with_suffix_of(pattern: str, example_path: str) -> str:
+    return pattern.removesuffix(suffix_of(example_path)) + suffix_of(example_path)
 
 
-def _version_of(subject: str, files: list[_File], others: dict[str, list[_File]]) -> str | None:
+def _original_subject(
+    subject: str, files: list[_File], files_by_subject: dict[str, list[_File]]
+) -> str | None:
     """Return P03 for a lone mask of `P03_old`, if P03 has a scan and the same series."""
-    start = re.sub(r"[_ .-]+(?:[^\W\d_]{3,}\d*|v\d+)$", "", subject) if len(files) == 1 else subject
-    kin = others.get(start, ()) if start != subject and files[0].role != "scan" else ()
-    is_version = any(f.role == "scan" for f in kin) and any(
-        f.series == files[0].series for f in kin
-    )
-    return start if is_version else None
+    if len(files) != 1:
+        return None
+    bare_id = re.sub(r"[_ .-]+(?:[^\W\d_]{3,}\d*|v\d+)$", "", subject)
+    if bare_id == subject or files[0].series_role == "scan":
+        return None
+    original_files = files_by_subject.get(bare_id, ())
+    has_scan = any(file.series_role == "scan" for file in original_files)
+    has_same_series = any(file.series_index == files[0].series_index for file in original_files)
+    return bare_id if has_scan and has_same_series else None
 
 
 def subject_in(case: str) -> str:
-    """Return the subject of a case whose ID ends in a session."""
-    start, mark, last = case.partition("_ses-")[0].rpartition("_")
-    return start if start and names.SESSION.fullmatch(last) else start + mark + last
+    """Return a case's subject: its ID without any session at the end."""
+    start, separator, last_word = case.partition("_ses-")[0].rpartition("_")
+    return start if start and names.SESSION.fullmatch(last_word) else start + separator + last_word
 
 
-def _cases_of(
+def _split_into_cases(
     subject: str, files: list[_File], doubts: dict[str, str]
 ) -> Iterator[tuple[list[str], list[_File]]]:
+    """Yield the parts of the ID, and the files, of each of a subject's cases.
+
+    A file that could be of several is in each of them, and is added to `doubts`.
+    """
     if all(file.visit is files[0].visit or file.visit == files[0].visit for file in files):
         visit = files[0].visit
-        if any(file.role in MAKES_A_CASE for file in files):
+        if any(file.series_role in CASE_MAKING_ROLES for file in files):
             yield [subject, *visit.session, *sorted(visit.variant)], files
         return
-    sessions = defaultdict(list)
+    files_by_session = defaultdict(list)
     for file in files:
-        sessions[file.visit.session].append(file)
-    named = [
+        files_by_session[file.visit.session].append(file)
+    named_sessions = [
         session
-        for session, own in sessions.items()
-        if session and any(f.role in MAKES_A_CASE for f in own)
+        for session, session_files in files_by_session.items()
+        if session and any(file.series_role in CASE_MAKING_ROLES for file in session_files)
     ]
-    loose = sessions.get((), [])
-    taken = {file.series for session in named for file in sessions[session]}
-    if named and taken.isdisjoint(
-        file.series for file in loose
-    ):  # files that leave the session out
-        sessions.pop((), None)
-        for session in named:
-            sessions[session] += loose
-        if len(named) > 1:
-            doubts.update({file.path: _WHICH for file in loose if file.role != "scan"})
-    for session, own in sessions.items():
-        for variant, together in _split_by_variant(own, doubts):
-            yield [subject, *session, *sorted(variant)], together
+    sessionless_files = files_by_session.get((), [])
+    series_with_sessions = {
+        file.series_index for session in named_sessions for file in files_by_session[session]
+    }
+    # A series that leaves the session out serves every session.
+    if named_sessions and series_with_sessions.isdisjoint(
+        file.series_index for file in sessionless_files
+    ):
+        files_by_session.pop((), None)
+        for session in named_sessions:
+            files_by_session[session] += sessionless_files
+        if len(named_sessions) > 1:
+            paths = (file.path for file in sessionless_files if file.series_role != "scan")
+            doubts.update(dict.fromkeys(paths, _AMBIGUOUS_VISIT))
+    for session, session_files in files_by_session.items():
+        for variant, case_files in _split_by_variant(session_files, doubts):
+            yield [subject, *session, *sorted(variant)], case_files
 
 
 def _split_by_variant(
     files: list[_File], doubts: dict[str, str]
 ) -> Iterator[tuple[frozenset[str], list[_File]]]:
-    scans = [file for file in files if file.role == "scan"]
-    others = [file for file in files if file.role not in MAKES_A_CASE]
-    groups = defaultdict(list)
+    """Yield the variant and the files of each case in one session. Add unsure masks to `doubts`."""
+    scans = [file for file in files if file.series_role == "scan"]
+    auxiliary_files = [file for file in files if file.series_role not in CASE_MAKING_ROLES]
+    masks_by_variant = defaultdict(list)
     for file in files:
-        if file.role in ("expert", "method"):
-            groups[file.visit.variant].append(file)
-    for variant in sorted(groups, key=len):
-        places = {(file.role, file.name) for file in groups[variant]}
+        if file.series_role in ("expert", "method"):
+            masks_by_variant[file.visit.variant].append(file)
+    for variant in sorted(masks_by_variant, key=len):
+        slots = {(mask.series_role, mask.series_name) for mask in masks_by_variant[variant]}
         has_scan = any(scan.visit.variant == variant for scan in scans)
         # A mask that leaves out the run belongs with the only run that it could mean; so does one
         # that names an acquisition of which there is no scan.
-        wider = [other for other in groups if variant < other]
-        if not wider and variant and scans and not _fitting(scans, variant):
-            wider = [other for other in groups if other != variant]
-        if not wider or any((f.role, f.name) in places for other in wider for f in groups[other]):
+        host_variants = [host for host in masks_by_variant if variant < host]
+        if not host_variants and variant and scans and not _files_fitting(scans, variant):
+            host_variants = [host for host in masks_by_variant if host != variant]
+        if not host_variants or any(
+            (mask.series_role, mask.series_name) in slots
+            for host in host_variants
+            for mask in masks_by_variant[host]
+        ):
             continue
-        if len(wider) == 1 and not _has_rival(scans, variant, wider[0]):
-            groups[wider[0]] += groups.pop(variant)
+        if len(host_variants) == 1 and not _has_rival_scan(scans, variant, host_variants[0]):
+            masks_by_variant[host_variants[0]] += masks_by_variant.pop(variant)
         elif not has_scan:
-            unsure = groups.pop(variant)
-            doubts.update({file.path: _WHICH for file in unsure})
-            for other in wider:
-                groups[other] += unsure
-    if not groups:
-        first = min((scan.series for scan in scans), default=None)
-        groups.update({scan.visit.variant: [] for scan in scans if scan.series == first})
-    for variant, masks in groups.items():
-        yield (
-            variant,
-            masks
-            + _each_fitting(scans, variant, any_if_alone=True)
-            + _each_fitting(others, variant),
+            unsure_masks = masks_by_variant.pop(variant)
+            doubts.update({mask.path: _AMBIGUOUS_VISIT for mask in unsure_masks})
+            for host in host_variants:
+                masks_by_variant[host] += unsure_masks
+    if not masks_by_variant:  # then each scan of the preferred series is a case
+        preferred_index = min((scan.series_index for scan in scans), default=None)
+        masks_by_variant.update(
+            {scan.visit.variant: [] for scan in scans if scan.series_index == preferred_index}
         )
+    for variant, masks in masks_by_variant.items():
+        case_scans = _files_fitting_by_series(scans, variant, lone_file_fits=True)
+        yield variant, masks + case_scans + _files_fitting_by_series(auxiliary_files, variant)
 
 
-def _has_rival(scans: list[_File], variant: frozenset[str], wider: frozenset[str]) -> bool:
-    """Whether a mask with the shorter name could be of another scan than the wider name's."""
-    own = min((scan.series for scan in _fitting(scans, wider)), default=0)
-    others = (s for s in scans if s.visit.variant >= variant and not s.visit.variant <= wider)
-    return any(scan.series <= own for scan in others)
+def _has_rival_scan(
+    scans: list[_File], variant: frozenset[str], host_variant: frozenset[str]
+) -> bool:
+    """Whether a mask of this variant could as well be of another scan than the host variant's."""
+    host_index = min((scan.series_index for scan in _files_fitting(scans, host_variant)), default=0)
+    rival_scans = (
+        scan
+        for scan in scans
+        if scan.visit.variant >= variant and not scan.visit.variant <= host_variant
+    )
+    return any(scan.series_index <= host_index for scan in rival_scans)
 
 
-def _fitting(files: list[_File], variant: frozenset[str]) -> list[_File]:
+def _files_fitting(files: list[_File], variant: frozenset[str]) -> list[_File]:
     """Return the files with this very run and acquisition, or else those that name no other."""
-    near = [f for f in files if f.visit.variant <= variant or f.visit.variant >= variant]
-    return [file for file in near if file.visit.variant == variant] or near
-
-
-def _each_fitting(
-    files: list[_File], variant: frozenset[str], *, any_if_alone: bool = False
-) -> list[_File]:
-    """As `_fitting`, by series. A session's only FLAIR is a contrast of each of its cases."""
-    by_series = defaultdict(list)
-    for file in files:
-        by_series[file.series].append(file)
-    return [
-        file
-        for own in by_series.values()
-        for file in _fitting(own, variant) or (own if any_if_alone and len(own) == 1 else [])
+    compatible_files = [
+        file for file in files if file.visit.variant <= variant or file.visit.variant >= variant
     ]
+    return [file for file in compatible_files if file.visit.variant == variant] or compatible_files
+
+
+def _files_fitting_by_series(
+    files: list[_File], variant: frozenset[str], *, lone_file_fits: bool = False
+) -> list[_File]:
+    """Return the files of each series that fit a variant.
+
+    With `lone_file_fits`, a session's only FLAIR is a contrast of each of its cases.
+    """
+    files_by_series = defaultdict(list)
+    for file in files:
+        files_by_series[file.series_index].append(file)
+    fitting_files = []
+    for series_files in files_by_series.values():
+        if lone_file_fits and len(series_files) == 1:
+            fitting_files += series_files
+        else:
+            fitting_files += _files_fitting(series_files, variant)
+    return fitting_files

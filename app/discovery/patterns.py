@@ -11,7 +11,7 @@ from .ids import LONE_CASE
 from .mapping import Mapping, Series, SeriesRole
 from .pairing import subject_in
 from .settings import Settings
-from .walk import readable, stem_of
+from .walk import stem_of, without_place_prefix
 
 _FIELDS = ("{case}", "{subject}", "{method}")
 
@@ -24,6 +24,7 @@ def match_pattern(pattern: str, path: str) -> dict[str, str] | None:
 
 @cache
 def _as_regex(pattern: str) -> re.Pattern[str]:
+    """Return a pattern as a regex with a group for each field. A repeated field must agree."""
     wildcards = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
     regex = ""
     for piece in re.split(r"(\{\w+\}|\*\*/|\*|\?)", pattern):
@@ -36,140 +37,168 @@ def _as_regex(pattern: str) -> re.Pattern[str]:
 
 
 class CaseFinder:
-    """Tells the case of any file: by its place in the mapping, its folder, or an ID in its path."""
+    """Tells the case of any file: by the mapping, by an ID in its name, or else by its folder."""
 
     def __init__(self, mapping: Mapping) -> None:
-        self._by_path: dict[str, list[str]] = defaultdict(list)
-        self._by_folder: dict[str, set[str]] = defaultdict(set)
-        self._ids = set(mapping.subjects)
+        self._cases_by_path: dict[str, list[str]] = defaultdict(list)
+        # At most two a folder, which is enough to show that it is no one case's.
+        self._cases_by_folder: dict[str, set[str]] = defaultdict(set)
+        self._case_ids = set(mapping.subjects)
         for series in mapping.series:
             for case, paths in series.files.items():
                 for path in paths:
-                    self._by_path[path].append(case)
-                    while (path := path.rpartition("/")[0]) and len(self._by_folder[path]) < 2:
-                        self._by_folder[path].add(case)
+                    self._cases_by_path[path].append(case)
+                    folder = path.rpartition("/")[0]
+                    while folder and len(self._cases_by_folder[folder]) < 2:
+                        self._cases_by_folder[folder].add(case)
+                        folder = folder.rpartition("/")[0]
 
     def cases_of(self, path: str) -> list[str]:
-        if path in self._by_path:
-            return self._by_path[path]
-        name = path.rpartition("/")[2]
-        ends = [0, *(mark.end() for mark in re.finditer(r"[_. -]", name)), len(name) + 1]
-        written = [name[start : stop - 1] for start in ends for stop in ends if start < stop]
-        if named := [one for one in written if one in self._ids]:
-            return [max(named, key=len)]
-        while (path := path.rpartition("/")[0]) and path not in self._by_folder:
-            pass
-        cases = self._by_folder.get(path, self._ids)
+        """Return the IDs of a file's cases. Only a file of the mapping can have several."""
+        if path in self._cases_by_path:
+            return self._cases_by_path[path]
+        folder, _, name = path.rpartition("/")
+        word_starts = [0, *(mark.end() for mark in re.finditer(r"[_. -]", name)), len(name) + 1]
+        word_runs = [
+            name[start : stop - 1] for start in word_starts for stop in word_starts if start < stop
+        ]
+        if ids_in_name := [text for text in word_runs if text in self._case_ids]:
+            return [max(ids_in_name, key=len)]
+        while folder and folder not in self._cases_by_folder:
+            folder = folder.rpartition("/")[0]
+        cases = self._cases_by_folder.get(folder, self._case_ids)
         return list(cases) if len(cases) == 1 else []
 
 
 def with_patterns(mapping: Mapping, settings: Settings, images: Collection[str]) -> Mapping:
     """Return the mapping with a series for each pattern, in place of what was inferred for it."""
-    given: list[tuple[SeriesRole, str, str | None]] = [
+    sections: list[tuple[SeriesRole, str, str | None]] = [
         ("scan", settings.scan.modality or "", settings.scan.pattern),
         ("expert", "expert", settings.expert.pattern),
-        *(("method", key, own.pattern) for key, own in settings.methods.items()),
+        *(("method", key, method.pattern) for key, method in settings.methods.items()),
     ]
-    if settings.layout != "patterns" and not any(pattern for _, _, pattern in given):
+    patterns = [(role, key, pattern) for role, key, pattern in sections if pattern]
+    if settings.layout != "patterns" and not patterns:
         return mapping
-    finder, subjects = CaseFinder(mapping), dict(mapping.subjects)
-    inferred = {
-        path: series for series in mapping.series for own in series.files.values() for path in own
+    finder = CaseFinder(mapping)
+    subjects = dict(mapping.subjects)
+    inferred_by_path = {
+        path: series
+        for series in mapping.series
+        for paths in series.files.values()
+        for path in paths
     }
-    named: dict[tuple[object, ...], Series] = {}
-    claimed: set[str] = set()
-    for role, key, pattern in ((role, key, pattern) for role, key, pattern in given if pattern):
+    pattern_series: dict[tuple[object, ...], Series] = {}
+    claimed_paths: set[str] = set()
+    for role, key, pattern in patterns:
         # {method} fits so much that it takes only masks that nothing else has claimed.
         for path in images:
-            found = match_pattern(pattern, readable(path))
-            is_other = path in claimed or (
-                path in inferred and inferred[path].role in ("scan", "expert")
+            fields = match_pattern(pattern, without_place_prefix(path))
+            is_taken = path in claimed_paths or (
+                path in inferred_by_path and inferred_by_path[path].role in ("scan", "expert")
             )
-            if found is None or ("method" in found and is_other):
+            if fields is None or ("method" in fields and is_taken):
                 continue
-            series = _series_for(path, role, found.get("method", key), pattern, inferred.get(path))
-            series = named.setdefault((role, series.name, series.space, series.lesion), series)
-            lone = [LONE_CASE] if len(subjects) < 2 else []
-            for case in [found["case"]] if "case" in found else finder.cases_of(path) or lone:
+            name = fields.get("method", key)
+            series = _series_for(path, role, name, pattern, inferred_by_path.get(path))
+            series_key = role, series.name, series.space, series.lesion
+            series = pattern_series.setdefault(series_key, series)
+            if "case" in fields:
+                cases = [fields["case"]]
+            else:
+                cases = finder.cases_of(path) or ([LONE_CASE] if len(subjects) < 2 else [])
+            for case in cases:
                 series.files.setdefault(case, []).append(path)
-                subjects[case] = found.get("subject") or subjects.get(case) or subject_in(case)
-                claimed.add(path)
+                subjects[case] = fields.get("subject") or subjects.get(case) or subject_in(case)
+                claimed_paths.add(path)
 
-    rest = [replace(series, files=_unclaimed(series, claimed)) for series in mapping.series]
-    anchors = {case for s in named.values() if s.role != "method" for case in s.files}
-    # Patterns that find other cases than the inference does show that it went wrong.
-    alone = settings.layout == "patterns" or (anchors and anchors.isdisjoint(mapping.subjects))
-    places = {
-        (role, "" if role != "method" else key.casefold())
-        for role, key, pattern in given
-        if pattern
+    inferred_series = [
+        replace(series, files=_unclaimed_files(series, claimed_paths)) for series in mapping.series
+    ]
+    pattern_cases = {
+        case
+        for series in pattern_series.values()
+        if series.role != "method"
+        for case in series.files
     }
-    places |= {("method", series.name.casefold()) for series in named.values()}
-    for number, series in enumerate(rest):
-        if (
-            alone
-            or (series.role, series.name.casefold() if series.role == "method" else "") in places
-        ):
-            is_contrast = series.role == "scan" and not alone
-            unfit = replace(
-                series,
-                role="ignored",
-                why="fits no pattern in the settings",
-                question="",
-                is_set=True,
-            )
-            rest[number] = replace(series, came_late=list(series.files)) if is_contrast else unfit
+    # Patterns that find other cases than the inference does show that it went wrong.
+    uses_patterns_only = settings.layout == "patterns" or (
+        pattern_cases and pattern_cases.isdisjoint(mapping.subjects)
+    )
+    set_slots = {(role, key.casefold() if role == "method" else "") for role, key, _ in patterns}
+    set_slots |= {("method", series.name.casefold()) for series in pattern_series.values()}
+    for index, series in enumerate(inferred_series):
+        slot = series.role, series.name.casefold() if series.role == "method" else ""
+        if uses_patterns_only or slot in set_slots:
+            if series.role == "scan" and not uses_patterns_only:  # it stays, as a further contrast
+                inferred_series[index] = replace(series, came_late=list(series.files))
+            else:
+                inferred_series[index] = replace(
+                    series,
+                    role="ignored",
+                    why="fits no pattern in the settings",
+                    question="",
+                    is_set=True,
+                )
         elif settings.expert.pattern and series.may_be_expert:
-            rest[number] = replace(series, question="")
-    first = sorted(
-        named.values(), key=lambda series: (series.space not in ("", "native"), series.lesion)
+            inferred_series[index] = replace(series, question="")
+    preferred_series = sorted(
+        pattern_series.values(),
+        key=lambda series: (series.space not in ("", "native"), series.lesion),
     )
-    unplaced = {path: why for path, why in mapping.unplaced.items() if path not in claimed}
-    doubts = {path: why for path, why in mapping.doubts.items() if path not in claimed}
-    series_left = [series for series in rest if series.files]
     return replace(
-        mapping, series=first + series_left, subjects=subjects, unplaced=unplaced, doubts=doubts
+        mapping,
+        series=preferred_series + [series for series in inferred_series if series.files],
+        subjects=subjects,
+        unplaced={path: why for path, why in mapping.unplaced.items() if path not in claimed_paths},
+        doubts={path: why for path, why in mapping.doubts.items() if path not in claimed_paths},
     )
 
 
-def transforms_of(pattern: str, paths: Iterable[str], finder: CaseFinder) -> dict[str, list[str]]:
-    """Return the files that fit a transform's pattern, by case."""
-    by_case = defaultdict(list)
+def transforms_by_case(
+    pattern: str, paths: Iterable[str], finder: CaseFinder
+) -> dict[str, list[str]]:
+    """Return the paths that fit a transform's pattern, by case."""
+    paths_by_case = defaultdict(list)
     for path in paths:
-        if (found := match_pattern(pattern, readable(path))) is not None:
-            for case in [found["case"]] if "case" in found else finder.cases_of(path):
-                by_case[case].append(path)
-    return by_case
+        if (fields := match_pattern(pattern, without_place_prefix(path))) is not None:
+            for case in [fields["case"]] if "case" in fields else finder.cases_of(path):
+                paths_by_case[case].append(path)
+    return paths_by_case
 
 
 def _series_for(
-    path: str, role: SeriesRole, name: str, pattern: str, inferred: Series | None
+    path: str, role: SeriesRole, name: str, pattern: str, inferred_series: Series | None
 ) -> Series:
-    """What the name of a file tells, such as its space, holds whatever role a pattern gives it."""
+    """Return the series, as yet without files, in which a pattern puts a path.
+
+    What the file's name tells, such as its space, holds whatever series role a pattern gives it.
+    """
     stem = stem_of(path.rpartition("/")[2]) or ""
-    space, bare = names.space_in(stem)
-    if role == "scan":
-        name = name or (
-            inferred.name
-            if inferred and inferred.role == "scan"
-            else names.contrast_in(stem) or "scan"
-        )
+    space, bare_name = names.split_space(stem)
+    if role == "scan" and not name:
+        if inferred_series and inferred_series.role == "scan":
+            name = inferred_series.name
+        else:
+            name = names.contrast_in(stem) or "scan"
     return Series(
         pattern.replace("{method}", name),
         role,
         name,
         "a pattern in the settings names it",
         is_set=True,
-        space=inferred.space if inferred else space,
-        threshold=inferred.threshold if inferred else None,
-        labels=inferred.labels if inferred else (),
-        ignore_label=inferred.ignore_label if inferred else None,
-        lesion=names.lesion_number(bare) if role == "expert" else 0,
+        space=inferred_series.space if inferred_series else space,
+        threshold=inferred_series.threshold if inferred_series else None,
+        labels=inferred_series.labels if inferred_series else (),
+        ignore_label=inferred_series.ignore_label if inferred_series else None,
+        lesion=names.lesion_number(bare_name) if role == "expert" else 0,
     )
 
 
-def _unclaimed(series: Series, claimed: set[str]) -> dict[str, list[str]]:
-    left = {
-        case: [path for path in own if path not in claimed] for case, own in series.files.items()
+def _unclaimed_files(series: Series, claimed_paths: set[str]) -> dict[str, list[str]]:
+    """Return a series' paths that no pattern took, by case, for the cases that still have any."""
+    paths_by_case = {
+        case: [path for path in paths if path not in claimed_paths]
+        for case, paths in series.files.items()
     }
-    return {case: own for case, own in left.items() if own}
+    return {case: paths for case, paths in paths_by_case.items() if paths}

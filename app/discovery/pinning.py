@@ -13,82 +13,114 @@ from .ids import CASE
 from .mapping import Mapping, Series, SeriesRole, unused_name
 from .walk import stem_of
 
-_NEW_EXPERT = "These masks came after reviewing began. Are they the expert's, to score against?"
-_FURTHER_EXPERT = "These masks came later. Should they be scored against, in place of the expert's?"
+_NEW_EXPERT_QUESTION = (
+    "These masks came after reviewing began. Are they the expert's, to score against?"
+)
+_FURTHER_EXPERT_QUESTION = (
+    "These masks came later. Should they be scored against, in place of the expert's?"
+)
+# Each file that a fresh case shares with a pinned one is a vote that they are the same. A scan may
+# serve several cases, so it counts for less.
+_SCAN_VOTES = 2
+_NON_SCAN_VOTES = 200
+_SAME_ID_VOTES = 1  # more, to break a tie
 
 
-def extend(
-    pinned: Mapping, fresh: Mapping, present: Collection[str], *, is_reviewed: bool
+def with_new_files(
+    pinned: Mapping, fresh: Mapping, present_paths: Collection[str], *, is_reviewed: bool
 ) -> Mapping:
-    """Add the files that are new. `fresh` is how the whole folder would be read today."""
-    series = [
+    """Return a copy of the pinned mapping, with the files that are new.
+
+    `fresh` is how the whole folder would be read today.
+    """
+    pinned_series = [
         replace(
-            old,
-            files={case: list(own) for case, own in old.files.items()},
-            came_late=list(old.came_late),
+            series,
+            files={case: list(paths) for case, paths in series.files.items()},
+            came_late=list(series.came_late),
         )
-        for old in pinned.series
+        for series in pinned.series
     ]
     mapping = replace(
         fresh,
-        series=series,
+        series=pinned_series,
         subjects=dict(pinned.subjects),
         unplaced={},
         doubts=dict(pinned.doubts),
     )
-    homes = {path: old for old in series for own in old.files.values() for path in own}
-    cases = _same_cases(pinned, fresh)
-    joined = {new.pattern: _same_series(new, homes, series) for new in fresh.series}
-    _follow_moves(fresh, joined, series, present)
-    for new in fresh.series:  # what nnU-Net's dataset.json says of a series may come later
+    pinned_by_path = {
+        path: series
+        for series in pinned_series
+        for paths in series.files.values()
+        for path in paths
+    }
+    case_ids = _match_case_ids(pinned, fresh)
+    # The pinned series that each fresh one continues, by the fresh one's pattern.
+    counterparts = {
+        series.pattern: _pinned_counterpart(series, pinned_by_path, pinned_series)
+        for series in fresh.series
+    }
+    _follow_moves(fresh, counterparts, pinned_series, present_paths)
+    for fresh_series in fresh.series:  # what nnU-Net's dataset.json says of a series may come later
         if (
-            (old := joined[new.pattern])
-            and (new.labels or new.ignore_label)
-            and old.role == new.role
+            (counterpart := counterparts[fresh_series.pattern])
+            and (fresh_series.labels or fresh_series.ignore_label)
+            and counterpart.role == fresh_series.role
         ):
-            old.labels, old.ignore_label = new.labels, new.ignore_label
-    keys = {(new.role, new.name): old for new in fresh.series if (old := joined[new.pattern])}
-    had_scan = {
-        c
-        for old in series
-        if old.role == "scan"
-        for c, own in old.files.items()
-        if _any(own, present)
+            counterpart.labels = fresh_series.labels
+            counterpart.ignore_label = fresh_series.ignore_label
+    series_by_fresh_slot = {
+        (series.role, series.name): counterpart
+        for series in fresh.series
+        if (counterpart := counterparts[series.pattern])
     }
-    filled = {
-        (old.role, old.name, c)
-        for old in series
-        for c, own in old.files.items()
-        if _any(own, present)
+    cases_with_scan = {
+        case
+        for series in pinned_series
+        if series.role == "scan"
+        for case, paths in series.files.items()
+        if _any_present(paths, present_paths)
     }
-    held = {(id(old), c) for old in series for c, own in old.files.items() if _any(own, present)}
+    filled_slots = {
+        (series.role, series.name, case)
+        for series in pinned_series
+        for case, paths in series.files.items()
+        if _any_present(paths, present_paths)
+    }
+    filled_series = {
+        (id(series), case)
+        for series in pinned_series
+        for case, paths in series.files.items()
+        if _any_present(paths, present_paths)
+    }
 
-    for new in fresh.series:
-        home = joined[new.pattern]
-        for fresh_case, paths in new.files.items():
-            case = cases[fresh_case]
+    for fresh_series in fresh.series:
+        series = counterparts[fresh_series.pattern]
+        for fresh_case, paths in fresh_series.files.items():
+            case = case_ids[fresh_case]
             # A scan may serve a new run too. Any other file keeps its one case.
-            is_new_case = case not in pinned.subjects
-            for path in (
-                p for p in paths if p not in homes or (is_new_case and new.role == "scan")
-            ):
-                home = home or _start(new, mapping, keys, is_reviewed=is_reviewed)
-                if (id(home), case) in held:
-                    mapping.unplaced[path] = f"{home.files[case][0]} had its place first"
+            is_scan_of_new_case = case not in pinned.subjects and fresh_series.role == "scan"
+            for path in paths:
+                if path in pinned_by_path and not is_scan_of_new_case:
+                    continue
+                series = series or _start_series(
+                    fresh_series, mapping, series_by_fresh_slot, is_reviewed=is_reviewed
+                )
+                if (id(series), case) in filled_series:
+                    mapping.unplaced[path] = f"{series.files[case][0]} had its place first"
                     continue
                 mapping.subjects.setdefault(case, fresh.subjects[fresh_case])
-                home.files.setdefault(case, []).append(path)
+                series.files.setdefault(case, []).append(path)
                 if path in fresh.doubts:
                     mapping.doubts[path] = fresh.doubts[path]
-                is_taken = (
-                    case in had_scan
-                    if home.role == "scan"
-                    else (home.role, home.name, case) in filled
-                )
-                if is_taken and not home.lesion:
-                    home.came_late.append(case)
+                if series.role == "scan":
+                    is_slot_filled = case in cases_with_scan
+                else:
+                    is_slot_filled = (series.role, series.name, case) in filled_slots
+                if is_slot_filled and not series.lesion:
+                    series.came_late.append(case)
     mapping.unplaced.update(
-        {path: why for path, why in fresh.unplaced.items() if path not in homes}
+        {path: why for path, why in fresh.unplaced.items() if path not in pinned_by_path}
     )
     return mapping
 
@@ -139,106 +171,135 @@ def _pattern_of(path: str, case: CaseFiles) -> str:
     return path
 
 
-def _any(paths: Iterable[str], present: Collection[str]) -> bool:
-    return any(path in present for path in paths)
+def _any_present(paths: Iterable[str], present_paths: Collection[str]) -> bool:
+    return any(path in present_paths for path in paths)
 
 
-def _same_cases(pinned: Mapping, fresh: Mapping) -> dict[str, str]:
-    """Return today's cases under the IDs that their files already have."""
-    owners = defaultdict(list)
-    for old in pinned.series:
-        for case, paths in old.files.items():
+def _match_case_ids(pinned: Mapping, fresh: Mapping) -> dict[str, str]:
+    """Return the ID that each fresh case is to have: that of its pinned files, if it has any."""
+    pinned_cases_by_path = defaultdict(list)
+    for series in pinned.series:
+        for pinned_case, paths in series.files.items():
             for path in paths:
-                owners[path].append(case)
+                pinned_cases_by_path[path].append(pinned_case)
     votes: Counter[tuple[str, str]] = Counter()
-    for new in fresh.series:
-        for case, paths in new.files.items():
-            for old_case in (owner for path in paths for owner in owners.get(path, ())):
-                votes[case, old_case] += (2 if new.role == "scan" else 200) + (case == old_case)
-    same: dict[str, str] = {}
-    taken = set()
-    for (case, old_case), _ in votes.most_common():
-        if case not in same and old_case not in taken:
-            same[case] = old_case
-            taken.add(old_case)
-    for case in (case for case in fresh.subjects if case not in same):
+    for series in fresh.series:
+        file_votes = _SCAN_VOTES if series.role == "scan" else _NON_SCAN_VOTES
+        for fresh_case, paths in series.files.items():
+            for path in paths:
+                for pinned_case in pinned_cases_by_path.get(path, ()):
+                    id_votes = _SAME_ID_VOTES if fresh_case == pinned_case else 0
+                    votes[fresh_case, pinned_case] += file_votes + id_votes
+    case_ids: dict[str, str] = {}
+    taken_ids = set()
+    for (fresh_case, pinned_case), _ in votes.most_common():
+        if fresh_case not in case_ids and pinned_case not in taken_ids:
+            case_ids[fresh_case] = pinned_case
+            taken_ids.add(pinned_case)
+    for fresh_case in fresh.subjects:
+        if fresh_case in case_ids:
+            continue
         # An ID whose files are all gone may be filled again, as when they come in another format.
-        same[case] = case if case not in taken else unused_name(case, {*taken, *fresh.subjects})
-        taken.add(same[case])
-    return same
+        if fresh_case in taken_ids:
+            case_ids[fresh_case] = unused_name(fresh_case, {*taken_ids, *fresh.subjects})
+        else:
+            case_ids[fresh_case] = fresh_case
+        taken_ids.add(case_ids[fresh_case])
+    return case_ids
 
 
-def _same_series(new: Series, homes: dict[str, Series], series: list[Series]) -> Series | None:
+def _pinned_counterpart(
+    fresh_series: Series, pinned_by_path: dict[str, Series], pinned_series: list[Series]
+) -> Series | None:
+    """Return the pinned series that has most of a fresh one's files, or else its pattern's stem."""
     votes = Counter(
-        homes[path].pattern for own in new.files.values() for path in own if path in homes
+        pinned_by_path[path].pattern
+        for paths in fresh_series.files.values()
+        for path in paths
+        if path in pinned_by_path
     )
-    by_pattern = {stem_of(old.pattern): old for old in series} | {
-        old.pattern: old for old in series
-    }
-    return by_pattern.get(votes.most_common(1)[0][0] if votes else stem_of(new.pattern))
+    by_pattern = {stem_of(series.pattern): series for series in pinned_series}
+    by_pattern |= {series.pattern: series for series in pinned_series}
+    return by_pattern.get(votes.most_common(1)[0][0] if votes else stem_of(fresh_series.pattern))
 
 
 def _follow_moves(
-    fresh: Mapping, joined: dict[str, Series | None], series: list[Series], present: Collection[str]
+    fresh: Mapping,
+    counterparts: dict[str, Series | None],
+    pinned_series: list[Series],
+    present_paths: Collection[str],
 ) -> None:
-    """Let a new series take the place of a like one whose files are all gone."""
-    gone = [
-        old
-        for old in series
-        if not any(_any(own, present) for own in old.files.values())
-        and not any(old is home for home in joined.values())
+    """Make a pinned series whose files are all gone the counterpart of a like one that is new."""
+    vanished_series = [
+        series
+        for series in pinned_series
+        if not any(_any_present(paths, present_paths) for paths in series.files.values())
+        and not any(series is counterpart for counterpart in counterparts.values())
     ]
-    for new in (new for new in fresh.series if not joined[new.pattern]):
-        for old in gone:
-            is_same_file = stem_of(old.pattern.rpartition("/")[2]) == stem_of(
-                new.pattern.rpartition("/")[2]
+    for new_series in fresh.series:
+        if counterparts[new_series.pattern]:
+            continue
+        new_parts = new_series.pattern.split("/")
+        for old_series in vanished_series:
+            old_parts = old_series.pattern.split("/")
+            has_same_stem = stem_of(old_parts[-1]) == stem_of(new_parts[-1])
+            has_same_slot = old_series.role == new_series.role and (
+                new_series.role == "expert" or old_series.name == new_series.name
             )
-            is_alike = old.role == new.role and (new.role == "expert" or old.name == new.name)
-            if is_alike or (
-                is_same_file and old.pattern.split("/")[-2:] == new.pattern.split("/")[-2:]
-            ):
-                joined[new.pattern], old.pattern = old, new.pattern
-                gone.remove(old)
+            if has_same_slot or (has_same_stem and old_parts[-2:] == new_parts[-2:]):
+                counterparts[new_series.pattern] = old_series
+                old_series.pattern = new_series.pattern
+                vanished_series.remove(old_series)
                 break
 
 
-def _start(
-    new: Series, mapping: Mapping, keys: dict[tuple[SeriesRole, str], Series], *, is_reviewed: bool
+def _start_series(
+    fresh_series: Series,
+    mapping: Mapping,
+    series_by_fresh_slot: dict[tuple[SeriesRole, str], Series],
+    *,
+    is_reviewed: bool,
 ) -> Series:
-    """Add a series. It takes no key that is in use, and never replaces the expert."""
-    owner = "method" if new.role == "probability" else new.role
-    kin = keys.get((owner, new.name))  # another form of a series that is known
-    started = replace(new, files={}, came_late=[])
-    started = replace(
-        started, pattern=unused_name(new.pattern, (one.pattern for one in mapping.series))
+    """Return a series without files for a fresh one, after adding it to the mapping.
+
+    It takes no key that is in use, and never replaces the expert.
+    """
+    is_map = fresh_series.role == "probability"
+    # It may be another form of a series that the mapping has, or that series' probability map.
+    relative = series_by_fresh_slot.get(
+        ("method" if is_map else fresh_series.role, fresh_series.name)
     )
-    if kin and new.role != "scan":
-        role = new.role if new.role == "probability" else kin.role
-        started = replace(
-            started,
-            role=role,
-            name=kin.name,
-            question=kin.question,
-            may_be_expert=kin.may_be_expert,
+    pattern = unused_name(fresh_series.pattern, (series.pattern for series in mapping.series))
+    new_series = replace(fresh_series, pattern=pattern, files={}, came_late=[])
+    if relative and fresh_series.role != "scan":
+        new_series = replace(
+            new_series,
+            role=fresh_series.role if is_map else relative.role,
+            name=relative.name,
+            question=relative.question,
+            may_be_expert=relative.may_be_expert,
         )
-    elif new.role in ("expert", "method"):
-        taken = (one.name for one in mapping.series if one.role in ("expert", "method"))
-        started = replace(started, name=unused_name(new.name, taken))
-        if len({one.name for one in mapping.series if one.role == "method"}) >= MAX_METHODS:
-            started = replace(
-                started,
+    elif fresh_series.role in ("expert", "method"):
+        taken_names = (
+            series.name for series in mapping.series if series.role in ("expert", "method")
+        )
+        new_series = replace(new_series, name=unused_name(fresh_series.name, taken_names))
+        method_keys = {series.name for series in mapping.series if series.role == "method"}
+        if len(method_keys) >= MAX_METHODS:
+            new_series = replace(
+                new_series,
                 role="ignored",
                 why=f"the study has {MAX_METHODS} methods already",
                 question="",
             )
-        elif mapping.reference and new.role == "expert":
-            started = replace(started, question=_FURTHER_EXPERT, may_be_expert=True)
-        elif mapping.reference and new.may_be_expert:
-            started = replace(started, question="", may_be_expert=False)
-        elif new.role == "expert" and not mapping.reference:
-            is_open = any(one.may_be_expert for one in mapping.series)
-            if not new.question and (is_reviewed or is_open):
-                started = replace(started, question=_NEW_EXPERT, may_be_expert=True)
-        keys[new.role, new.name] = started
-    mapping.series.append(started)
-    return started
+        elif mapping.reference and fresh_series.role == "expert":
+            new_series = replace(new_series, question=_FURTHER_EXPERT_QUESTION, may_be_expert=True)
+        elif mapping.reference and fresh_series.may_be_expert:
+            new_series = replace(new_series, question="", may_be_expert=False)
+        elif fresh_series.role == "expert" and not mapping.reference:
+            is_expert_in_question = any(series.may_be_expert for series in mapping.series)
+            if not fresh_series.question and (is_reviewed or is_expert_in_question):
+                new_series = replace(new_series, question=_NEW_EXPERT_QUESTION, may_be_expert=True)
+        series_by_fresh_slot[fresh_series.role, fresh_series.name] = new_series
+    mapping.series.append(new_series)
+    return new_series

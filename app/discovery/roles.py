@@ -1,4 +1,8 @@
-"""What each series is: by its content first, and then by its name. Where both leave doubt, ask."""
+"""What each series is: by its content first, and then by its name. Where both leave doubt, ask.
+
+The passes below run in a fixed order, and each changes the candidates that it is given.
+`scan_folders` are the folders of the study's raw scans, whose names say nothing of a mask in them.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -6,627 +10,780 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from statistics import median
+from typing import Literal
 
 from ..core.case import NATIVE, PLACE_PREFIX
 from ..imaging.mask import Mask
 from ..metrics.shape import dice
 from . import names
-from .mapping import Series, SeriesRole, as_key, unused_name
-from .probe import Content, Kind, Prober
+from .mapping import Series, SeriesRole, as_method_key, unused_name
+from .probe import Content, ContentKind, Prober
 from .series import Group
 from .sidecars import Sidecars
 
-_FILES_PROBED = 3
+_FILES_PROBED = 3  # of a series, not counting those that are empty or cannot be read
+_MAX_FILES_OPENED = 4 * _FILES_PROBED  # in search of those
 _FILES_COMPARED = 16  # before a series is taken for a copy of another
-_MOST_SERIES_PROBED = 150
+_MAX_SERIES_PROBED = 150
+
+# A mask is of the whole brain if it exceeds this volume, or one of these shares of the head.
 _BRAIN_ML = 950  # the largest infarct that we have seen has 860
+_BRAIN_SHARE_OF_HEAD = 0.8
+_BRAIN_SHARE_OF_SMALL_HEAD = 0.45
 _SMALL_HEAD_ML = 600  # an animal's, or a simulated one
-_GENERIC = f"{names.KNOWN_WORD}|t[rs]|\\d+"
-_FILLER = r"desc|label|res|l|in|of|bin|binary|deface|\d+"
+
+_CUT_FROM_MAP_DICE = 0.95  # a mask that agrees better with a probability map was cut from it
+
+# A rank starts with one of these, so the mapping lists its series in this order.
+_SCAN_RANK, _MASK_RANK, _PROBABILITY_RANK, _OTHER_RANK = 0, 3, 4, 5
+# Where a scan comes from, the preferred first. It is a scan's whole rank until the masks are known.
+_RAW_SCAN, _DERIVED_SCAN, _TOOL_SCAN = range(3)
+
+_GENERIC_WORDS = f"{names.KNOWN_WORDS}|t[rs]|\\d+"  # that name no one method or person
+_FILLER_WORDS = r"desc|label|res|l|in|of|bin|binary|deface|\d+"
+_METHOD_WORDS = f"{names.PREDICTION_WORDS}|{names.MODEL_WORDS}"
+
+# Who made a series of masks, by its names.
+_Authorship = Literal[
+    "expert",
+    "method",
+    "bare",  # only a word such as `lesion` or `mask`, which is usually the expert's
+    "vague",  # a word such as `seg`, which people and programs both use
+    "unknown",
+]
+# Of two series with the same voxels, the earlier here is the original. What a method's output
+# equals is no tracing; and a tracing's copy is no method.
+_ORIGINALS_FIRST: tuple[_Authorship, ...] = ("expert", "method", "bare", "vague", "unknown")
 
 
 @dataclass(eq=False)
 class _Candidate:
+    """A series while it is being judged. It is a method until a pass says otherwise."""
+
     group: Group
-    contents: dict[object, Content]  # by case
-    kind: Kind
+    contents: dict[object, Content]  # of the probed files, by subject and session
+    kind: ContentKind  # of most of those
     series: Series = field(init=False)
-    rank: tuple[object, ...] = ()  # among the series that could fill one place
-    source: "_Candidate | None" = None  # the method of a probability map
+    rank: tuple[object, ...] = ()  # among the series that could fill one slot; the lowest wins
+    cut_mask: "_Candidate | None" = None  # of a probability map: the mask that was cut from it
 
     def __post_init__(self) -> None:
-        self.tool = names.tool_file(self.group.name.replace("*", "0"))
-        space, self.name = names.space_in(self.group.name)
-        folder_space = names.space_in("_".join(self.group.folders[-1:]))[0]
-        space = (self.tool.space if self.tool else "") or space or folder_space
+        self.tool_file = names.tool_file(self.group.name.replace("*", "0"))
+        name_space, self.name = names.split_space(self.group.name)
+        folder_space = names.split_space("_".join(self.group.folders[-1:]))[0]
+        space = (self.tool_file.space if self.tool_file else "") or name_space or folder_space
         self.series = Series(
             self.group.pattern, "method", space=space, is_unread=self.kind == "unread"
         )
 
     @property
-    def text(self) -> str:
+    def full_name(self) -> str:
+        """The names of its folders and its own name, joined by `_`."""
         return "_".join([*self.group.folders, self.name])
 
     @property
-    def run(self) -> str:
-        """The folder named with --predictions that it is in, unless its own name says more."""
+    def predictions_place(self) -> str:
+        """The folder named with --predictions that it is in; blank if its own name says more."""
         place = re.match(f"{PLACE_PREFIX}predictions/([^/]+)/[^/]+$", self.group.paths[0])
         return place[1] if place and not self.name else ""
 
     @property
-    def millilitres(self) -> float:
-        return (
-            median(content.millilitres for content in self.contents.values())
-            if self.contents
-            else 0
-        )
+    def volume_ml(self) -> float:
+        """The median volume of the head or the mask in the probed files; 0 if there are none."""
+        if not self.contents:
+            return 0
+        return median(content.volume_ml for content in self.contents.values())
 
     @property
-    def masks(self) -> dict[object, Mask]:
+    def probed_masks(self) -> dict[object, Mask]:
+        """The probed masks that are not empty, by subject and session."""
         return {
-            case: own.mask for case, own in self.contents.items() if own.mask and own.mask.count
+            case: content.mask
+            for case, content in self.contents.items()
+            if content.mask and content.mask.count
         }
 
     def become(self, role: SeriesRole, why: str, name: str | None = None) -> None:
+        """Take a series role and the reason for it, and a new name if one is given."""
         self.series = replace(
             self.series, role=role, why=why, name=self.series.name if name is None else name
         )
 
     def ask(self, question: str, *, may_be_expert: bool = True) -> None:
+        """Set the question for a lead. A blank one withdraws it."""
         self.series = replace(self.series, question=question, may_be_expert=may_be_expert)
 
 
-def assign_roles(
+def assign_series_roles(
     groups: Sequence[Group], prober: Prober, sidecars: Sidecars
 ) -> list[tuple[Group, Series]]:
-    """Return each series with its role, the preferred ones first."""
-    largest = sorted(groups, key=lambda group: -len(group.files))[:_MOST_SERIES_PROBED]
-    candidates = [_probed(group, prober, group in largest) for group in groups]
-    scans, masks = _sort_by_content(candidates)
-    shared = {folder for scan in scans for folder in scan.group.folders if scan.rank < (1,)}
+    """Return each group with its series, which has a series role but no files; preferred first."""
+    largest_groups = sorted(groups, key=lambda group: -len(group.files))[:_MAX_SERIES_PROBED]
+    candidates = [_probe_group(group, prober, may_open=group in largest_groups) for group in groups]
+    scans, masks = _classify_by_content(candidates)
+    scan_folders = {
+        folder for scan in scans for folder in scan.group.folders if scan.rank < (_DERIVED_SCAN,)
+    }
     for mask in masks:
-        mask.series = replace(mask.series, name=_method_name(mask, shared))
-    _find_synthstroke(candidates, shared)
-    masks = _take_probabilities(_take_tool_files(masks), prober)
-    experts = _choose_experts(_without_copies(masks, shared, prober), shared)
+        mask.series = replace(mask.series, name=_method_name(mask, scan_folders))
+    _mark_synthstroke(candidates, scan_folders)
+    masks = _without_probability_maps(_without_tool_by_products(masks), prober)
+    experts = _choose_experts(_without_copies(masks, scan_folders, prober), scan_folders)
     for expert in experts:
-        lesion, ignored = sidecars.labels(expert.group.paths[0])
-        expert.series = replace(expert.series, labels=lesion, ignore_label=ignored)
-    _drop_forms_of(experts, candidates)
+        labels, ignore_label = sidecars.labels(expert.group.paths[0])
+        expert.series = replace(expert.series, labels=labels, ignore_label=ignore_label)
+    _ignore_derived_from(experts, candidates)
     methods = [mask for mask in masks if mask.series.role == "method"]
-    for method in methods if experts else ():  # a model that was trained on all of those labels
-        if any(own.highest > 1 for own in method.contents.values()) and not method.tool:
-            method.series = replace(method.series, labels=experts[0].series.labels)
-    _tell_apart(methods)
-    _order(scans, experts, methods, sidecars)
-    _name_apart(scans)
-    _follow_methods(candidates)
-    return [(one.group, one.series) for one in sorted(candidates, key=lambda one: one.rank)]
+    if experts:
+        for method in methods:
+            # A model with several labels was trained on all of the expert's.
+            has_labels = any(content.highest_label > 1 for content in method.contents.values())
+            if has_labels and not method.tool_file:
+                method.series = replace(method.series, labels=experts[0].series.labels)
+    _assign_method_keys(methods)
+    _rank_masks_and_scans(scans, experts, methods, sidecars)
+    _name_scans_apart(scans)
+    _settle_remaining_series(candidates)
+    candidates.sort(key=lambda candidate: candidate.rank)
+    return [(candidate.group, candidate.series) for candidate in candidates]
 
 
-def _probed(group: Group, prober: Prober, worth_it: bool) -> _Candidate:
-    skipped = any(map(names.is_intermediate, group.folders)) or names.is_not_structural(group.name)
-    contents: dict[object, Content] = {}
-    for path in group.paths[: 4 * _FILES_PROBED] if worth_it and not skipped else ():
-        content = prober.content(path)
-        if content.kind != "unread":
-            contents[group.files[path][:2]] = content
+def _probe_group(group: Group, prober: Prober, *, may_open: bool) -> _Candidate:
+    """Return a group as a candidate, with what its first few files hold."""
+
+    def is_informative(content: Content) -> bool:
         # An empty mask says little of its series.
-        if (
-            sum(bool(own.millilitres) or own.kind == "field" for own in contents.values())
-            >= _FILES_PROBED
-        ):
-            break
-    kinds = Counter(own.kind for own in contents.values() if own.millilitres or own.kind == "field")
-    kind: Kind = kinds.most_common(1)[0][0] if kinds else "mask" if contents else "unread"
-    return _Candidate(group, contents, kind)
+        return bool(content.volume_ml) or content.kind == "field"
+
+    is_intermediate = any(map(names.is_intermediate_folder, group.folders))
+    contents: dict[object, Content] = {}
+    if may_open and not (is_intermediate or names.is_not_structural(group.name)):
+        for path in group.paths[:_MAX_FILES_OPENED]:
+            content = prober.content(path)
+            if content.kind != "unread":
+                contents[group.files[path][:2]] = content
+            if sum(map(is_informative, contents.values())) >= _FILES_PROBED:
+                break
+    if kinds := Counter(content.kind for content in filter(is_informative, contents.values())):
+        return _Candidate(group, contents, kinds.most_common(1)[0][0])
+    return _Candidate(group, contents, "mask" if contents else "unread")
 
 
-def _sort_by_content(candidates: Sequence[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
-    """Settle what can be no lesion mask. Return the scans, and the masks that are left."""
-    heads = [one for one in candidates if one.kind == "scan" and not one.run]
+def _classify_by_content(
+    candidates: Sequence[_Candidate],
+) -> tuple[list[_Candidate], list[_Candidate]]:
+    """Return the scans and the possible lesion masks. All others get their series role here."""
+    heads = [
+        candidate
+        for candidate in candidates
+        if candidate.kind == "scan" and not candidate.predictions_place
+    ]
     head_ml = max(
-        (one.millilitres for one in heads or candidates if one.kind in ("scan", "tissues")),
+        (head.volume_ml for head in heads or candidates if head.kind in ("scan", "tissues")),
         default=0,
     )
     scans, masks = [], []
-    for one in candidates:
-        name, is_full = one.name, one.kind == "mask" and _fills_the_head(one.millilitres, head_ml)
-        named_scan = names.is_scan(name or one.text) and not names.is_brain_mask(
-            one.group.name.replace("desc-brain", "")
+    for candidate in candidates:
+        name, kind, tool_file = candidate.name, candidate.kind, candidate.tool_file
+        fills_head = kind == "mask" and _fills_the_head(candidate.volume_ml, head_ml)
+        has_scan_name = names.is_scan(name or candidate.full_name) and not names.is_brain_mask(
+            candidate.group.name.replace("desc-brain", "")
         )
-        if one.run:  # whatever it holds; if that is no mask, its rows will say why
-            masks.append(one)
-        elif any(map(names.is_intermediate, one.group.folders)):
-            one.become("ignored", "in a folder of intermediate or preprocessing files")
+        if candidate.predictions_place:  # whatever it holds; if no mask, its rows will say why
+            masks.append(candidate)
+        elif any(map(names.is_intermediate_folder, candidate.group.folders)):
+            candidate.become("ignored", "in a folder of intermediate or preprocessing files")
         elif names.is_not_structural(name):
-            one.become("ignored", "not a structural scan or a lesion mask")
-        elif names.is_uncertainty(name):
-            one.become("ignored", "a map of a model's uncertainty")
-        elif one.kind == "field" or (one.kind != "mask" and names.is_field(name)):
-            one.become("transform", "a deformation field")
-        elif one.tool and one.tool.role == "ignored":
-            one.become(
-                "ignored", f"one of {one.tool.tool}'s intermediate files, not its final mask"
-            )
-        elif one.kind == "scan" and not names.is_tissue(name):
-            scans.append(one)
-            one.become("scan", "it holds a graded image of a head")
-        elif one.kind in ("scan", "tissues", "probability", "unread") and names.is_tissue(name):
-            one.become("ignored", "a map of tissues")
-        elif _is_scan_by_name(one, named_scan, is_full, any_head=bool(heads)):
-            scans.append(one)
-            one.become("scan", "its name is that of a scan")
-        elif one.kind == "tissues":
-            one.become(
+            candidate.become("ignored", "not a structural scan or a lesion mask")
+        elif names.is_uncertainty_map(name):
+            candidate.become("ignored", "a map of a model's uncertainty")
+        elif kind == "field" or (kind != "mask" and names.is_deformation_field(name)):
+            candidate.become("transform", "a deformation field")
+        elif tool_file and tool_file.series_role == "ignored":
+            why = f"one of {tool_file.tool}'s intermediate files, not its final mask"
+            candidate.become("ignored", why)
+        elif kind == "scan" and not names.is_tissue_map(name):
+            scans.append(candidate)
+            candidate.become("scan", "it holds a graded image of a head")
+        elif kind in ("scan", "tissues", "probability", "unread") and names.is_tissue_map(name):
+            candidate.become("ignored", "a map of tissues")
+        elif _is_scan_by_name(candidate, has_scan_name, fills_head, study_has_head=bool(heads)):
+            scans.append(candidate)
+            candidate.become("scan", "its name is that of a scan")
+        elif kind == "tissues":
+            candidate.become(
                 "ignored",
                 "a map of the whole head; if one label in it is the lesion, set `labels` for it",
-                _own_name(one, set()),
+                _default_name(candidate, set()),
             )
-        elif is_full or (names.is_brain_mask(name) and not names.says(names.EXPERT, name)):
-            size = (
-                f"it covers {one.millilitres:,.0f} mL, about the whole brain"
-                if is_full
-                else "by its name"
-            )
-            one.become("brain", f"a brain mask: {size}", _own_name(one, set()))
+        elif fills_head or (
+            names.is_brain_mask(name) and not names.has_word(names.EXPERT_WORDS, name)
+        ):
+            if fills_head:
+                why = f"it covers {candidate.volume_ml:,.0f} mL, about the whole brain"
+            else:
+                why = "by its name"
+            candidate.become("brain", f"a brain mask: {why}", _default_name(candidate, set()))
         else:
-            masks.append(one)
-        if one.series.role in ("brain", "ignored") and one.kind in ("mask", "tissues"):
-            _ask_if_named_as_a_lesion(one)
+            masks.append(candidate)
+        if candidate.series.role in ("brain", "ignored") and kind in ("mask", "tissues"):
+            _ask_if_named_as_a_lesion(candidate)
     for scan in scans:
-        derived = [
-            f
-            for f in scan.group.folders
-            if names.says("derivatives|sourcedata", f) or names.tool_in(f)
-        ]
-        scan.rank = (2 if scan.tool else int(bool(derived)),)
+        is_derived = any(
+            names.has_word("derivatives|sourcedata", folder) or names.tool_in(folder)
+            for folder in scan.group.folders
+        )
+        if scan.tool_file:
+            scan.rank = (_TOOL_SCAN,)
+        else:
+            scan.rank = (_DERIVED_SCAN if is_derived else _RAW_SCAN,)
     return scans, masks
 
 
-def _fills_the_head(millilitres: float, head_ml: float) -> bool:
-    share = 0.45 if head_ml < _SMALL_HEAD_ML else 0.8
-    return millilitres > _BRAIN_ML or 0 < share * head_ml < millilitres
+def _fills_the_head(mask_ml: float, head_ml: float) -> bool:
+    """Whether a mask is too large to be a lesion. `head_ml` is 0 if it is not known."""
+    share = _BRAIN_SHARE_OF_SMALL_HEAD if head_ml < _SMALL_HEAD_ML else _BRAIN_SHARE_OF_HEAD
+    return mask_ml > _BRAIN_ML or 0 < share * head_ml < mask_ml
 
 
-def _is_scan_by_name(one: _Candidate, named_scan: bool, is_full: bool, *, any_head: bool) -> bool:
-    """For content that could be a scan's or not: flat, from 0 to 1, or unread."""
-    has_contrast = bool(names.contrast_in(one.name))
-    if one.kind == "tissues":
-        return named_scan or not (
-            any_head or names.says(f"{names.MASK}|{names.PREDICTED}", one.text)
+def _is_scan_by_name(
+    candidate: _Candidate, has_scan_name: bool, fills_head: bool, *, study_has_head: bool
+) -> bool:
+    """Whether a series is a scan by its name, if its content is flat, from 0 to 1, or unread."""
+    has_contrast = bool(names.contrast_in(candidate.name))
+    if candidate.kind == "tissues":
+        mask_words = f"{names.MASK_WORDS}|{names.PREDICTION_WORDS}"
+        return has_scan_name or not (
+            study_has_head or names.has_word(mask_words, candidate.full_name)
         )
-    if one.kind == "unread":
-        return named_scan or bool(one.tool and one.tool.role == "scan") or (not one.text)
-    only_a_contrast = has_contrast and names.says_only(
-        f"{names.SCAN}|{'|'.join(names.CONTRASTS.values())}", one.name
+    if candidate.kind == "unread":
+        is_tool_scan = bool(candidate.tool_file and candidate.tool_file.series_role == "scan")
+        return has_scan_name or is_tool_scan or not candidate.full_name
+    is_only_a_contrast = has_contrast and names.has_only_words(
+        f"{names.SCAN_WORDS}|{'|'.join(names.CONTRAST_WORDS.values())}", candidate.name
     )
     return (
-        named_scan
-        and only_a_contrast
-        and (is_full or not any_head)
-        and not names.says(names.MASK, one.text)
+        has_scan_name
+        and is_only_a_contrast
+        and (fills_head or not study_has_head)
+        and not names.has_word(names.MASK_WORDS, candidate.full_name)
     )
 
 
-def _ask_if_named_as_a_lesion(one: _Candidate) -> None:
-    said = one.name or "_".join(one.group.folders[-1:])
-    if names.says(f"{names.EXPERT}|lesions?", said) and not (one.tool or names.is_brain_mask(said)):
-        one.ask(
-            f"The name speaks of a lesion, but the masks cover {one.millilitres:,.0f} mL, about "
-            "the whole brain. Are they brain masks, or are lesion and background swapped?",
+def _ask_if_named_as_a_lesion(candidate: _Candidate) -> None:
+    """Ask about a series that is not used as a lesion mask, if its name says that it is one."""
+    name = candidate.name or "_".join(candidate.group.folders[-1:])
+    has_lesion_name = names.has_word(f"{names.EXPERT_WORDS}|lesions?", name)
+    if has_lesion_name and not (candidate.tool_file or names.is_brain_mask(name)):
+        candidate.ask(
+            f"The name speaks of a lesion, but the masks cover {candidate.volume_ml:,.0f} mL, "
+            "about the whole brain. Are they brain masks, or are lesion and background swapped?",
             may_be_expert=False,
         )
 
 
-def _own_folders(one: _Candidate, shared: set[str]) -> list[str]:
-    return [folder for folder in one.group.folders if folder not in shared and "*" not in folder]
+def _distinctive_folders(mask: _Candidate, scan_folders: set[str]) -> list[str]:
+    """Return a mask's folders that hold no raw scan, and do not vary from file to file."""
+    return [
+        folder for folder in mask.group.folders if folder not in scan_folders and "*" not in folder
+    ]
 
 
-def _own_name(one: _Candidate, shared: set[str]) -> str:
-    name = re.sub(r"[_. -]?\*", "", one.name).strip("_-. ")
-    return name or "_".join(_own_folders(one, shared)[-1:]) or "mask"
+def _default_name(mask: _Candidate, scan_folders: set[str]) -> str:
+    """Return the files' name without its varying parts, or else their folder's, or else `mask`."""
+    name = re.sub(r"[_. -]?\*", "", mask.name).strip("_-. ")
+    return name or "_".join(_distinctive_folders(mask, scan_folders)[-1:]) or "mask"
 
 
-def _method_name(one: _Candidate, shared: set[str]) -> str:
-    """A folder with a name of its own tells one run of a tool from another, and so comes first."""
-    if one.run:
-        return one.run
-    folders = _own_folders(one, shared)
-    own = next((f for f in folders if not names.says_only(_GENERIC, f)), None)
-    if one.tool:
-        return own or one.tool.tool
-    if tool := own or names.tool_in("_".join(folders)):
-        return tool
-    if tagged := re.fullmatch(r".*autoseg[_-](.+)", one.name, re.I):
-        return tagged[1]
-    predicted = next((f for f in folders if names.says(names.PREDICTED, f)), None)
-    if predicted and names.says_only(f"{_GENERIC}|{_FILLER}", one.name):
-        return names.tool_in(one.name) or predicted
-    return _own_name(one, shared)
+def _method_name(mask: _Candidate, scan_folders: set[str]) -> str:
+    """Return the name that a series of masks has as a method.
+
+    A folder with a name of its own tells one run of a tool from another, and so comes first.
+    """
+    if mask.predictions_place:
+        return mask.predictions_place
+    folders = _distinctive_folders(mask, scan_folders)
+    run_folder = next(
+        (folder for folder in folders if not names.has_only_words(_GENERIC_WORDS, folder)), None
+    )
+    if mask.tool_file:
+        return run_folder or mask.tool_file.tool
+    if name := run_folder or names.tool_in("_".join(folders)):
+        return name
+    if autoseg_match := re.fullmatch(r".*autoseg[_-](.+)", mask.name, re.I):
+        return autoseg_match[1]
+    output_folder = next(
+        (folder for folder in folders if names.has_word(names.PREDICTION_WORDS, folder)), None
+    )
+    if output_folder and names.has_only_words(f"{_GENERIC_WORDS}|{_FILLER_WORDS}", mask.name):
+        return names.tool_in(mask.name) or output_folder
+    return _default_name(mask, scan_folders)
 
 
-def _find_synthstroke(candidates: Sequence[_Candidate], shared: set[str]) -> None:
-    """Its mask has a name that people use too. The map of tissues beside it gives it away."""
-    by_pattern = {one.group.pattern: one for one in candidates}
-    masks = [one for one in candidates if one.series.role == "method"]
-    has_expert = any(_plainness(one, shared) == "expert" for one in masks)
-    for one in masks:
-        start = re.sub(r"_lesion(_mask)?$", "", one.group.pattern)
-        tissues = by_pattern.get(f"{start}_pred") if start != one.group.pattern else None
-        if tissues and (tissues.kind == "tissues" or (has_expert and start in by_pattern)):
-            one.tool = names.ToolFile("SynthStroke", "method")
-            one.become("method", "", "SynthStroke")
-            tissues.become("ignored", "SynthStroke's map of tissues")
+def _mark_synthstroke(candidates: Sequence[_Candidate], scan_folders: set[str]) -> None:
+    """Mark SynthStroke's masks by the map of tissues beside them, as people use their name too."""
+    by_pattern = {candidate.group.pattern: candidate for candidate in candidates}
+    masks = [candidate for candidate in candidates if candidate.series.role == "method"]
+    has_expert = any(_authorship_from_name(mask, scan_folders) == "expert" for mask in masks)
+    for mask in masks:
+        stem = re.sub(r"_lesion(_mask)?$", "", mask.group.pattern)
+        tissue_map = by_pattern.get(f"{stem}_pred") if stem != mask.group.pattern else None
+        if tissue_map and (tissue_map.kind == "tissues" or (has_expert and stem in by_pattern)):
+            mask.tool_file = names.ToolFile("SynthStroke", "method")
+            mask.become("method", "", "SynthStroke")
+            tissue_map.become("ignored", "SynthStroke's map of tissues")
 
 
-def _take_tool_files(masks: list[_Candidate]) -> list[_Candidate]:
+def _without_tool_by_products(masks: list[_Candidate]) -> list[_Candidate]:
     """Return the masks without those that a known tool writes beside its final one."""
-    masks = [one for one in masks if one.series.role == "method"]
-    beside = {one.group.pattern for one in masks}
-    for one in masks:
-        if one.tool and one.tool.role == "probability":
-            one.become("probability", f"{one.tool.tool}'s probability map")
-        elif one.tool:
-            one.become("method", f"{one.tool.tool}'s final mask")
-            one.series = replace(one.series, threshold=one.tool.threshold)
-        elif one.name.endswith("lesion_labels") and any("labels_clustered" in p for p in beside):
-            one.become("ignored", "one of lesion_gnb's intermediate files, not its final mask")
-    return [one for one in masks if one.series.role == "method"]
+    masks = [mask for mask in masks if mask.series.role == "method"]
+    has_clustered_labels = any("labels_clustered" in mask.group.pattern for mask in masks)
+    for mask in masks:
+        if mask.tool_file and mask.tool_file.series_role == "probability":
+            mask.become("probability", f"{mask.tool_file.tool}'s probability map")
+        elif mask.tool_file:
+            mask.become("method", f"{mask.tool_file.tool}'s final mask")
+            mask.series = replace(mask.series, threshold=mask.tool_file.threshold)
+        elif mask.name.endswith("lesion_labels") and has_clustered_labels:
+            mask.become("ignored", "one of lesion_gnb's intermediate files, not its final mask")
+    return [mask for mask in masks if mask.series.role == "method"]
 
 
-def _take_probabilities(masks: list[_Candidate], prober: Prober) -> list[_Candidate]:
+def _without_probability_maps(masks: list[_Candidate], prober: Prober) -> list[_Candidate]:
     """Return the masks without the maps that another of them was cut from."""
 
-    def is_graded(one: _Candidate) -> bool:
-        return not one.tool and (
-            one.kind == "probability" or names.says(names.PROBABILITY, one.name)
+    def is_graded(mask: _Candidate) -> bool:
+        return not mask.tool_file and (
+            mask.kind == "probability" or names.has_word(names.PROBABILITY_WORDS, mask.name)
         )
 
-    def family(one: _Candidate) -> str:
-        return names.without(
-            f"{names.PROBABILITY}|{names.MASK}|pred|map|bin|binary", one.series.name
+    def bare_name(mask: _Candidate) -> str:
+        """Return a method's name without the words that tell its map from its mask."""
+        return names.without_words(
+            f"{names.PROBABILITY_WORDS}|{names.MASK_WORDS}|pred|map|bin|binary", mask.series.name
         )
 
-    binary = [one for one in masks if not is_graded(one) and not names.says(names.EXPERT, one.text)]
-    for one in filter(is_graded, masks):
-        named = names.says(names.PROBABILITY, one.text)
-        kin = [other for other in binary if named and family(other) == family(one)]
-        kin.sort(key=lambda other: -SequenceMatcher(None, one.text, other.text).ratio())
-        kin = kin or [
-            o
-            for o in binary
-            if one.kind == "probability"
-            and (named or not one.run)
-            and _overlap(one, o, prober) > 0.95
+    binary_masks = [
+        mask
+        for mask in masks
+        if not is_graded(mask) and not names.has_word(names.EXPERT_WORDS, mask.full_name)
+    ]
+    for graded_map in filter(is_graded, masks):
+        has_map_name = names.has_word(names.PROBABILITY_WORDS, graded_map.full_name)
+        cut_masks = [
+            mask
+            for mask in binary_masks
+            if has_map_name and bare_name(mask) == bare_name(graded_map)
         ]
-        if kin and not names.says(names.EXPERT, one.text):
-            one.become("probability", f"the probabilities behind {kin[0].group.pattern}")
-            one.source = kin[0]
-    return [one for one in masks if one.series.role == "method"]
-
-
-def _pairs(one: _Candidate, other: _Candidate, prober: Prober) -> list[tuple[Mask, Mask]]:
-    """Return the masks of both series, in the cases in which the first was probed."""
-    theirs = {
-        visit[:2]: path for path, visit in other.group.files.items() if visit[:2] in one.masks
-    }
-    found = ((one.masks[case], prober.content(path).mask) for case, path in theirs.items())
-    return [(own, their) for own, their in found if their is not None]
-
-
-def _overlap(one: _Candidate, other: _Candidate, prober: Prober) -> float:
-    def overlap(a: Mask, b: Mask) -> float:
-        return (
-            dice(a.count - (a - b).count, a.count, b.count) if a.grid.shape == b.grid.shape else 0
+        cut_masks.sort(
+            key=lambda mask: -SequenceMatcher(None, graded_map.full_name, mask.full_name).ratio()
         )
+        if (
+            not cut_masks
+            and graded_map.kind == "probability"
+            and (has_map_name or not graded_map.predictions_place)
+        ):
+            cut_masks = [
+                mask
+                for mask in binary_masks
+                if _lowest_dice(graded_map, mask, prober) > _CUT_FROM_MAP_DICE
+            ]
+        if cut_masks and not names.has_word(names.EXPERT_WORDS, graded_map.full_name):
+            why = f"the probabilities behind {cut_masks[0].group.pattern}"
+            graded_map.become("probability", why)
+            graded_map.cut_mask = cut_masks[0]
+    return [mask for mask in masks if mask.series.role == "method"]
 
-    return min((overlap(*pair) for pair in _pairs(one, other, prober)), default=0)
+
+def _mask_pairs(
+    candidate: _Candidate, partner: _Candidate, prober: Prober
+) -> list[tuple[Mask, Mask]]:
+    """Return the masks of both series, in the cases in which the first was probed."""
+    partner_paths = {
+        visit[:2]: path
+        for path, visit in partner.group.files.items()
+        if visit[:2] in candidate.probed_masks
+    }
+    pairs = (
+        (candidate.probed_masks[case], prober.content(path).mask)
+        for case, path in partner_paths.items()
+    )
+    return [(mask, partner_mask) for mask, partner_mask in pairs if partner_mask is not None]
 
 
-def _plainness(one: _Candidate, shared: set[str]) -> str:
-    """Say how plainly the names tell whose masks these are."""
-    folders = _own_folders(one, shared)
-    text = "_".join([*folders, one.name])
-    is_model = names.says(f"{names.PREDICTED}|{names.MODEL}", text) or names.tool_in(text)
-    if place := re.match(f"{PLACE_PREFIX}(tracings|predictions)/", one.group.paths[0]):
+def _lowest_dice(candidate: _Candidate, partner: _Candidate, prober: Prober) -> float:
+    """Return the lowest Dice of two series in the probed cases; 0 if they cannot be compared."""
+
+    def dice_of(mask: Mask, partner_mask: Mask) -> float:
+        if mask.grid.shape != partner_mask.grid.shape:
+            return 0
+        return dice(mask.count - (mask - partner_mask).count, mask.count, partner_mask.count)
+
+    return min((dice_of(*pair) for pair in _mask_pairs(candidate, partner, prober)), default=0)
+
+
+def _authorship_from_name(mask: _Candidate, scan_folders: set[str]) -> _Authorship:
+    """Return who made a series of masks, as far as the names of its files and folders tell."""
+    folders = _distinctive_folders(mask, scan_folders)
+    text = "_".join([*folders, mask.name])
+    has_method_name = names.has_word(_METHOD_WORDS, text) or names.tool_in(text)
+    if place := re.match(f"{PLACE_PREFIX}(tracings|predictions)/", mask.group.paths[0]):
         return "expert" if place[1] == "tracings" else "method"
-    if one.tool:
+    if mask.tool_file:
         return "method"
     # A tracing may lie in a tool's folder, but `LINDA_manual_edit` is neither plainly.
-    near = one.name if names.says(names.EXPERT, one.name) else text
-    if names.says(names.EXPERT, text) or re.search(r"(^|/)labels\*/", one.group.pattern):
-        is_mixed = names.says(f"{names.PREDICTED}|{names.MODEL}", near) or names.tool_in(near)
-        return "unknown" if is_mixed and not names.says("gt|labels_?t[rs]", near) else "expert"
-    if is_model:
+    expert_text = mask.name if names.has_word(names.EXPERT_WORDS, mask.name) else text
+    if names.has_word(names.EXPERT_WORDS, text) or re.search(r"(^|/)labels\*/", mask.group.pattern):
+        is_mixed = names.has_word(_METHOD_WORDS, expert_text) or names.tool_in(expert_text)
+        if is_mixed and not names.has_word("gt|labels_?t[rs]", expert_text):
+            return "unknown"
+        return "expert"
+    if has_method_name:
         return "method"
-    rest = names.without(f"{names.KNOWN_WORD}|{_FILLER}|t1lesion", text)
-    if not rest:
-        return (
-            "bare" if names.says(f"{names.BARE_MASK}|t1lesion", text) or not one.name else "vague"
-        )
-    return (
-        "vague"
-        if names.says(names.MASK, text) and all(names.says_only(_GENERIC, f) for f in folders)
-        else "unknown"
+    if names.has_only_words(f"{names.KNOWN_WORDS}|{_FILLER_WORDS}|t1lesion", text):
+        is_bare = names.has_word(f"{names.BARE_MASK_WORDS}|t1lesion", text) or not mask.name
+        return "bare" if is_bare else "vague"
+    is_vague = names.has_word(names.MASK_WORDS, text) and all(
+        names.has_only_words(_GENERIC_WORDS, folder) for folder in folders
     )
+    return "vague" if is_vague else "unknown"
 
 
-def _without_copies(masks: list[_Candidate], shared: set[str], prober: Prober) -> list[_Candidate]:
+def _without_copies(
+    masks: list[_Candidate], scan_folders: set[str], prober: Prober
+) -> list[_Candidate]:
     """Return the masks without those that repeat another series, voxel for voxel."""
-    kinds = {one: _plainness(one, shared) for one in masks}
+    authorships = {mask: _authorship_from_name(mask, scan_folders) for mask in masks}
 
-    def order(one: _Candidate) -> tuple[object, ...]:
-        # What a method's output equals is no tracing; and a tracing's copy is no method.
-        first = {"expert": 0, "method": 1, "bare": 2, "vague": 3}.get(kinds[one], 4)
-        return first, -len(one.group.files), len(one.group.pattern)
+    def precedence(mask: _Candidate) -> tuple[int, ...]:
+        """Return a key that sorts the likeliest original first."""
+        authorship_index = _ORIGINALS_FIRST.index(authorships[mask])
+        return authorship_index, -len(mask.group.files), len(mask.group.pattern)
 
-    kept: list[_Candidate] = []
-    for one in sorted((one for one in masks if one.series.role == "method"), key=order):
-        original = next((other for other in kept if _repeats(one, other, kinds, prober)), None)
+    kept_masks: list[_Candidate] = []
+    for mask in sorted((mask for mask in masks if mask.series.role == "method"), key=precedence):
+        originals = (
+            kept_mask for kept_mask in kept_masks if _is_copy(mask, kept_mask, authorships, prober)
+        )
+        original = next(originals, None)
         if (
             original
-            and (kinds[one], kinds[original]) == ("bare", "method")
-            and _is_beside(one, original)
+            and (authorships[mask], authorships[original]) == ("bare", "method")
+            and _share_a_folder(mask, original)
         ):
             # One tool wrote both, and the one that is called a mask is its final word.
-            one.tool, kinds[one] = names.ToolFile(one.series.name, "method"), "method"
-            original.become("ignored", f"the same voxels as {one.group.pattern}")
-            kept[kept.index(original)] = one
+            mask.tool_file = names.ToolFile(mask.series.name, "method")
+            authorships[mask] = "method"
+            original.become("ignored", f"the same voxels as {mask.group.pattern}")
+            kept_masks[kept_masks.index(original)] = mask
         elif original:
-            one.become("ignored", f"the same voxels as {original.group.pattern}")
+            mask.become("ignored", f"the same voxels as {original.group.pattern}")
         else:
-            kept.append(one)
-    return [one for one in masks if one in kept]
+            kept_masks.append(mask)
+    return [mask for mask in masks if mask in kept_masks]
 
 
-def _repeats(
-    one: _Candidate, other: _Candidate, kinds: dict[_Candidate, str], prober: Prober
+def _is_copy(
+    candidate: _Candidate,
+    original: _Candidate,
+    authorships: dict[_Candidate, _Authorship],
+    prober: Prober,
 ) -> bool:
-    """Two methods, or two people, may agree in a few small cases. Others need less proof."""
-    if kinds[one] == "method" or {*one.group.files.values()} - {*other.group.files.values()}:
+    """Whether a series repeats another's voxels, in each of the cases that are compared.
+
+    Two methods, or two people, may agree in a few small cases. Others need less proof.
+    """
+    authorship = authorships[candidate]
+    if authorship == "method":
         return False
-    if {own.digest for own in one.masks.values()}.isdisjoint(
-        own.digest for own in other.masks.values()
-    ):
+    if set(candidate.group.files.values()) - set(original.group.files.values()):
         return False
-    pairs = _pairs(one, other, prober)
-    if not pairs or any(own.digest != their.digest for own, their in pairs):
+    digests = {mask.digest for mask in candidate.probed_masks.values()}
+    if digests.isdisjoint(mask.digest for mask in original.probed_masks.values()):
         return False
-    theirs = {visit: path for path, visit in other.group.files.items()}
-    for path in one.group.paths[:: -(len(one.group.paths) // _FILES_COMPARED + 1)]:
-        own, their = (prober.content(p).mask for p in (path, theirs[one.group.files[path]]))
-        if own and their and own.digest != their.digest:
+    pairs = _mask_pairs(candidate, original, prober)
+    if not pairs or any(mask.digest != original_mask.digest for mask, original_mask in pairs):
+        return False
+    original_paths = {visit: path for path, visit in original.group.files.items()}
+    step = len(candidate.group.paths) // _FILES_COMPARED + 1
+    for path in candidate.group.paths[::-step]:
+        mask = prober.content(path).mask
+        original_mask = prober.content(original_paths[candidate.group.files[path]]).mask
+        if mask and original_mask and mask.digest != original_mask.digest:
             return False
-    varied = len({own.digest for own, _ in pairs}) > 1
-    if kinds[one] == "unknown":
-        return varied and kinds[other] in ("expert", "bare")
-    is_person = kinds[one] == "expert" and names.says(r"(expert|rater|reader)_?\w+", one.text)
-    return not is_person and (varied or kinds[other] != "method" or len(pairs) > 1)
-
-
-def _choose_experts(masks: list[_Candidate], shared: set[str]) -> list[_Candidate]:
-    by_kind = defaultdict(list)
-    for one in masks:
-        by_kind[_plainness(one, shared)].append(one)
-    for kind in ("unknown", "vague"):
-        for one in list(by_kind[kind]):  # named like a method's, beside it
-            if any(_are_siblings(one, method) for method in by_kind["method"]):
-                by_kind[kind].remove(one)
-                by_kind["method"].append(one)
-    for kind, own in by_kind.items():
-        for one in own:
-            why = "its name is that of a method" if kind == "method" else "a lesion mask"
-            one.become("method", one.series.why or why)
-
-    vague, doubtful = by_kind["vague"], by_kind["vague"] + by_kind["unknown"]
-    is_alone = len(_by_person(vague, shared)) == 1 and not by_kind["unknown"]
-    plain_enough = is_alone and (
-        not by_kind["method"]
-        or all(names.says_only(f"{_GENERIC}|{_FILLER}", v.text) for v in vague)
+    cases_differ = len({mask.digest for mask, _ in pairs}) > 1
+    if authorship == "unknown":
+        return cases_differ and authorships[original] in ("expert", "bare")
+    is_person = authorship == "expert" and names.has_word(
+        r"(expert|rater|reader)_?\w+", candidate.full_name
     )
-    experts = by_kind["expert"] or by_kind["bare"] or (vague if plain_enough else [])
-    people = _by_person(experts, shared)
-    rivals = (
-        []
-        if by_kind["expert"]
-        else [
-            one for one in doubtful if one not in experts and (one in vague or _has_initials(one))
+    return not is_person and (cases_differ or authorships[original] != "method" or len(pairs) > 1)
+
+
+def _choose_experts(masks: list[_Candidate], scan_folders: set[str]) -> list[_Candidate]:
+    """Return the masks that people drew. The others become methods; ask where there is doubt."""
+    by_authorship: dict[_Authorship, list[_Candidate]] = defaultdict(list)
+    for mask in masks:
+        by_authorship[_authorship_from_name(mask, scan_folders)].append(mask)
+    for authorship in ("unknown", "vague"):
+        for mask in list(by_authorship[authorship]):  # named like a method's, beside it
+            if any(_are_siblings(mask, method) for method in by_authorship["method"]):
+                by_authorship[authorship].remove(mask)
+                by_authorship["method"].append(mask)
+    for authorship, authored_masks in by_authorship.items():
+        for mask in authored_masks:
+            why = "its name is that of a method" if authorship == "method" else "a lesion mask"
+            mask.become("method", mask.series.why or why)
+
+    named_experts = by_authorship["expert"]
+    vague_masks = by_authorship["vague"]
+    doubtful_masks = vague_masks + by_authorship["unknown"]
+    is_vague_alone = (
+        len(_masks_by_person(vague_masks, scan_folders)) == 1 and not by_authorship["unknown"]
+    )
+    is_vague_the_expert = is_vague_alone and (
+        not by_authorship["method"]
+        or all(
+            names.has_only_words(f"{_GENERIC_WORDS}|{_FILLER_WORDS}", mask.full_name)
+            for mask in vague_masks
+        )
+    )
+    experts = named_experts or by_authorship["bare"] or (vague_masks if is_vague_the_expert else [])
+    people = _masks_by_person(experts, scan_folders)
+    if named_experts:
+        why = "its name says so"
+        rivals = []
+    else:
+        why = "a plain name, and no other mask is the expert's"
+        rivals = [
+            mask
+            for mask in doubtful_masks
+            if mask not in experts and (mask in vague_masks or _is_named_by_initials(mask))
         ]
-    )
-    for name, own in people.items():
-        for one in own:
-            why = (
-                "its name says so"
-                if by_kind["expert"]
-                else "a plain name, and no other mask is the expert's"
-            )
-            one.become("expert", why, one.series.name if rivals and len(people) == 1 else name)
-            one.series = replace(one.series, lesion=names.lesion_number(one.name))
+    for person, person_masks in people.items():
+        for mask in person_masks:
+            mask.become("expert", why, mask.series.name if rivals and len(people) == 1 else person)
+            mask.series = replace(mask.series, lesion=names.lesion_number(mask.name))
             if len(people) > 1:
-                one.ask(f"There are {len(people)} experts. Is this the one to score against?")
+                mask.ask(f"There are {len(people)} experts. Is this the one to score against?")
             elif rivals:
-                one.ask(f"Is this the expert's mask, or is {rivals[0].group.pattern}?")
-    for one in rivals if experts else doubtful:
-        one.ask("Did an expert draw these masks, or did a method make them?")
+                mask.ask(f"Is this the expert's mask, or is {rivals[0].group.pattern}?")
+    for mask in rivals if experts else doubtful_masks:
+        mask.ask("Did an expert draw these masks, or did a method make them?")
     return experts
 
 
-def _drop_forms_of(experts: Sequence[_Candidate], candidates: Sequence[_Candidate]) -> None:
-    """Leave out what was made from an expert's masks: smoothed, or with one of SPM's prefixes."""
+def _ignore_derived_from(experts: Sequence[_Candidate], candidates: Sequence[_Candidate]) -> None:
+    """Ignore what was made from an expert's masks: smoothed, or with one of SPM's prefixes."""
     for expert in experts:
-        for one in (one for one in candidates if one.series.role in ("method", "probability")):
+        for candidate in candidates:
+            if candidate.series.role not in ("method", "probability"):
+                continue
             is_prefixed = expert.name and re.fullmatch(
-                f"[bswr]{{1,5}}{re.escape(expert.name)}", one.name
+                f"[bswr]{{1,5}}{re.escape(expert.name)}", candidate.name
             )
-            if one.source is expert or (is_prefixed and _is_beside(one, expert)):
-                one.become("ignored", f"made from {expert.group.pattern}")
-                one.ask("", may_be_expert=False)
+            if candidate.cut_mask is expert or (is_prefixed and _share_a_folder(candidate, expert)):
+                candidate.become("ignored", f"made from {expert.group.pattern}")
+                candidate.ask("", may_be_expert=False)
 
 
-def _has_initials(one: _Candidate) -> bool:
-    return not one.name.isdigit() and bool(re.fullmatch(r"[A-Z]{2,3}", one.series.name))
+def _is_named_by_initials(mask: _Candidate) -> bool:
+    return not mask.name.isdigit() and bool(re.fullmatch(r"[A-Z]{2,3}", mask.series.name))
 
 
-def _is_beside(one: _Candidate, other: _Candidate) -> bool:
-    return one.group.pattern.rpartition("/")[0] == other.group.pattern.rpartition("/")[0]
+def _share_a_folder(candidate: _Candidate, partner: _Candidate) -> bool:
+    return candidate.group.pattern.rpartition("/")[0] == partner.group.pattern.rpartition("/")[0]
 
 
-def _are_siblings(one: _Candidate, other: _Candidate) -> bool:
-    """Whether two files in one folder end in the same number, such as a year or a version."""
-    ending = re.search(r"[_.-]\d+$", one.group.pattern)
-    return bool(ending and other.group.pattern.endswith(ending[0]) and _is_beside(one, other))
+def _are_siblings(mask: _Candidate, method: _Candidate) -> bool:
+    """Whether two series in one folder end in the same number, such as a year or a release."""
+    ending = re.search(r"[_.-]\d+$", mask.group.pattern)
+    return bool(
+        ending and method.group.pattern.endswith(ending[0]) and _share_a_folder(mask, method)
+    )
 
 
-def _by_person(experts: Sequence[_Candidate], shared: set[str]) -> dict[str, list[_Candidate]]:
-    """Gather the series of one person: their further lesions, and their masks in other spaces."""
+def _masks_by_person(
+    masks: Sequence[_Candidate], scan_folders: set[str]
+) -> dict[str, list[_Candidate]]:
+    """Return each person's series by their name, with their further lesions and other spaces."""
     people: dict[str, list[_Candidate]] = defaultdict(list)
-    for one in experts:
-        name = re.sub(r"[_-]?[\d*]+$", "", one.name) if names.lesion_number(one.name) else one.name
-        folders = [names.space_in(folder)[1] for folder in _own_folders(one, shared)]
-        words = [
-            *(f for f in folders if f and not names.says_only("derivatives|anat|dwi|data", f)),
-            name,
+    for mask in masks:
+        name = mask.name
+        if names.lesion_number(name):
+            name = re.sub(r"[_-]?[\d*]+$", "", name)
+        folders = [
+            names.split_space(folder)[1] for folder in _distinctive_folders(mask, scan_folders)
         ]
-        people["_".join(filter(None, words)).replace("*", "").strip("_") or "expert"].append(one)
-    visits = [{v for one in own for v in one.group.files.values()} for own in people.values()]
-    if sum(map(len, visits)) > len(set().union(*visits)):
+        person_folders = [
+            folder
+            for folder in folders
+            if folder and not names.has_only_words("derivatives|anat|dwi|data", folder)
+        ]
+        person = "_".join(filter(None, [*person_folders, name])).replace("*", "").strip("_")
+        people[person or "expert"].append(mask)
+    visits_by_person = [
+        {visit for mask in person_masks for visit in mask.group.files.values()}
+        for person_masks in people.values()
+    ]
+    if sum(map(len, visits_by_person)) > len(set().union(*visits_by_person)):
         return dict(people)
-    return {"expert": list(experts)} if experts else {}  # people who shared the cases out
+    return {"expert": list(masks)} if masks else {}  # people who shared the cases out
 
 
-def _tell_apart(methods: list[_Candidate]) -> None:
+def _assign_method_keys(methods: list[_Candidate]) -> None:
     """Give one key to a method's forms, such as its mask in two spaces, and to nothing else."""
 
-    def form(one: _Candidate) -> tuple[object, ...]:
-        folders = [names.space_in(folder)[1] for folder in one.group.folders]
-        name = (
-            ""
-            if one.tool
-            else names.without(f"{names.MASK}|{names.PROBABILITY}|pred|{_FILLER}", one.name)
+    def identity_of(method: _Candidate) -> tuple[object, ...]:
+        """Return what the forms of one method share: folders, words and digits, but no space."""
+        folders = [names.split_space(folder)[1] for folder in method.group.folders]
+        if method.tool_file:
+            return *filter(None, folders), "", ""
+        words = names.without_words(
+            f"{names.MASK_WORDS}|{names.PROBABILITY_WORDS}|pred|{_FILLER_WORDS}", method.name
         )
-        return *filter(None, folders), name, re.sub(r"\D", "", "" if one.tool else one.name)
+        return *filter(None, folders), words, re.sub(r"\D", "", method.name)
 
-    by_key: dict[str, dict[tuple[object, ...], list[_Candidate]]] = defaultdict(
+    by_name_and_identity: dict[str, dict[tuple[object, ...], list[_Candidate]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for one in methods:
-        by_key[one.series.name.casefold()][form(one)].append(one)
-    taken: list[str] = []
-    for forms in by_key.values():
-        parts = [[*own[0].group.folders, own[0].name] for own in forms.values()]
-        for own, words in zip(forms.values(), parts, strict=True):
-            base = own[0].series.name
-            telling = [
-                w for w in words if w and w != base and not all(w in other for other in parts)
+    for method in methods:
+        by_name_and_identity[method.series.name.casefold()][identity_of(method)].append(method)
+    keys: list[str] = []
+    for namesakes in by_name_and_identity.values():
+        paths_as_parts = [[*forms[0].group.folders, forms[0].name] for forms in namesakes.values()]
+        for forms, parts in zip(namesakes.values(), paths_as_parts, strict=True):
+            name = forms[0].series.name
+            distinctive_parts = [
+                part
+                for part in parts
+                if part and part != name and not all(part in path for path in paths_as_parts)
             ]
-            taken.append(unused_name(as_key("_".join([base, *telling]).replace("*", "")), taken))
-            for one in own:
-                one.series = replace(one.series, name=taken[-1])
+            long_name = "_".join([name, *distinctive_parts]).replace("*", "")
+            key = unused_name(as_method_key(long_name), keys)
+            keys.append(key)
+            for form in forms:
+                form.series = replace(form.series, name=key)
 
 
-def _order(
+def _rank_masks_and_scans(
     scans: list[_Candidate],
     experts: list[_Candidate],
     methods: list[_Candidate],
     sidecars: Sidecars,
 ) -> None:
-    """Prefer native space, or else the expert's; and the scan that the masks were drawn on."""
-    spaces = {one.series.space or NATIVE for one in experts or methods}
-    space = NATIVE if NATIVE in spaces or not spaces else min(spaces)
-    for one in (*experts, *methods):
-        graded = 2 * names.says(names.PROBABILITY, one.name) + names.says("dseg|pred", one.name)
-        one.rank = (
-            3,
-            (one.series.space or NATIVE) != space,
-            one.series.lesion,
-            one.tool.rank if one.tool else graded,
+    """Rank the masks and the scans, and name each scan by its contrast.
+
+    Prefer native space, or else the expert's; and the scan that the masks were drawn on.
+    """
+    spaces = {mask.series.space or NATIVE for mask in experts or methods}
+    preferred_space = NATIVE if NATIVE in spaces or not spaces else min(spaces)
+    for mask in (*experts, *methods):
+        # Of one method's forms, a plain mask comes first, then raw labels, and then a map.
+        has_map_name = names.has_word(names.PROBABILITY_WORDS, mask.name)
+        form_rank = 2 * has_map_name + names.has_word("dseg|pred", mask.name)
+        mask.rank = (
+            _MASK_RANK,
+            (mask.series.space or NATIVE) != preferred_space,
+            mask.series.lesion,
+            mask.tool_file.rank if mask.tool_file else form_rank,
         )
-    masks = sorted([*experts, *methods], key=lambda one: (one not in experts, one.rank))
-    said = (one.tool.contrast if one.tool else _drawn_on(one) for one in masks)
-    drawn_on = next(filter(None, said), "")
+    masks = sorted([*experts, *methods], key=lambda mask: (mask not in experts, mask.rank))
+    mask_contrasts = (
+        mask.tool_file.contrast if mask.tool_file else _contrast_drawn_on(mask) for mask in masks
+    )
+    mask_contrast = next(filter(None, mask_contrasts), "")
     for scan in scans:
         contrast = _contrast_of(scan, sidecars)
-        preference = [*names.CONTRASTS, contrast].index(contrast)
-        extra_words = len(names.without(names.KNOWN_WORD, scan.name))
+        contrast_rank = [*names.CONTRAST_WORDS, contrast].index(contrast)
+        unknown_chars = len(names.without_words(names.KNOWN_WORDS, scan.name))
         scan.become("scan", scan.series.why, contrast)
         scan.rank = (
-            0,
-            (scan.series.space or NATIVE) != space,
+            _SCAN_RANK,
+            (scan.series.space or NATIVE) != preferred_space,
             not (masks and _shares_a_grid(scan, masks[0])),
-            bool(drawn_on) and contrast != drawn_on,
+            bool(mask_contrast) and contrast != mask_contrast,
             *scan.rank,
-            preference,
-            extra_words,
+            contrast_rank,
+            unknown_chars,
             -len(scan.group.files),
             scan.name,
         )
 
 
-def _name_apart(scans: list[_Candidate]) -> None:
+def _name_scans_apart(scans: list[_Candidate]) -> None:
     """Tell scans of one contrast apart by their other words, as with CT_CBF and CT_MTT."""
-    first: dict[tuple[str, str], _Candidate] = {}
+    preferred_scans: dict[tuple[str, str], _Candidate] = {}  # by contrast and space
     for scan in sorted(scans, key=lambda scan: scan.rank):
-        usual = first.setdefault((scan.series.name, scan.series.space), scan)
-        words = [
-            w
-            for w in names.plain(scan.name).split("_")
-            if w not in names.plain(usual.name).split("_")
+        preferred_scan = preferred_scans.setdefault((scan.series.name, scan.series.space), scan)
+        extra_words = [
+            word
+            for word in names.normalize(scan.name).split("_")
+            if word not in names.normalize(preferred_scan.name).split("_")
         ]
-        is_both = not set(scan.group.files.values()).isdisjoint(usual.group.files.values())
-        if words and is_both and not scan.tool and _is_near(scan, usual):
-            scan.become("scan", scan.series.why, " ".join([scan.series.name, *words]))
+        visits = set(scan.group.files.values())
+        share_a_case = not visits.isdisjoint(preferred_scan.group.files.values())
+        if extra_words and share_a_case and not scan.tool_file and _are_near(scan, preferred_scan):
+            scan.become("scan", scan.series.why, " ".join([scan.series.name, *extra_words]))
 
 
-def _is_near(one: _Candidate, other: _Candidate) -> bool:
-    return one.group.pattern.split("/")[0] == other.group.pattern.split("/")[0] or _is_beside(
-        one, other
-    )
+def _are_near(candidate: _Candidate, partner: _Candidate) -> bool:
+    """Whether two series are under one top folder, or side by side."""
+    share_top = candidate.group.pattern.split("/")[0] == partner.group.pattern.split("/")[0]
+    return share_top or _share_a_folder(candidate, partner)
 
 
-def _drawn_on(one: _Candidate) -> str:
-    return (
-        "dwi" if one.name == "msk" else names.contrast_in(one.group.name)
-    )  # as ISLES names its masks
+def _contrast_drawn_on(mask: _Candidate) -> str:
+    """Return the contrast that a mask's name says it was drawn on, or blank."""
+    if mask.name == "msk":  # as ISLES names its masks
+        return "dwi"
+    return names.contrast_in(mask.group.name)
 
 
 def _contrast_of(scan: _Candidate, sidecars: Sidecars) -> str:
-    told = sidecars.contrast(scan.group.paths[0])
-    by_folder = next(filter(None, map(names.contrast_in, reversed(scan.group.folders))), "")
-    rest = (
-        names.without(f"{names.SCAN}|{_FILLER}|0000", scan.name)
-        or scan.name.lstrip("0") * scan.name.isdigit()
-    )
-    known = (
-        (scan.tool.contrast if scan.tool else "")
+    """Return a scan's contrast; or else its channel, the rest of its name, or `scan`."""
+    sidecar_contrast = sidecars.contrast(scan.group.paths[0])
+    folder_contrast = next(filter(None, map(names.contrast_in, reversed(scan.group.folders))), "")
+    bare_name = names.without_words(f"{names.SCAN_WORDS}|{_FILLER_WORDS}|0000", scan.name)
+    if not bare_name and scan.name.isdigit():
+        bare_name = scan.name.lstrip("0")
+    contrast = (
+        (scan.tool_file.contrast if scan.tool_file else "")
         or names.contrast_in(scan.name)
-        or told
-        or by_folder
-        or ("ct" if any(own.is_ct for own in scan.contents.values()) else "")
+        or sidecar_contrast
+        or folder_contrast
+        or ("ct" if any(content.is_ct for content in scan.contents.values()) else "")
     )
-    return known or (f"channel {rest}" if rest.isdigit() else rest) or "scan"
+    return contrast or (f"channel {bare_name}" if bare_name.isdigit() else bare_name) or "scan"
 
 
 def _shares_a_grid(scan: _Candidate, mask: _Candidate) -> bool:
-    grids = [
-        (own.grid, mask.contents[case].grid)
-        for case, own in scan.contents.items()
+    """Whether their voxel centres coincide in each case in which both series were probed."""
+    grid_pairs = [
+        (content.grid, mask.contents[case].grid)
+        for case, content in scan.contents.items()
         if case in mask.contents
     ]
-    return all(a and b and a.offset_in(b) is not None for a, b in grids)
+    return all(
+        scan_grid and mask_grid and scan_grid.offset_in(mask_grid) is not None
+        for scan_grid, mask_grid in grid_pairs
+    )
 
 
-def _follow_methods(candidates: Sequence[_Candidate]) -> None:
-    """Give each probability map its method's key. One that has no method is a method itself."""
-    for one in candidates:
-        if one.series.role == "probability":
-            keys = {c.series.name for c in candidates if c.series.role == "method"}
-            name = one.source.series.name if one.source else one.series.name
-            one.become(
-                "probability" if name in keys else "method",
-                one.series.why,
-                name if name in keys else one.series.name,
-            )
-            one.rank = (4, one.series.space not in ("", NATIVE))
-        elif one.series.role not in ("scan", "expert", "method"):
-            one.rank = (5, one.series.space not in ("", NATIVE))
+def _settle_remaining_series(candidates: Sequence[_Candidate]) -> None:
+    """Give each probability map its method's key, and rank all that is no scan or lesion mask.
+
+    A map that has no method is a method itself.
+    """
+    for candidate in candidates:
+        is_in_other_space = candidate.series.space not in ("", NATIVE)
+        if candidate.series.role == "probability":
+            keys = {method.series.name for method in candidates if method.series.role == "method"}
+            key = (candidate.cut_mask or candidate).series.name
+            if key in keys:
+                candidate.become("probability", candidate.series.why, key)
+            else:
+                candidate.become("method", candidate.series.why)
+            candidate.rank = (_PROBABILITY_RANK, is_in_other_space)
+        elif candidate.series.role not in ("scan", "expert", "method"):
+            candidate.rank = (_OTHER_RANK, is_in_other_space)

@@ -14,13 +14,17 @@ from ..core.limits import MAX_NAME_CHARS, MAX_REQUEST_BYTES
 from ..core.text import decode
 
 SETTINGS_FILE = "lesionqc.toml"
+_MAX_TOLERANCE_MM = 100
+_MAX_REVIEWS_NEEDED = 20
+_MAX_REASONS = 50
 
 LayoutName = Literal[
     "auto", "bids", "atlas1", "nnunet", "per-method", "flat", "per-case", "patterns"
 ]
 
 
-def _check_pattern(pattern: str) -> str:
+def _checked_pattern(pattern: str) -> str:
+    """Return a pattern with forward slashes. Refuse an unknown field, or a path outside."""
     for field in re.findall(r"\{(.*?)\}", pattern):
         if field not in ("case", "subject", "method"):
             raise ValueError(
@@ -36,6 +40,7 @@ def _check_pattern(pattern: str) -> str:
 
 
 def _as_hex(colour: str) -> str:
+    """Return a colour as `#rrggbb`."""
     from PIL import ImageColor
 
     try:
@@ -44,13 +49,15 @@ def _as_hex(colour: str) -> str:
         raise ValueError('must be a colour such as "orange" or "#ff8800"') from None
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+def _lower_if_text(setting: Any) -> Any:
+    return setting.strip().lower() if isinstance(setting, str) else setting
 
 
-_AnyCase = BeforeValidator(_lower)
-_OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(_check_pattern)]
+_AnyLetterCase = BeforeValidator(_lower_if_text)
+_OneOrMany = BeforeValidator(
+    lambda setting: setting if isinstance(setting, list | tuple) else [setting]
+)
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(_checked_pattern)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARS, pattern=r"^[^\x00-\x1f;]+$")]
 
 
@@ -59,41 +66,55 @@ class _Section(BaseModel):
 
 
 class ScanSettings(_Section):
+    """`[scan]`: where the scans are, and which contrast is shown."""
+
     pattern: Pattern | None = None
-    modality: Annotated[Literal["t1", "t2", "flair", "dwi", "adc", "ct"] | None, _AnyCase] = None
+    modality: Annotated[Literal["t1", "t2", "flair", "dwi", "adc", "ct"] | None, _AnyLetterCase] = (
+        None
+    )
 
 
 class MaskSettings(_Section):
+    """Where masks are, and which of their values are lesion."""
+
     pattern: Pattern | None = None
     threshold: Annotated[float, Field(ge=0)] | None = None
     labels: Annotated[tuple[Annotated[int, Field(gt=0)] | str, ...], _OneOrMany] = ()
 
 
 class ExpertSettings(MaskSettings):
-    lesions: Annotated[Literal["all", "primary"], _AnyCase] = "all"
+    """`[expert]`: how the masks that people drew are read and combined."""
+
+    lesions: Annotated[Literal["all", "primary"], _AnyLetterCase] = "all"
     review: bool = False
-    consensus: Annotated[Consensus | None, _AnyCase] = None
+    consensus: Annotated[Consensus | None, _AnyLetterCase] = None
 
 
 class MethodSettings(MaskSettings):
+    """`[methods.NAME]`: how a method's masks are read, aligned and shown."""
+
     label: Name | None = None
     colour: Annotated[str, AfterValidator(_as_hex)] | None = None
-    space: Annotated[Literal["same", "voxels", "template"] | None, _AnyCase] = None
+    space: Annotated[Literal["same", "voxels", "template"] | None, _AnyLetterCase] = None
     transform: Pattern | None = None
-    moving: Annotated[Literal["scan", "mask"] | None, _AnyCase] = None
+    moving: Annotated[Literal["scan", "mask"] | None, _AnyLetterCase] = None
     reference: Pattern | None = None
     compared: bool = True
     ignore: bool = False
 
 
-UNSET = MethodSettings()
+UNSET = MethodSettings()  # of a method that the file does not name
 
 
 class MetricsSettings(_Section):
-    surface_tolerance_mm: float = Field(default=TOLERANCE_MM, ge=0, le=100)
+    """`[metrics]`: how masks are scored."""
+
+    surface_tolerance_mm: float = Field(default=TOLERANCE_MM, ge=0, le=_MAX_TOLERANCE_MM)
 
 
 class FactsSettings(_Section):
+    """`[facts]`: the table of facts about the cases, and its column of IDs."""
+
     table: str | None = None
     id: str | None = None
 
@@ -101,7 +122,7 @@ class FactsSettings(_Section):
 class ReviewSettings(_Section):
     """A lead can also choose these in a page. What the file sets wins."""
 
-    reviews_needed: int = Field(default=1, ge=1, le=20)
+    reviews_needed: int = Field(default=1, ge=1, le=_MAX_REVIEWS_NEEDED)
     reasons: tuple[Name, ...] = Field(
         default=(
             "too large",
@@ -111,14 +132,16 @@ class ReviewSettings(_Section):
             "ventricle",
             "missed lesion",
         ),
-        max_length=50,
+        max_length=_MAX_REASONS,
     )
-    hide: Annotated[tuple[Annotated[Secret, _AnyCase], ...], _OneOrMany] = ()
+    hide: Annotated[tuple[Annotated[Secret, _AnyLetterCase], ...], _OneOrMany] = ()
     order: tuple[Name, ...] = ()
 
 
 class Settings(_Section):
-    layout: Annotated[LayoutName, _AnyCase] = "auto"
+    """All of lesionqc.toml."""
+
+    layout: Annotated[LayoutName, _AnyLetterCase] = "auto"
     scan: ScanSettings = ScanSettings()
     expert: ExpertSettings = ExpertSettings()
     methods: dict[Name, MethodSettings] = {}
@@ -128,6 +151,7 @@ class Settings(_Section):
 
 
 def read_settings(path: Path | None) -> Settings:
+    """Return a file's settings, or the defaults without one. Any mistake is an InputError."""
     if path is None:
         return Settings()
     try:
@@ -140,15 +164,18 @@ def read_settings(path: Path | None) -> Settings:
         advice = 'text goes in straight "quotes", paths use /, and numbers a decimal point'
         raise InputError(f"{path}: {error}; {advice}") from None
     except ValidationError as error:
-        mistakes = "; ".join(_explain(mistake) for mistake in error.errors())
+        mistakes = "; ".join(_explain_mistake(mistake) for mistake in error.errors())
         raise InputError(f"{path}: {mistakes}") from None
 
 
-def _explain(mistake: Any) -> str:
-    place = [part for part in mistake["loc"] if isinstance(part, str)]
-    key = ".".join(place)
+def _explain_mistake(mistake: Any) -> str:
+    """Return one of pydantic's errors as a sentence that names the key and what is allowed."""
+    key_parts = [part for part in mistake["loc"] if isinstance(part, str)]
+    key = ".".join(key_parts)
     if mistake["type"] != "extra_forbidden":
         return f"{key} is {mistake['input']!r}: {mistake['msg'].removeprefix('Value error, ')}"
-    section: Any = Settings.model_fields[place[0]].annotation if len(place) > 1 else Settings
-    section = get_args(section)[1] if place[0] == "methods" else section
+    section: Any = (
+        Settings.model_fields[key_parts[0]].annotation if len(key_parts) > 1 else Settings
+    )
+    section = get_args(section)[1] if key_parts[0] == "methods" else section
     return f"{key} is not a setting; the allowed keys are {', '.join(section.model_fields)}"
