@@ -6,74 +6,83 @@ import itertools
 import random
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
+from tests.support.servers import Server, eventually
 
-def stored_notes(server):
+_MOST_MASKS = 10_000  # the largest page that REST gives
+_WRITERS = 4
+_MOST_SECONDS_TO_FIRST_WRITE = 60
+_SECONDS_TO_KILL = (0.02, 0.3)  # the range, from the first acknowledged write
+
+
+def stored_notes(server: Server) -> list[str]:
+    """Return the note of each review in the study's history."""
     history = server.api().get("/history.csv").raise_for_status().text
     return [row["note"] for row in csv.DictReader(io.StringIO(history))]
 
 
-def masks_of(server):
-    return [
-        (row["case"], row["method"])
-        for row in server.api().get("/masks?limit=10000").json()["items"]
-    ]
+def crowd(server: Server, reviewers: int, verdicts: int) -> tuple[int, set[str], Sequence[float]]:
+    """Have many people review at once, each verdict with a note of its own.
 
-
-def crowd(server, reviewers, verdicts):
-    """Many people review at once. Returns the errors, the verdicts lost, and each one's seconds."""
-    masks = masks_of(server)
+    Return the number of errors, the notes that were lost, and each verdict's seconds.
+    """
+    paths = _review_paths(server)
     clients = [server.api(f"reviewer {number}", "reviewer") for number in range(reviewers)]
 
-    def work(number):
-        choose, outcomes = random.Random(number).choice, []
+    def review(reviewer: int) -> list[tuple[str, int, float]]:
+        choose, outcomes = random.Random(reviewer).choice, []
         for turn in range(verdicts // reviewers):
-            (case, method), note = choose(masks), f"{number}-{turn}"
+            path, note = choose(paths), f"{reviewer}-{turn}"
             body = {"verdict": choose(["pass", "poor"]), "note": note}
             started = time.perf_counter()
-            reply = clients[number].put(f"/cases/{case}/masks/{method}/review", json=body)
+            reply = clients[reviewer].put(path, json=body)
             outcomes.append((note, reply.status_code, time.perf_counter() - started))
         return outcomes
 
     with ThreadPoolExecutor(reviewers) as pool:
-        notes, statuses, seconds = zip(
-            *itertools.chain(*pool.map(work, range(reviewers))), strict=True
-        )
-    return (
-        sum(status != 200 for status in statuses),
-        set(notes) - set(stored_notes(server)),
-        seconds,
-    )
+        outcomes = itertools.chain(*pool.map(review, range(reviewers)))
+    notes, statuses, seconds = zip(*outcomes, strict=True)
+    errors = sum(status != httpx.codes.OK for status in statuses)
+    return errors, set(notes) - set(stored_notes(server)), seconds
 
 
-def kill_mid_write(server, rounds):
-    """Returns how many verdicts were acknowledged, and those of them that were lost."""
-    masks, acknowledged, serial = masks_of(server), [], itertools.count()
+def kill_mid_write(server: Server, rounds: int) -> tuple[int, set[str]]:
+    """Kill and restart the server under a stream of verdicts, each with a note of its own.
 
-    def write(flowing):
-        for number in serial:
-            case, method = masks[number % len(masks)]
+    Return how many were acknowledged, and the notes of those among them that were lost.
+    """
+    paths, serial_numbers = _review_paths(server), itertools.count()
+    acknowledged_notes = []
+
+    def write_until_killed(first_write: threading.Event) -> None:
+        for number in serial_numbers:
             body = {"verdict": "pass", "note": str(number)}
             try:
-                server.api().put(
-                    f"/cases/{case}/masks/{method}/review", json=body
-                ).raise_for_status()
+                server.api().put(paths[number % len(paths)], json=body).raise_for_status()
             except httpx.TransportError:
                 return
-            acknowledged.append(str(number))
-            flowing.set()
+            acknowledged_notes.append(str(number))
+            first_write.set()
 
     for turn in range(rounds):
-        flowing = threading.Event()
-        with ThreadPoolExecutor(4) as pool:
-            writers = [pool.submit(write, flowing) for _ in range(4)]
-            flowing.wait(60)
-            time.sleep(random.Random(turn).uniform(0.02, 0.3))
+        first_write = threading.Event()
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            writers = [pool.submit(write_until_killed, first_write) for _ in range(_WRITERS)]
+            first_write.wait(_MOST_SECONDS_TO_FIRST_WRITE)
+            time.sleep(random.Random(turn).uniform(*_SECONDS_TO_KILL))
             server.stop(kill=True)
         for writer in writers:
             writer.result()
         server.start()
-    return len(acknowledged), set(acknowledged) - set(stored_notes(server))
+    return len(acknowledged_notes), set(acknowledged_notes) - set(stored_notes(server))
+
+
+def _review_paths(server: Server) -> list[str]:
+    """Return the path of each mask's review. A large study is served before it has any rows."""
+    api = server.api()
+    rows = eventually(lambda: api.get(f"/masks?limit={_MOST_MASKS}").json()["items"])
+    return [f"/cases/{row['case']}/masks/{row['method']}/review" for row in rows]
