@@ -1,1 +1,1 @@
-"""Speed, growth, hints and durability, measured on real lesions. docs/speed.md has the figures."""
+"""Speed, growth, accuracy and durability, measured on real lesions. The manual has the figures."""
