@@ -50,7 +50,10 @@ class CoarseScan:
         """Divide by the brightest tissue nearby, in a way that follows a step in the bias."""
         sizes = 2 * np.rint(_WIDEST_SULCUS_MM / 2 / self.grid.spacing).astype(int) + 1
         field = ndimage.grey_closing(self.values, sizes)
-        least = 0.1 * np.median(field[field > field.mean()])
+        bright = field[field > field.mean()]
+        if not bright.size:  # the field is flat already
+            return self
+        least = 0.1 * np.median(bright)
         return CoarseScan(self.values / np.maximum(field, least), self.grid)
 
     def at(self, points_mm: Array) -> Array:

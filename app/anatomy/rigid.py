@@ -5,6 +5,7 @@ import SimpleITK
 from nibabel.affines import from_matvec
 from scipy.linalg import polar
 
+from ..core.errors import InputError
 from ..imaging.grid import Array, transform
 from ..imaging.itk import as_itk_image, as_itk_points, matrix_of
 from .coarse import CoarseScan
@@ -40,10 +41,13 @@ def fit_rigid(fixed: CoarseScan, moving: CoarseScan, roughly: Array, brain: Arra
     method.SetOptimizerScales([3600] * 3 + [1] * 3)  # a radian moves the cortex by 60 mm
     method.SetInterpolator(SimpleITK.sitkLinear)
     method.SetInitialTransform(found)
-    method.Execute(
-        as_itk_image(fixed.blurred(1.5).values, fixed.grid.affine),
-        as_itk_image(moving.blurred(1.5).values, np.linalg.inv(start) @ moving.grid.affine),
-    )
+    try:
+        method.Execute(
+            as_itk_image(fixed.blurred(1.5).values, fixed.grid.affine),
+            as_itk_image(moving.blurred(1.5).values, np.linalg.inv(start) @ moving.grid.affine),
+        )
+    except RuntimeError:
+        raise InputError("the scan is blank, or does not overlap the case's T1") from None
     return np.asarray(start @ matrix_of(found))
 
 

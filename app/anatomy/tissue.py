@@ -11,6 +11,7 @@ from .template import template
 
 GREY_MATTER = 0.6  # where fluid is 0 and white matter is 1
 _SHARP_BIAS = 0.17  # the spread, in logarithms, beyond which a field is not a coil's smooth one
+_LEAST_FIELD = 1e-9  # where the scan is blank, so that blank stays blank when it is divided
 
 
 def as_tissue(values: Array, *, has_skull: bool) -> Array:
@@ -48,7 +49,7 @@ def _bias(values: Array) -> Array:
         ndimage.maximum_filter(np.where(own.depth_mm > 2, image, 0), 5)[half]
         for image in (values, own.t1)
     )
-    floor = 0.02 * np.median(brightest[inside]) + 1e-9
+    floor = 0.02 * np.median(brightest[inside]) + _LEAST_FIELD
     ratio = np.log(np.maximum(brightest, floor) / np.maximum(expected, 0.1))
     fitted = design @ np.linalg.lstsq(design[inside], np.maximum(ratio, ratio[::-1])[inside])[0]
     for _ in range(4):
@@ -78,7 +79,9 @@ def _sharp_bias(values: Array) -> Array:
 
     field = brightest(values) / np.maximum(brightest(own.t1), 0.6)
     field = np.maximum(field, ndimage.grey_erosion(field, 7)[::-1])
-    return np.asarray(np.maximum(field, np.percentile(field[own.depth_mm > 4], 5)))
+    # The percentile is 0 if a bad affine lays much of the template's brain on blank background.
+    floor = max(np.percentile(field[own.depth_mm > 4], 5), _LEAST_FIELD)
+    return np.asarray(np.maximum(field, floor))
 
 
 @cache
