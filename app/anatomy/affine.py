@@ -11,13 +11,13 @@ from itertools import product
 
 import numpy as np
 from nibabel.affines import from_matvec
-from scipy import ndimage
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from ..core.errors import InputError
 from ..imaging.grid import Array, transform
 from .coarse import CoarseScan
+from .skull import HeadSize
 from .template import blurred, template
 
 _CENTRE = np.array([0, -20, 10])  # of the template's brain
@@ -25,7 +25,6 @@ _TEMPLATE_WIDTH_MM, _TEMPLATE_LENGTH_MM, _BELOW_THE_TOP_MM = 144, 180, 72
 _SCALP_MM = 13  # with the skull, on each side
 _RIM_MM = 5
 _LITTLE_EXPLAINED = 0.15
-_LARGEST_BRAIN_ML = 2100
 # The parameters: a shift, a rotation, the logarithms of three scales, and three shears.
 _STEPS = np.repeat([5, 0.08, 0.06, 0.06], 3)
 # How far real brains are from the start. The two shears that tell left from right are held tight:
@@ -88,25 +87,16 @@ def _fit(scan: CoarseScan) -> Affine:
 
 def _first_guess(scan: CoarseScan) -> tuple[Array, bool]:
     """Place the brain under the top of the head, whatever there is of the neck."""
-    bright = scan.values[scan.values > scan.values.mean()]
-    head = ndimage.binary_opening(scan.values > 0.2 * np.median(bright)) if bright.size else bright
-    labels, count = ndimage.label(head) if head.size else (head, 0)
-    if not count:
-        raise InputError("the scan holds no head")
-    points = scan.grid.to_world(np.argwhere(labels == np.bincount(labels[head]).argmax()))
-    top, millilitres = np.percentile(points[:, 2], 99.9), len(points) * scan.grid.voxel_mm3 / 1000
-    low, high = np.percentile(points[points[:, 2] > top - 90], (0.2, 99.8), axis=0)
-    width, length, _ = high - low
+    head = HeadSize.of(scan)
+    width, length = head.width_mm, head.length_mm
     if min(width, length) < 90 or max(width, length) > 260:
         raise InputError(f"the head is {width:.0f} by {length:.0f} mm, and so not an adult's")
-    upper_ml = millilitres * (points[:, 2] > top - 130).mean()
-    has_skull = bool(millilitres > _LARGEST_BRAIN_ML or upper_ml > 1950 or width * length > 28_500)
-    scalp = _SCALP_MM * has_skull
+    scalp = _SCALP_MM if head.has_skull else 0
     scale = np.sqrt(
         (width - 2 * scalp) * (length - 2 * scalp) / (_TEMPLATE_WIDTH_MM * _TEMPLATE_LENGTH_MM)
     )
-    centre = (*(low + high)[:2] / 2, top - scalp - scale * _BELOW_THE_TOP_MM)
-    return np.array([*centre, 0, 0, 0, *[np.log(scale)] * 3, 0, 0, 0]), has_skull
+    centre = (*head.middle_mm, head.top_mm - scalp - scale * _BELOW_THE_TOP_MM)
+    return np.array([*centre, 0, 0, 0, *[np.log(scale)] * 3, 0, 0, 0]), head.has_skull
 
 
 def _best_poses(scan: CoarseScan, start: Array) -> list[Array]:

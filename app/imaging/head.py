@@ -10,7 +10,6 @@ from .mask import Mask
 from .window import Window
 
 _STEP_MM = 4
-_LARGEST_BRAIN_ML = 2300
 _TALLEST_MM = 170  # from the vertex to below the brainstem; any neck under that is left out
 
 
@@ -20,7 +19,6 @@ class Head:
     step: Array
     grid: Grid
     window: Window
-    is_stripped: bool  # of its skull, as far as a blank background and its size can tell
 
     @classmethod
     def find(
@@ -44,10 +42,7 @@ class Head:
         white = black + max(top, 1.7 * usual, (2 if contrast == "dwi" else 1.45) * high)
         window = window or Window(float(black), float(white))
         tissue = np.ascontiguousarray(coarse > (air if window.air is None else window.air))
-        filled_ml = (
-            np.count_nonzero(coarse != coarse[0, 0, 0]) * step.prod() * grid.voxel_mm3 / 1000
-        )
-        return cls(tissue, step, grid, window, filled_ml < _LARGEST_BRAIN_ML)
+        return cls(tissue, step, grid, window)
 
     @property
     def volume_mm3(self) -> float:

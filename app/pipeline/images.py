@@ -14,7 +14,7 @@ from ..core.errors import InputError, NotFoundError
 from ..imaging.grid import Array, Grid
 from ..imaging.head import Head
 from ..imaging.mask import Mask
-from ..imaging.morphology import fill_holes, grow, shrink
+from ..imaging.morphology import grow, shrink
 from ..imaging.probability import ProbabilityMap, read_probabilities
 from ..imaging.read import read_volume
 from ..imaging.resample import resample_scan
@@ -134,10 +134,11 @@ class CaseImages:
             return aligned.mask
         if scene.scan is None or scene.head is None:
             raise InputError("the case has no scan or brain mask to clip to")
-        if not scene.head.is_stripped:
+        from ..anatomy.skull import stripped_brain  # here, as it loads SciPy
+
+        if (brain := stripped_brain(Volume(scene.scan, scene.grid), scene.contrast)) is None:
             raise InputError("the scan has its skull, and the case has no brain mask to clip to")
-        values = np.nan_to_num(scene.scan)
-        return fill_holes(Mask.of(values != values[0, 0, 0], scene.grid))
+        return brain
 
     def candidates(self, scan: str, grey: float, *, bright: bool) -> Mask:
         """Return what is brighter, or darker, than a grey within the head, without thin strands."""
