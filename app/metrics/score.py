@@ -9,7 +9,7 @@ from ..core.hints import Hint
 from ..core.measurement import Metrics, Score
 from ..core.words import LESION_SIZES, Verdict
 from ..imaging.grid import Array
-from .distance import nearest_mm
+from .distance import MANY_MASKS, nearest_mm
 from .matching import matches
 from .shape import Shape, dice
 
@@ -26,6 +26,7 @@ def score(
     expert: Shape | None,
     supported: Array | None = None,
     tolerance_mm: float = TOLERANCE_MM,
+    masks_to_score: int = MANY_MASKS,
 ) -> Score:
     """Score a mask against the expert's on the same grid. Whatever is undefined stays None.
 
@@ -34,7 +35,8 @@ def score(
     mask = shape.mask
     if expert is None:
         metrics = Metrics(volume_mm3=mask.volume_mm3, lesions=len(shape.sizes))
-        return Score(metrics, None if mask.count else "empty", _strays_from_main(shape, supported))
+        strays = _strays_from_main(shape, supported, masks_to_score)
+        return Score(metrics, None if mask.count else "empty", strays)
 
     in_each = shape.shared_with(expert)
     shared, hitting, found = int(in_each.sum()), in_each > 0, expert.shared_with(shape) > 0
@@ -56,8 +58,8 @@ def score(
     )
     hints = []
     if mask.count and expert.mask.count:
-        outward = nearest_mm(shape.surface, expert.surface, mask.grid)
-        inward = nearest_mm(expert.surface, shape.surface, mask.grid)
+        outward = nearest_mm(shape.surface, expert.surface, mask.grid, masks_to_score)
+        inward = nearest_mm(expert.surface, shape.surface, mask.grid, masks_to_score)
         near = sum(np.count_nonzero(own <= tolerance_mm + _SLACK_MM) for own in (outward, inward))
         metrics = replace(
             metrics,
@@ -92,14 +94,16 @@ def _detection(expert: Shape, found: Array) -> list[list[int]]:
     ]
 
 
-def _strays_from_main(shape: Shape, supported: Array | None) -> list[Hint]:
+def _strays_from_main(shape: Shape, supported: Array | None, masks_to_score: int) -> list[Hint]:
     """Scattered infarcts have no main lesion, so none of them is a stray."""
     if len(shape.sizes) < 2 or shape.sizes.max() < _MAIN_SHARE * shape.mask.count:
         return []
     others = np.arange(len(shape.sizes)) != shape.sizes.argmax()
     apart = others[shape.surface_lesions]
     away = np.zeros(len(apart))
-    away[apart] = nearest_mm(shape.surface[apart], shape.surface[~apart], shape.mask.grid)
+    away[apart] = nearest_mm(
+        shape.surface[apart], shape.surface[~apart], shape.mask.grid, masks_to_score
+    )
     suspects = others if supported is None else others & ~supported
     return _strays(shape, away, suspects, _DISTANT_FROM_MAIN_MM, "main lesion")
 

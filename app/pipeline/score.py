@@ -9,6 +9,7 @@ from ..core.words import EXPERT
 from ..imaging.probability import ProbabilityMap, read_probabilities
 from ..imaging.read import naming
 from ..imaging.resample import resample_mask
+from ..metrics.distance import MANY_MASKS
 from ..metrics.graded import pr_auc
 from ..metrics.score import score
 from ..metrics.shape import Shape
@@ -21,7 +22,9 @@ from .sources import Locate
 _LESIONS_ARE_DARK = {"t1": True, "t2": False, "dwi": False, "adc": True}
 
 
-def score_case(case: CaseFiles, loaded: LoadedCase, locate: Locate) -> CaseResult:
+def score_case(
+    case: CaseFiles, loaded: LoadedCase, locate: Locate, *, masks_to_score: int = MANY_MASKS
+) -> CaseResult:
     problems = [f"The scan: {loaded.scan_problem}"] if loaded.scan_problem else []
     if loaded.expert and loaded.expert.problem:
         problems.append(f"The expert's mask: {loaded.expert.problem}")
@@ -44,7 +47,10 @@ def score_case(case: CaseFiles, loaded: LoadedCase, locate: Locate) -> CaseResul
     )
     expert = loaded.expert.reading if loaded.expert else None
     return CaseResult(
-        {method: _measure(method, case, loaded, triage, locate) for method in loaded.masks},
+        {
+            method: _measure(method, case, loaded, triage, locate, masks_to_score)
+            for method in loaded.masks
+        },
         expert.mask.digest if expert else None,
         triage.side(EXPERT) if expert else None,
         loaded.scene.in_template,
@@ -62,7 +68,12 @@ def _lacks_a_scan(case: CaseFiles, loaded: LoadedCase) -> bool:
 
 
 def _measure(
-    method: str, files: CaseFiles, case: LoadedCase, triage: Triage, locate: Locate
+    method: str,
+    files: CaseFiles,
+    case: LoadedCase,
+    triage: Triage,
+    locate: Locate,
+    masks_to_score: int,
 ) -> MaskResult:
     loaded = case.masks[method]
     if loaded.reading is None:
@@ -74,7 +85,11 @@ def _measure(
     elif case.expert and case.expert.problem:
         problem = f"not scored: the expert's mask {case.expert.problem}"
 
-    scored = _score(method, case, triage, files.tolerance_mm) if loaded.status == "ok" else Score()
+    scored = (
+        _score(method, case, triage, files.tolerance_mm, masks_to_score)
+        if loaded.status == "ok"
+        else Score()
+    )
     try:
         if scored.metrics.dice is not None and (
             graded := probabilities_of(files, case, method, locate)
@@ -103,18 +118,24 @@ def _measure(
     )
 
 
-def _score(method: str, case: LoadedCase, triage: Triage, tolerance_mm: float) -> Score:
+def _score(
+    method: str, case: LoadedCase, triage: Triage, tolerance_mm: float, masks_to_score: int
+) -> Score:
     loaded = case.masks[method]
     assert loaded.reading is not None
     own = loaded.reading.mask
     if case.reference_for(method) is None:
         if not loaded.keeps_its_voxels:
-            return score(Shape(own), None)
-        return score(triage.shapes[method], None, triage.supported(method))
+            return score(Shape(own), None, masks_to_score=masks_to_score)
+        return score(
+            triage.shapes[method], None, triage.supported(method), masks_to_score=masks_to_score
+        )
     expert = triage.shapes[EXPERT]
     if not (expert.mask.count or loaded.keeps_its_voxels):
         return score(Shape(own), expert)  # an empty mask is the same on any grid
-    scored = score(case.scored_shape(method), expert, tolerance_mm=tolerance_mm)
+    scored = score(
+        case.scored_shape(method), expert, tolerance_mm=tolerance_mm, masks_to_score=masks_to_score
+    )
     # A speck can fall between the centres of coarser voxels, but the method did mark something.
     vanished = own.count and scored.suggestion == "empty"
     return replace(scored, suggestion="misclassified") if vanished else scored

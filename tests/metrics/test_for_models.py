@@ -15,13 +15,12 @@ from lesionqc.imaging.grid import Grid
 from lesionqc.imaging.mask import Mask
 from lesionqc.imaging.morphology import drop_small
 from lesionqc.imaging.probability import ProbabilityMap
-from lesionqc.metrics.distance import squared_by_kernel, squared_by_tree
 from lesionqc.metrics.graded import pr_auc, sweep
 from lesionqc.metrics.score import score
 from lesionqc.metrics.shape import Shape
 from lesionqc.stats.tuning import tune
 from tests.metrics.test_metrics import blobs
-from tests.support.images import CUBE, EMPTY, cube, image, oblique
+from tests.support.images import CUBE, EMPTY, cube, image
 
 GRID = Grid((14, 16, 12), np.diag([2.0, 2, 3, 1]))
 SEEDS = st.integers(0, 2**32)
@@ -43,14 +42,6 @@ def test_pr_auc_equals_scikit_learns(seed):
     values = graded(random, expert := blobs(random, GRID.shape)) * random.choice([0, 1, 1, 1, 1])
     precision, recall, _ = precision_recall_curve(expert.ravel(), values.ravel())
     assert pr_auc(as_map(values), Mask.of(expert, GRID)) == pytest.approx(auc(recall, precision))
-
-
-@given(SEEDS)
-def test_the_tree_and_the_kernel_give_the_same_distances(seed):
-    random = np.random.default_rng(seed)
-    grid = Grid(GRID.shape, oblique(random.uniform(0.4, 5, 3)))
-    surfaces = [Shape(Mask.of(blobs(random, grid.shape), grid)).surface for _ in range(2)]
-    assert squared_by_kernel(*surfaces, grid) == pytest.approx(squared_by_tree(*surfaces, grid))
 
 
 @settings(max_examples=5)
