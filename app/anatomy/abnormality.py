@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ..core.hints import Hint
 from ..core.measurement import Addition
-from ..imaging.grid import Array, Grid, corners, transform
+from ..imaging.grid import Array, Grid, corners
 from ..imaging.mask import Mask
 from ..imaging.morphology import drop_small, grow, shrink
 from ..imaging.nifti import read_nifti
@@ -86,7 +87,7 @@ def _above(own: AbnormalityMap, level: float, grid: Grid) -> Mask:
     held = Mask.of(own.volume.raw > 255 * level, own.volume.grid)
     if not held.count:
         return Mask.empty(grid)
-    around = transform(held.grid.into(grid), corners(held.start - 1, held.stop))
+    around = apply_affine(held.grid.into(grid), corners(held.start - 1, held.stop))
     start, stop = np.clip(box_around(around), 0, grid.shape)
     if (stop <= start).any():
         return Mask.empty(grid)

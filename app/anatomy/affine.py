@@ -10,12 +10,12 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from ..core.errors import InputError
-from ..imaging.grid import Array, transform
+from ..imaging.grid import Array
 from .coarse import CoarseScan
 from .skull import HeadSize
 from .template import blurred, template
@@ -70,7 +70,7 @@ def _fit(scan: CoarseScan) -> Affine:
     pose, _ = _refined(fine, _level(2, 4), pose, start, 8)
 
     level, matrix = _level(2, 4), _matrix(pose)
-    places = transform(matrix, level.points)
+    places = apply_affine(matrix, level.points)
     inside = scan.holds(places) & (level.depth_mm > _RIM_MM)
     values, design = fine.at(places[inside]), level.design[inside, 1:]
     x, y, z = (level.points[inside] / 80).T
@@ -106,7 +106,7 @@ def _best_poses(scan: CoarseScan, start: Array) -> list[Array]:
     poses = np.tile(start, (len(nods) * 81, 1))
     poses[:, 1:6] += list(product(shifts, shifts, nods, sideways, sideways))
     basis = np.linalg.qr(level.design[:, :4])[0]
-    values = scan.at(np.stack([transform(_matrix(pose), level.points) for pose in poses]))
+    values = scan.at(np.stack([apply_affine(_matrix(pose), level.points) for pose in poses]))
     left = np.var(values - values @ basis @ basis.T, axis=1) / (np.var(values, axis=1) + 1e-12)
     by_nod = left.reshape(9, len(nods), 9)
     best = [
@@ -120,7 +120,7 @@ def _refined(
     scan: CoarseScan, level: _Level, pose: Array, start: Array, rounds: int
 ) -> tuple[Array, float]:
     """A robust loss keeps a lesion from pulling. What lies outside of the scan does not count."""
-    seen = scan.holds(transform(_matrix(pose), level.points))
+    seen = scan.holds(apply_affine(_matrix(pose), level.points))
     if seen.mean() < 0.3:
         raise InputError("the scan covers too little of the brain")
     points, basis = level.points[seen], np.linalg.qr(level.design[seen])[0]
@@ -128,7 +128,7 @@ def _refined(
 
     def misfit(steps: Array) -> Array:
         tried = pose + steps * _STEPS
-        values = scan.at(transform(_matrix(tried), points))
+        values = scan.at(apply_affine(_matrix(tried), points))
         left = (values - basis @ (basis.T @ values)) / (values.std() or 1)
         return np.concatenate([left / (1 + np.square(left / 0.6)) ** 0.25, prior * (tried - start)])
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
 from ..core.contrasts import CT
-from ..imaging.grid import Array, Grid, transform
+from ..imaging.grid import Array, Grid
 from ..imaging.volume import Volume
 from ..imaging.window import ct_window
 
@@ -58,11 +58,11 @@ class CoarseScan:
 
     def at(self, points_mm: Array) -> Array:
         """Return the values at any places, which lie along the last axis."""
-        return self.at_voxels(np.moveaxis(transform(self.grid.inverse, points_mm), -1, 0))
+        return self.at_voxels(np.moveaxis(apply_affine(self.grid.inverse, points_mm), -1, 0))
 
     def at_voxels(self, voxels: Array) -> Array:
         return np.asarray(ndimage.map_coordinates(self.values, voxels, order=1, mode="nearest"))
 
     def holds(self, points_mm: Array) -> Array:
-        voxels = transform(self.grid.inverse, points_mm)
+        voxels = apply_affine(self.grid.inverse, points_mm)
         return np.asarray(((voxels > -1) & (voxels < self.grid.shape)).all(axis=-1))

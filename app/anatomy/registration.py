@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ..core.anatomy import Fit
 from ..core.errors import InputError
-from ..imaging.grid import Array, transform
+from ..imaging.grid import Array
 from ..imaging.warping import Warp, pack_warp, unpack_warp, voxels_in
 from .affine import Affine, fit_affine
 from .coarse import CoarseScan
@@ -38,7 +39,7 @@ def register(scan: CoarseScan, contrast: str, *, on_a_standard_grid: bool = Fals
     if on_a_standard_grid and _apart_mm(affine.matrix, np.eye(4)) < _ALREADY_THERE_MM:
         return Registration(Warp(np.eye(4)), fit)
     warp = Warp(affine.matrix)
-    seen = scan.holds(transform(affine.matrix, template().points)) | ~template().brain
+    seen = scan.holds(apply_affine(affine.matrix, template().points)) | ~template().brain
     if not is_t1:
         score = float(np.sqrt(max(affine.explained, 0)))
         why = _doubt(affine, seen, ~seen, score, _LEAST_FOR_AN_AFFINE)
@@ -62,10 +63,10 @@ def through_t1(scan: CoarseScan, t1: CoarseScan) -> Registration:
         own = fit_affine(scan)
     to_t1 = found.warp.matrix
     roughly = own.matrix @ np.linalg.inv(to_t1) if own else np.eye(4)
-    brain = transform(to_t1, template().points[template().brain][::3])
+    brain = apply_affine(to_t1, template().points[template().brain][::3])
     matrix = fit_rigid(t1, scan, roughly, brain) @ to_t1
     fit = replace(found.fit, kind="through t1", is_t1=False)
-    deep = transform(to_t1, template().points[template().depth_mm > 12][::5])
+    deep = apply_affine(to_t1, template().points[template().depth_mm > 12][::5])
     alike = likeness(t1, scan, matrix @ np.linalg.inv(to_t1), deep)
     if _apart_mm(matrix, own.matrix if own else to_t1) > _MOST_APART_MM or alike < _LEAST_LIKENESS:
         why = "the scan does not match the case's T1; are they of the same person?"
@@ -85,7 +86,7 @@ def tissue_of(scan: CoarseScan, warp: Warp, has_skull: bool) -> Array:
 def _apart_mm(first: Array, second: Array) -> float:
     """Return how far two affines put the template's brain apart, on average."""
     points = template().points[template().brain][::50]
-    return float(np.linalg.norm(transform(first - second, points), axis=1).mean())
+    return float(np.linalg.norm(apply_affine(first - second, points), axis=1).mean())
 
 
 def _doubt(affine: Affine, seen: Array, hidden: Array, score: float, least: float) -> str | None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 import SimpleITK
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 from scipy.linalg import polar
 
 from ..core.errors import InputError
-from ..imaging.grid import Array, transform
+from ..imaging.grid import Array
 from ..imaging.itk import as_itk_image, as_itk_points, matrix_of
 from .coarse import CoarseScan
 
@@ -21,11 +21,11 @@ def fit_rigid(fixed: CoarseScan, moving: CoarseScan, roughly: Array, brain: Arra
     `brain` holds places within the fixed scan's brain.
     """
     centre, start = brain.mean(axis=0), np.eye(4)
-    if np.linalg.norm(transform(roughly, brain) - brain, axis=1).mean() > _SAME_SESSION_MM:
+    if np.linalg.norm(apply_affine(roughly, brain) - brain, axis=1).mean() > _SAME_SESSION_MM:
         turn = polar(roughly[:3, :3])[0]
-        start = from_matvec(turn, transform(roughly, centre) - turn @ centre)
+        start = from_matvec(turn, apply_affine(roughly, centre) - turn @ centre)
     inside = np.zeros(fixed.grid.shape, np.uint8)
-    voxels = np.rint(transform(fixed.grid.inverse, brain)).astype(int)
+    voxels = np.rint(apply_affine(fixed.grid.inverse, brain)).astype(int)
     inside[tuple(np.clip(voxels, 0, np.array(inside.shape) - 1).T)] = 1
 
     found = SimpleITK.Euler3DTransform()
@@ -53,7 +53,7 @@ def fit_rigid(fixed: CoarseScan, moving: CoarseScan, roughly: Array, brain: Arra
 
 def likeness(fixed: CoarseScan, moving: CoarseScan, matrix: Array, brain: Array) -> float:
     """Return how well one scan's brightness tells the other's fine detail, from 0 to 1."""
-    places = transform(matrix, brain)
+    places = apply_affine(matrix, brain)
     seen = moving.holds(places)
     first, second = (
         scan.blurred(1.5).at(own[seen]) - scan.blurred(5).at(own[seen])

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
 from ..core.bundled import bundled
-from ..imaging.grid import Array, Grid, transform
+from ..imaging.grid import Array, Grid
 from ..imaging.read import read_volume
 
 _MNI = 4  # NIfTI's code for this world
@@ -94,6 +94,6 @@ def template() -> Template:
 
 def share_on_the_brain(places_mm: Array) -> float:
     """Return the share of some places that lie in the template's brain, or just outside of it."""
-    voxels = np.moveaxis(transform(COARSE.inverse, places_mm), -1, 0)
+    voxels = np.moveaxis(apply_affine(COARSE.inverse, places_mm), -1, 0)
     depths = ndimage.map_coordinates(template().depth_mm, voxels, order=0, cval=-99)
     return float(np.mean(depths > -_NEAR_THE_BRAIN_MM))

@@ -1,5 +1,6 @@
 """Where voxels lie in the world, and how two such grids relate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from nibabel import orientations
+from nibabel.affines import apply_affine
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
@@ -16,9 +18,7 @@ _UNIT_CUBE = np.array(list(product((0, 1), repeat=3)))
 _COINCIDE_VOXELS = 0.01
 
 
-def transform(matrix: Array, points: ArrayLike) -> Array:
-    moved: Array = np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
-    return moved
+transform: Callable[[Array, ArrayLike], Array] = apply_affine
 
 
 def corners(low: ArrayLike, high: ArrayLike) -> Array:
@@ -115,7 +115,7 @@ class Grid:
         return self.shape == other.shape and bool((self.spacing == other.spacing).all())
 
     def to_world(self, voxels: ArrayLike) -> Array:
-        return transform(self.affine, voxels)
+        return np.asarray(apply_affine(self.affine, voxels))
 
     def into(self, other: "Grid") -> Array:
         """The matrix from this grid's indices to the other's."""
@@ -128,7 +128,7 @@ class Grid:
         matrix = self.into(other)
         offset: Array = matrix[:3, 3].round().astype(int)
         own = corners(0, np.maximum(np.array(self.shape) - 1, 1))
-        drift = np.abs(transform(matrix, own) - (own + offset)).max()
+        drift = np.abs(apply_affine(matrix, own) - (own + offset)).max()
         return offset if drift <= _COINCIDE_VOXELS else None
 
     def is_crop_of(self, other: "Grid") -> bool:
@@ -142,7 +142,7 @@ class Grid:
         matrix = self.into(other)
         scale = np.diag(matrix)[:3]
         same_axes = np.allclose(matrix[:3, :3] / scale, np.eye(3), atol=1e-3)
-        gap = np.abs(transform(matrix, self.edges) - other.edges)
+        gap = np.abs(apply_affine(matrix, self.edges) - other.edges)
         near_edges = (gap <= np.maximum(scale, 1) + _COINCIDE_VOXELS).all()
         return bool(same_axes and near_edges and not np.allclose(scale, 1, atol=1e-3))
 

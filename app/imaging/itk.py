@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 
 from ..core.errors import UnreadableError
-from .grid import Array, Grid, transform
+from .grid import Array, Grid
 from .warping import Warp
 
 FLIP = np.diag([-1.0, -1, 1, 1])  # its own inverse
@@ -50,7 +50,7 @@ def as_warp(stored: SimpleITK.Transform, fixed: Grid) -> Warp:
     before, after = points[middle].reshape(-1, 3), (points + moves)[middle].reshape(-1, 3)
     matrix = np.eye(4)
     matrix[:3] = np.linalg.lstsq(np.column_stack([before, np.ones(len(before))]), after)[0].T
-    return Warp(matrix, transform(np.linalg.inv(matrix), points + moves) - points, grid)
+    return Warp(matrix, apply_affine(np.linalg.inv(matrix), points + moves) - points, grid)
 
 
 def read_transform(path: Path, affine: Path | None, *, is_inverse: bool) -> SimpleITK.Transform:

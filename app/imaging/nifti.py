@@ -9,10 +9,11 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ..core.errors import UnreadableError
 from ..core.hints import Hint
-from .grid import Array, corners, transform
+from .grid import Array, corners
 from .inflate import GZIP_MAGIC, inflate
 from .volume import Volume, checked_size
 
@@ -94,7 +95,7 @@ def _qform_hints(header: Any, shape: tuple[int, ...], mm: float) -> tuple[Hint, 
     except ValueError:  # not a rotation; the sform is the one in use anyway
         return ()
     box = corners(0, (*shape, 1, 1)[:3])
-    apart = np.linalg.norm(transform(difference, box), axis=1).max() * mm
+    apart = np.linalg.norm(apply_affine(difference, box), axis=1).max() * mm
     if not apart > 0.5:
         return ()
     reason = (

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ..core.errors import TooLargeError
 from ..core.limits import MAX_VOXELS
-from .grid import Array, Grid, corners, transform
+from .grid import Array, Grid, corners
 from .mask import Mask, slices
 from .volume import Volume
 
@@ -23,11 +24,11 @@ def resample_mask(mask: Mask, grid: Grid, world: Array | None = None) -> Mask:
     from scipy import ndimage
 
     pull = mask.grid.inverse @ (np.eye(4) if world is None else world) @ grid.affine
-    start, stop = box_around(transform(np.linalg.inv(pull), corners(mask.start - 1, mask.stop)))
+    start, stop = box_around(apply_affine(np.linalg.inv(pull), corners(mask.start - 1, mask.stop)))
     voxels = ndimage.affine_transform(
         mask.voxels.view(np.uint8),
         pull[:3, :3],
-        transform(pull, start) - mask.start + _TIE_BREAK,
+        apply_affine(pull, start) - mask.start + _TIE_BREAK,
         tuple(stop - start),
         order=0,
         mode="grid-constant",
@@ -37,7 +38,8 @@ def resample_mask(mask: Mask, grid: Grid, world: Array | None = None) -> Mask:
 
 def nearest_voxels(voxels: Array, grid: Grid, other: Grid) -> Array:
     """Return the other grid's voxel at each of these, as `resample_mask` finds it."""
-    return np.floor(transform(grid.into(other), voxels) + 0.5 + _TIE_BREAK).astype(int)
+    exact: Array = apply_affine(grid.into(other), voxels)
+    return np.floor(exact + 0.5 + _TIE_BREAK).astype(int)
 
 
 def resample_to_show(mask: Mask, grid: Grid) -> Mask:
@@ -45,7 +47,7 @@ def resample_to_show(mask: Mask, grid: Grid) -> Mask:
     moved = resample_mask(mask, grid)
     if (grid.spacing <= mask.grid.spacing * 1.01).all():
         return moved
-    landed = transform(mask.grid.into(grid), mask.points()).round().astype(int)
+    landed = apply_affine(mask.grid.into(grid), mask.points()).round().astype(int)
     return moved | Mask.of_points(landed, grid)
 
 

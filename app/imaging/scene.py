@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from nibabel.affines import apply_affine
 
-from .grid import Array, Grid, transform
+from .grid import Array, Grid
 from .head import Head
 from .mask import Mask
 from .resample import box_around
@@ -62,7 +63,7 @@ def case_grid(reference: Grid, scan: Grid | None, others: Iterable[Grid]) -> Gri
     covered = [grid for grid in (reference, *others) if grid.offset_in(base) is not None]
     if scan is not None and _size_mm3(scan) > 4 * _size_mm3(base):  # the reference is a crop
         covered.append(scan)
-    edges = [transform(grid.into(base), grid.edges) for grid in (base, *covered)]
+    edges = [apply_affine(grid.into(base), grid.edges) for grid in (base, *covered)]
     start, stop = box_around(np.concatenate(edges))
     return base if tuple(stop - start) == base.shape else base.box(start, stop)
 

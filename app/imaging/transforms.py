@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import nibabel as nib
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ..core.errors import UnreadableError
-from .grid import Array, Grid, corners, transform
+from .grid import Array, Grid, corners
 from .mask import Mask
 from .read import naming
 from .resample import resample_mask
@@ -99,7 +100,7 @@ def _can_be_flirts_template(grid: Grid, native: Grid, to_mask: Array) -> bool:
     if grid.looks_like_template:
         return bool(np.allclose(grid.spacing * grid.shape, _FSL_BOX_MM))
     middle = corners(*np.multiply.outer((0.3, 0.7), native.shape))
-    inside = transform(grid.inverse @ to_mask @ native.affine, middle)
+    inside = apply_affine(grid.inverse @ to_mask @ native.affine, middle)
     return bool(((inside >= -0.5) & (inside <= grid.shape)).all())
 
 
@@ -131,6 +132,6 @@ def _through_positions(mask: Mask, field: Array, grid: Grid, native: Grid) -> Ma
     voxels = np.zeros(grid.shape, bool, order="F")
     for z in range(grid.shape[2]):  # a plane at a time keeps memory small
         positions = np.nan_to_num(field[:, :, z].reshape(-1, 3), nan=1e6)
-        nearest = np.floor(transform(mask.grid.inverse, positions) + 0.5).astype(int)
+        nearest = np.floor(apply_affine(mask.grid.inverse, positions) + 0.5).astype(int)
         voxels[:, :, z] = mask.holds(nearest).reshape(grid.shape[:2])
     return resample_mask(Mask.of(voxels, grid), native)

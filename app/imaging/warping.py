@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from .grid import Array, Grid, corners, transform
+from .grid import Array, Grid, corners
 from .mask import Mask
 from .morphology import within_grid
 from .resample import box_around
@@ -27,15 +28,15 @@ class Warp:
     grid: Grid | None = None  # of the shifts
 
     def forward(self, points: Array) -> Array:
-        return transform(self.matrix, points + self.shift_at(points))
+        return np.asarray(apply_affine(self.matrix, points + self.shift_at(points)))
 
     def backward(self, points: Array) -> Array:
-        return self.unshifted(transform(np.linalg.inv(self.matrix), points))
+        return self.unshifted(apply_affine(np.linalg.inv(self.matrix), points))
 
     def shift_at(self, points: Array) -> Array:
         if self.shifts is None or self.grid is None:
             return np.zeros(3)
-        voxels = np.moveaxis(transform(self.grid.inverse, points), -1, 0)
+        voxels = np.moveaxis(apply_affine(self.grid.inverse, points), -1, 0)
         along = np.moveaxis(self.shifts, -1, 0)
         return np.stack(
             [ndimage.map_coordinates(s, voxels, order=1, mode="nearest") for s in along], -1
@@ -71,7 +72,7 @@ def voxels_in(source: Grid, target: Grid, mapping: Mapping) -> Array:
     steps = np.maximum(_LATTICE_MM // target.spacing, 1).astype(int)
     lattice = [np.arange(0, n + step, step) for n, step in zip(target.shape, steps, strict=True)]
     places = mapping(target.to_world(np.stack(np.meshgrid(*lattice, indexing="ij"), -1)))
-    voxels = np.moveaxis(transform(source.inverse, places), -1, 0).astype(np.float32)
+    voxels: Array = np.moveaxis(apply_affine(source.inverse, places), -1, 0).astype(np.float32)
     for axis, (length, step) in enumerate(zip(target.shape, steps, strict=True), 1):
         below, share = np.divmod(np.arange(length), step)
         low, weights = (
@@ -88,7 +89,7 @@ def box_of(mask: Mask, grid: Grid, mapping: Mapping) -> tuple[Array, Array]:
     some = np.concatenate(
         [points[:: len(points) // 3000 + 1], points[points.argmin(0)], points[points.argmax(0)]]
     )
-    landed = transform(grid.inverse, mapping(mask.grid.to_world(some)))
+    landed = apply_affine(grid.inverse, mapping(mask.grid.to_world(some)))
     margin = (4 + mask.grid.spacing.max()) / grid.spacing
     start, stop = box_around(corners(landed.min(axis=0) - margin, landed.max(axis=0) + margin))
     start = np.clip(start // 2 * 2, 0, np.array(grid.shape) - 1)
@@ -108,7 +109,7 @@ def _through(mask: Mask, grid: Grid, to_mask: Mapping, to_grid: Mapping) -> Mask
     if (moved := Mask.of(padded[tuple(nearest)], grid, start)).count:
         return moved
     # A speck can fall between the centres of the other grid's voxels.
-    landed = transform(grid.inverse, to_grid(mask.grid.to_world(mask.points())))
+    landed = apply_affine(grid.inverse, to_grid(mask.grid.to_world(mask.points())))
     return within_grid(Mask.of_points(np.rint(landed).astype(int), grid))
 
 

@@ -5,10 +5,9 @@ from functools import cache
 import nibabel as nib
 import numpy as np
 import pytest
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
 
 from lesionqc.anatomy.template import STANDARD, standard_image, template
-from lesionqc.imaging.grid import transform
 from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.values import read_mask
 from lesionqc.imaging.warping import pack_warp
@@ -48,14 +47,15 @@ def test_a_scan_with_its_skull_registers_the_same_after_a_change(shared, change)
         world, before = np.diag([-1.0, 1, 1, 1]), points * (-1, 1, 1)
     elif change == "cropped":
         lowest = (
-            int(transform(np.linalg.inv(scan.affine), first.warp.forward(points))[:, 2].min()) + 15
+            int(apply_affine(np.linalg.inv(scan.affine), first.warp.forward(points))[:, 2].min())
+            + 15
         )
         values, voxels = values[:, :, lowest:], from_matvec(np.eye(3), (0, 0, lowest))
     else:
         values = values[:, :, : values.shape[2] // 5 * 5].reshape(*values.shape[:2], -1, 5).mean(3)
         voxels = from_matvec(np.diag([1, 1, 5]), (0, 0, 2))
     second = register_scan(read_volume(image(values, world @ scan.affine @ voxels)), "t1")
-    apart = transform(world, first.warp.forward(before)) - second.warp.forward(points)
+    apart = apply_affine(world, first.warp.forward(before)) - second.warp.forward(points)
     assert (first.fit.has_skull, first.fit.problem, second.fit.problem) == (True, None, None)
     assert np.linalg.norm(apart, axis=1).mean() < 2
 
@@ -69,7 +69,7 @@ def test_another_contrast_follows_its_t1_or_gets_an_affine_that_says_so():
     assert pack_warp(own.warp) == pack_warp(register_scan(t1, "t1").warp)
     for beside, kind, most_mm in ((t1, "through t1", 1), (None, "affine", 4)):
         found = register_scan(other, "t2", beside)
-        apart = found.warp.forward(points) - transform(moved, own.warp.forward(points))
+        apart = found.warp.forward(points) - apply_affine(moved, own.warp.forward(points))
         assert (found.fit.kind, found.fit.problem) == (kind, None)
         assert np.linalg.norm(apart, axis=1).mean() < most_mm
 
@@ -92,6 +92,6 @@ def test_a_step_in_the_bias_does_not_pull_the_template_off_the_brain(shared):
     path = shared / "data/arc/M2040/t1.nii.gz"
     found, scan = registered(path), read_volume(path)
     places = found.warp.forward(template().points[template().depth_mm > 4][::20])
-    voxels = np.rint(transform(scan.grid.inverse, places)).astype(int)
+    voxels = np.rint(apply_affine(scan.grid.inverse, places)).astype(int)
     assert found.fit.placement == "placed"
     assert (scan.raw[tuple(voxels.T)] > 0).mean() > 0.99
