@@ -12,6 +12,7 @@ from nibabel.affines import apply_affine
 
 from ..core.hints import Hint
 from ..core.measurement import Addition
+from ..core.units import MM3_PER_ML
 from ..imaging.grid import Array, Grid, corners
 from ..imaging.mask import Mask
 from ..imaging.morphology import drop_small, grow, shrink
@@ -21,13 +22,21 @@ from ..imaging.volume import Volume
 from ..imaging.write import nifti_gz
 from ..metrics.shape import Shape
 
-NORMAL, LESION, SURE = 0.05, 0.5, 0.8  # below the first, tissue looks normal
+# Levels of the map, from 0 to 1.
+NORMAL = 0.05  # below it, tissue looks normal
+LESION = 0.5
+SURE = 0.8
 
 _LEAST_LESION_MM3 = 300
 _LEAST_JUDGED_MM3 = 2000  # the detector overlooks many smaller lesions, so it says nothing of them
 _EDGE_MM = 3  # tracers differ by about this much
-_MOST_NORMAL_SHARE, _LEAST_NORMAL_MM3 = 0.2, 5000
-_MOST_MISSED_SHARE, _LEAST_MISSED_MM3 = 0.2, 3000
+_JOINING_MM = _EDGE_MM + 2  # reaches across the edge that was left out, into the mask
+_CORE_DEPTHS_MM = (5, 3, 1.5)
+# A hint needs both a share of the mask and a volume.
+_MOST_NORMAL_SHARE = 0.2
+_LEAST_NORMAL_MM3 = 5000
+_MOST_MISSED_SHARE = 0.2
+_LEAST_MISSED_MM3 = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +45,7 @@ class AbnormalityMap:
 
     @classmethod
     def of(cls, chances: Array, grid: Grid) -> Self:
+        """Return the map of each voxel's chance of being lesion, from 0 to 1."""
         return cls(Volume(np.rint(255 * chances).astype(np.uint8), grid))
 
     @classmethod
@@ -43,9 +53,11 @@ class AbnormalityMap:
         return cls(read_nifti(content))
 
     def to_bytes(self) -> bytes:
+        """Return the map as a .nii.gz file."""
         return nifti_gz(self.volume.raw, self.volume.grid)
 
     def above(self, level: float, grid: Grid) -> Mask:
+        """Return the voxels of a grid at which the map is above a level from 0 to 1."""
         return _above(self, level, grid)
 
     def lesions(self, grid: Grid, level: float = LESION) -> Mask:
@@ -54,48 +66,53 @@ class AbnormalityMap:
         return shape.lesions(shape.shared_with(Shape(self.above(max(level, SURE), grid))) > 0)
 
     def normal_part(self, mask: Mask) -> Mask:
+        """Return what looks normal in those of a mask's clusters that are large enough to judge."""
         return drop_small(mask, _LEAST_JUDGED_MM3) - self.above(NORMAL, mask.grid)
 
     def missed_by(self, mask: Mask) -> Mask:
         """Return what is surely abnormal, and lies clear of the mask."""
-        near = grow(mask, _EDGE_MM) if mask.count else mask
-        return drop_small(self.above(SURE, mask.grid) - near, _LEAST_LESION_MM3)
+        with_edge = grow(mask, _EDGE_MM) if mask.count else mask
+        return drop_small(self.above(SURE, mask.grid) - with_edge, _LEAST_LESION_MM3)
 
-    def to_add(self, mask: Mask) -> Mask:
-        """Return what was missed, with its edges, so that it joins the mask."""
-        missed = self.missed_by(mask)
-        return (
-            grow(missed, _EDGE_MM + 2) & self.above(LESION, mask.grid) if missed.count else missed
-        )
+    def missed_with_edges(self, mask: Mask) -> Mask:
+        """Return what a mask missed, with its edges, so that it joins the mask."""
+        missed_part = self.missed_by(mask)
+        if not missed_part.count:
+            return missed_part
+        return grow(missed_part, _JOINING_MM) & self.above(LESION, mask.grid)
 
     def opinion_of(self, mask: Mask) -> Addition:
-        normal, missed, hints = self.normal_part(mask), self.missed_by(mask), []
-        share = normal.count / mask.count if drop_small(mask, _LEAST_JUDGED_MM3).count else None
-        if share and share > _MOST_NORMAL_SHARE and normal.volume_mm3 > _LEAST_NORMAL_MM3:
-            words = (
-                f"{share:.0%} of it, or {normal.volume_mm3 / 1000:.0f} mL, looks like normal tissue"
-            )
-            hints.append(Hint("covers_normal_tissue", words, _heart_of(normal)))
-        if missed.volume_mm3 > max(_LEAST_MISSED_MM3, _MOST_MISSED_SHARE * mask.volume_mm3):
-            words = f"{missed.volume_mm3 / 1000:.0f} mL outside of it looks like lesion"
-            hints.append(Hint("missed_lesion", words, _heart_of(missed)))
-        return Addition({"normal_share": share, "missed_ml": missed.volume_mm3 / 1000}, hints)
+        """Return the metrics and hints that the map adds to a mask's row."""
+        normal_part, missed_part = self.normal_part(mask), self.missed_by(mask)
+        is_judged = drop_small(mask, _LEAST_JUDGED_MM3).count > 0
+        share = normal_part.count / mask.count if is_judged else None
+        missed_ml = missed_part.volume_mm3 / MM3_PER_ML
+        hints = []
+        if share and share > _MOST_NORMAL_SHARE and normal_part.volume_mm3 > _LEAST_NORMAL_MM3:
+            normal_ml = normal_part.volume_mm3 / MM3_PER_ML
+            reason = f"{share:.0%} of it, or {normal_ml:.0f} mL, looks like normal tissue"
+            hints.append(Hint("covers_normal_tissue", reason, _deep_point_mm(normal_part)))
+        if missed_part.volume_mm3 > max(_LEAST_MISSED_MM3, _MOST_MISSED_SHARE * mask.volume_mm3):
+            reason = f"{missed_ml:.0f} mL outside of it looks like lesion"
+            hints.append(Hint("missed_lesion", reason, _deep_point_mm(missed_part)))
+        return Addition({"normal_share": share, "missed_ml": missed_ml}, hints)
 
 
 @lru_cache(6)  # a case's masks all ask for the same few levels
-def _above(own: AbnormalityMap, level: float, grid: Grid) -> Mask:
-    held = Mask.of(own.volume.raw > 255 * level, own.volume.grid)
-    if not held.count:
+def _above(abnormality: AbnormalityMap, level: float, grid: Grid) -> Mask:
+    volume = abnormality.volume
+    coarse_mask = Mask.of(volume.raw > 255 * level, volume.grid)
+    if not coarse_mask.count:
         return Mask.empty(grid)
-    around = apply_affine(held.grid.into(grid), corners(held.start - 1, held.stop))
-    start, stop = np.clip(box_around(around), 0, grid.shape)
+    box_corners = corners(coarse_mask.start - 1, coarse_mask.stop)
+    box = box_around(apply_affine(volume.grid.affine_to(grid), box_corners))
+    start, stop = np.clip(box, 0, grid.shape)
     if (stop <= start).any():
         return Mask.empty(grid)
-    return Mask.of(resample_scan(own.volume, grid.box(start, stop)) > 255 * level, grid, start)
+    return Mask.of(resample_scan(volume, grid.box(start, stop)) > 255 * level, grid, start)
 
 
-def _heart_of(mask: Mask) -> list[float]:
-    """Return a place in the thickest part, and not in a thin rim."""
-    cores = (shrink(mask, mm) for mm in (5, 3, 1.5))
-    shape = Shape(next((core for core in cores if core.count), mask))
-    return shape.world(shape.centres[shape.sizes.argmax()])
+def _deep_point_mm(mask: Mask) -> list[float]:
+    """Return a point in a mask's thickest part, and not in a thin rim."""
+    cores = (shrink(mask, depth_mm) for depth_mm in _CORE_DEPTHS_MM)
+    return Shape(next((core for core in cores if core.count), mask)).main_point_mm()

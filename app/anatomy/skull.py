@@ -72,20 +72,20 @@ def stripped_brain(scan: Volume, contrast: str = "") -> Mask | None:
     A scan whose scalp is dark has no skull by its size, but its background is noise.
     """
     values = np.nan_to_num(scan.raw)
-    filled = Mask.of(values != values[0, 0, 0], scan.grid)
-    if filled.count > _MOST_FILLED_SHARE * values.size:
+    nonblank = Mask.of(values != values[0, 0, 0], scan.grid)
+    if nonblank.count > _MOST_FILLED_SHARE * values.size:
         return None
     head = HeadSize.of(CoarseScan.of(scan, contrast))
-    if head.has_skull or filled.volume_mm3 / MM3_PER_ML > _MOST_FILLED_HEADS * head.volume_ml:
+    if head.has_skull or nonblank.volume_mm3 / MM3_PER_ML > _MOST_FILLED_HEADS * head.volume_ml:
         return None
-    return fill_holes(filled)
+    return fill_holes(nonblank)
 
 
 def _head_points(scan: CoarseScan) -> Array:
     """Return the points in mm, shape (n, 3), of the largest connected piece of tissue."""
-    bright = scan.values[scan.values > scan.values.mean()]
-    if bright.size:
-        tissue = ndimage.binary_opening(scan.values > _LEAST_TISSUE_SHARE * np.median(bright))
+    head_levels = scan.values[scan.values > scan.values.mean()]
+    if head_levels.size:
+        tissue = ndimage.binary_opening(scan.values > _LEAST_TISSUE_SHARE * np.median(head_levels))
         labels, count = ndimage.label(tissue)
         if count:
             return scan.grid.to_world(np.argwhere(labels == np.bincount(labels[tissue]).argmax()))

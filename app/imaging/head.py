@@ -1,4 +1,4 @@
-"""What a coarse look at the scan tells: the head's outline, its midline and its grey range."""
+"""The head in a sparse sample of a scan: its outline, its midline and its range of greys."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +10,31 @@ from .mask import Mask
 from .window import Window
 
 _STEP_MM = 4
+_LEAST_SAMPLES = 16  # along each axis, however small the image is
 _TALLEST_MM = 170  # from the vertex to below the brainstem; any neck under that is left out
+_LEAST_SLICE_SHARE = 0.02  # of the fullest slice's tissue, for a slice to be part of the head
+_MARGIN_STEPS = 2  # around the head, within which nothing counts as outside
+
+_BLACK_PERCENTILE = 5
+_BRIGHT_PERCENTILE = 90  # of all that is above black
+_AIR_SHARE = 0.1  # of the way from black to that percentile
+# White is the top value of the tissue, or more: ordinary tissue stays mid-grey even where nothing
+# is brighter, so that outlines show on it. On DWI it is darker still, as lesions are bright.
+_USUAL_HIGH_AND_TOP_PER_MILLE = np.array([500, 850, 995])
+_WHITE_OVER_USUAL = 1.7
+_WHITE_OVER_HIGH = 1.45
+_WHITE_OVER_HIGH_ON_DWI = 2
+
+_LEAST_ROW_SHARE = 0.6  # of the widest row, for a row to count towards the midline
+_LEAST_MIDLINE_ROWS = 20
+_MIDLINE_ROUNDS = 3
+_BEST_ROWS_PERCENT = 70
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
+    """What scoring and drawing need to know of a scan. Finding it is on the path of every case."""
+
     tissue: Array  # boolean, on every `step`-th voxel
     step: Array
     grid: Grid
@@ -24,58 +44,57 @@ class Head:
     def find(
         cls, scan: Array, grid: Grid, window: Window | None = None, contrast: str = ""
     ) -> "Head | None":
-        """Find the head, and a window that suits it unless one is given."""
-        step = np.clip(_STEP_MM // grid.spacing, 1, np.maximum(np.array(grid.shape) // 16, 1))
-        step = step.astype(int)
-        coarse = scan[:: step[0], :: step[1], :: step[2]].astype(np.float32)
-        coarse[~np.isfinite(coarse)] = 0
-        ranked = np.sort(coarse, axis=None)
-        black = ranked[len(ranked) // 20]
-        above = ranked[np.searchsorted(ranked, black, "right") :]
-        if not above.size:
+        """Return the head, or None if the scan is blank. Without a window, one is fitted to it."""
+        largest_step = np.maximum(np.array(grid.shape) // _LEAST_SAMPLES, 1)
+        step = np.clip(_STEP_MM // grid.spacing, 1, largest_step).astype(int)
+        sample = scan[:: step[0], :: step[1], :: step[2]].astype(np.float32)
+        sample[~np.isfinite(sample)] = 0
+        levels = np.sort(sample, axis=None)
+        black = levels[len(levels) * _BLACK_PERCENTILE // 100]
+        levels = levels[np.searchsorted(levels, black, "right") :]
+        if not levels.size:
             return None
-        air = black + 0.1 * (above[len(above) * 9 // 10] - black)
-        bright = above[np.searchsorted(above, air) :]
-        # Ordinary tissue stays mid-grey even where nothing is brighter, so outlines show on it.
-        # On DWI it is darker still, as lesions are bright.
-        usual, high, top = bright[np.array([500, 850, 995]) * len(bright) // 1000] - black
-        white = black + max(top, 1.7 * usual, (2 if contrast == "dwi" else 1.45) * high)
+        air = black + _AIR_SHARE * (levels[len(levels) * _BRIGHT_PERCENTILE // 100] - black)
+        levels = levels[np.searchsorted(levels, air) :]
+        usual, high, top = levels[_USUAL_HIGH_AND_TOP_PER_MILLE * len(levels) // 1000] - black
+        over_high = _WHITE_OVER_HIGH_ON_DWI if contrast == "dwi" else _WHITE_OVER_HIGH
+        white = black + max(top, _WHITE_OVER_USUAL * usual, over_high * high)
         window = window or Window(float(black), float(white))
-        tissue = np.ascontiguousarray(coarse > (air if window.air is None else window.air))
+        tissue = np.ascontiguousarray(sample > (air if window.air is None else window.air))
         return cls(tissue, step, grid, window)
 
     @property
     def volume_mm3(self) -> float:
-        """Of all that lies between tissue to its left and its right, so dark lesions count."""
+        """The volume of all that has tissue to its left and its right, so dark lesions count."""
         first, last = self._row_ends(0)
         return float(np.maximum(last - first + 1, 0).sum() * self.step.prod() * self.grid.voxel_mm3)
 
     @cached_property
     def box(self) -> tuple[Array, Array]:
-        """Start and stop of the head, in the scan's voxels."""
+        """The start and stop of the head, in the scan's voxels."""
         top = _extent(self.tissue.sum(axis=(0, 1)))[1]
         bottom = max(0, top - int(_TALLEST_MM / (self.step[2] * self.grid.spacing[2])))
         head = self.tissue[:, :, bottom:top]
-        low, high = np.array(
-            [_extent(head.sum(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-        ).T + np.array([0, 0, bottom])
+        extents = [_extent(head.sum(axis=axes)) for axes in ((1, 2), (0, 2), (0, 1))]
+        low, high = np.transpose(extents) + np.array([0, 0, bottom])
         return np.maximum((low - 1) * self.step, 0), np.minimum(high * self.step, self.grid.shape)
 
     @cached_property
     def midline(self) -> Array | None:
         """(a, b, c) of the plane x = a y + b z + c, in voxels, through the middles of all rows."""
         first, last = self._row_ends(0)
-        width = last - first
-        y, z = np.nonzero(width > 0.6 * width.max())
-        if len(y) < 20:
+        widths = last - first
+        y, z = np.nonzero(widths > _LEAST_ROW_SHARE * widths.max())
+        if len(y) < _LEAST_MIDLINE_ROWS:
             return None
         rows = np.column_stack([y * self.step[1], z * self.step[2], np.ones(len(y))])
-        middle = (first + last)[y, z] * self.step[0] / 2
-        kept = np.ones(len(y), bool)
-        for _ in range(3):  # a lesion at the surface shortens its rows: drop the worst fits
-            plane: Array = np.linalg.lstsq(rows[kept], middle[kept])[0]
-            error = np.abs(rows @ plane - middle)
-            kept = error <= np.sort(error)[len(error) * 7 // 10]
+        middles = (first + last)[y, z] * self.step[0] / 2
+        fits_well = np.ones(len(y), bool)
+        # A lesion at the surface shortens its rows, so each round drops the worst fits.
+        for _ in range(_MIDLINE_ROUNDS):
+            plane: Array = np.linalg.lstsq(rows[fits_well], middles[fits_well])[0]
+            errors = np.abs(rows @ plane - middles)
+            fits_well = errors <= np.sort(errors)[len(errors) * _BEST_ROWS_PERCENT // 100]
         return plane
 
     def as_mask(self) -> Mask:
@@ -87,34 +106,38 @@ class Head:
             voxels = voxels.repeat(step, axis)
         return Mask.of(voxels, self.grid, -(self.step // 2))
 
-    def outside(self, points: Array) -> Array:
-        """Which voxels lie clear of the head. Dark lesions and ventricles count as inside."""
-        coarse = np.rint(points / self.step).astype(int)
-        within = np.clip(coarse, 0, np.array(self.tissue.shape) - 1)
-        beyond = np.abs(coarse - within).max(axis=1) > 1
-        return np.asarray(beyond | ~self._filled[tuple(within.T)])
+    def is_outside(self, voxels: Array) -> Array:
+        """Whether each of n voxels, shape (n, 3), lies clear of the head.
+
+        Dark lesions and ventricles count as inside.
+        """
+        samples = np.rint(voxels / self.step).astype(int)
+        nearest_samples = np.clip(samples, 0, np.array(self.tissue.shape) - 1)
+        is_off_the_scan = np.abs(samples - nearest_samples).max(axis=1) > 1
+        return np.asarray(is_off_the_scan | ~self._interior[tuple(nearest_samples.T)])
 
     @cached_property
-    def _filled(self) -> Array:
-        """Whatever has tissue on both sides along some axis, and a margin of two coarse voxels."""
-        filled = np.zeros_like(self.tissue)
-        for axis, length in enumerate(filled.shape):
+    def _interior(self) -> Array:
+        """The samples that have tissue on both sides along some axis, and a margin around them."""
+        interior = np.zeros_like(self.tissue)
+        for axis, length in enumerate(interior.shape):
             first, last = (np.expand_dims(end, axis) for end in self._row_ends(axis))
             index = np.arange(length, dtype=np.int32).reshape(-1, *[1] * (2 - axis))
-            filled |= (first <= index) & (index <= last)
-        for axis in (0, 1, 2) * 2:
-            rows = np.moveaxis(filled, axis, 0)
+            interior |= (first <= index) & (index <= last)
+        for axis in (0, 1, 2) * _MARGIN_STEPS:
+            rows = np.moveaxis(interior, axis, 0)
             rows[1:] |= rows[:-1].copy()
             rows[:-1] |= rows[1:].copy()
-        return filled
+        return interior
 
     def _row_ends(self, axis: int) -> tuple[Array, Array]:
-        """The first and last tissue along each row; last < first where there is none."""
+        """Return the index of the first and last tissue in each row; last < first if none."""
         rows = np.ascontiguousarray(np.moveaxis(self.tissue, axis, 0))
-        rising = np.arange(1, len(rows) + 1, dtype=np.int32)[:, None, None]
-        return len(rows) - (rows[::-1] * rising).max(axis=0), (rows * rising).max(axis=0) - 1
+        ramp = np.arange(1, len(rows) + 1, dtype=np.int32)[:, None, None]
+        return len(rows) - (rows[::-1] * ramp).max(axis=0), (rows * ramp).max(axis=0) - 1
 
 
-def _extent(profile: Array) -> tuple[int, int]:
-    filled = np.flatnonzero(profile > 0.02 * profile.max())
-    return int(filled[0]), int(filled[-1]) + 1
+def _extent(areas: Array) -> tuple[int, int]:
+    """Return the start and stop of the slices that hold more than a trace of tissue."""
+    head_slices = np.flatnonzero(areas > _LEAST_SLICE_SHARE * areas.max())
+    return int(head_slices[0]), int(head_slices[-1]) + 1

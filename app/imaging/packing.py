@@ -6,16 +6,20 @@ import numpy as np
 from .grid import Grid
 from .mask import Mask
 
-_BOX_BYTES = 24
+_BOX_BYTES = 24  # the start and the shape, as six 32-bit integers
+_GZIP_LEVEL = 4
 
 
 def pack_mask(mask: Mask) -> bytes:
+    """Return the mask's box and a bit for each voxel in it, gzipped."""
     box = np.array([mask.start, mask.voxels.shape], "<i4").tobytes()
-    return bytes(deflate.gzip_compress(box + np.packbits(mask.voxels.ravel("F")).tobytes(), 4))
+    bits = np.packbits(mask.voxels.ravel("F")).tobytes()
+    return bytes(deflate.gzip_compress(box + bits, _GZIP_LEVEL))
 
 
 def unpack_mask(content: bytes, grid: Grid) -> Mask:
-    inflated = deflate.gzip_decompress(content)
-    start, shape = np.frombuffer(inflated, "<i4", 6).reshape(2, 3).astype(int)
-    bits = np.unpackbits(np.frombuffer(inflated, np.uint8, offset=_BOX_BYTES), count=shape.prod())
+    """Return the mask that `pack_mask` packed, on the grid that it had."""
+    buffer = deflate.gzip_decompress(content)
+    start, shape = np.frombuffer(buffer, "<i4", 6).reshape(2, 3).astype(int)
+    bits = np.unpackbits(np.frombuffer(buffer, np.uint8, offset=_BOX_BYTES), count=shape.prod())
     return Mask(bits.view(bool).reshape(shape, order="F"), start, grid)

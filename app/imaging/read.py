@@ -18,14 +18,18 @@ from ..core.errors import (
     UnreadableError,
 )
 from ..core.limits import MAX_IMAGE_BYTES
-from .nifti import from_image, read_nifti, read_with_nibabel
+from .nifti import MAX_HEADER_BYTES, from_image, read_nifti, read_with_nibabel
 from .volume import Volume
 
 ImageLike = str | os.PathLike[str] | SpatialImage
 
 # These say nothing of the file, so another try may work.
-_PASSING = {errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EHOSTDOWN, errno.EAGAIN, errno.EMFILE}
-_POINTERS = {
+_TRANSIENT_ERRNOS = {
+    errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EHOSTDOWN, errno.EAGAIN, errno.EMFILE,
+}  # fmt: skip
+_MAX_POINTER_BYTES = 1024
+# How a file that only points to its content starts, and the command that fetches that.
+_FETCH_COMMANDS = {
     b"/annex/objects/": "datalad get` or `git annex get",
     b"../": "datalad get` or `git annex get",  # an annex link, checked out without link support
     b"version https://git-lfs": "git lfs pull",
@@ -33,6 +37,7 @@ _POINTERS = {
 
 
 def read_volume(image: ImageLike, segments: Sequence[int | str] = ()) -> Volume:
+    """Return the volume in a file or a nibabel image. `segments` picks among Slicer's."""
     with naming(image):
         if isinstance(image, SpatialImage):
             return from_image(image)
@@ -53,6 +58,7 @@ def read_volume(image: ImageLike, segments: Sequence[int | str] = ()) -> Volume:
 
 
 def name_of(image: ImageLike) -> str:
+    """Return the name of an image's file, for a message."""
     path = (image.get_filename() or "the image") if isinstance(image, SpatialImage) else image
     return Path(path).name
 
@@ -72,7 +78,7 @@ def naming(image: ImageLike) -> Iterator[None]:
     except FileNotFoundError as error:
         raise MissingFileError(f"{Path(error.filename or name).name} does not exist") from None
     except OSError as error:
-        if error.errno in _PASSING:
+        if error.errno in _TRANSIENT_ERRNOS:
             raise UnavailableError(f"{name} cannot be read: {error.strerror}") from None
         cause = error.strerror or "it is damaged or cut short"
         raise UnreadableError(f"{name} cannot be read: {cause}") from None
@@ -83,6 +89,7 @@ def naming(image: ImageLike) -> Iterator[None]:
 
 
 def _check_present(path: Path) -> None:
+    """Refuse a file that is missing, empty, too large, or only a pointer to its content."""
     if path.is_symlink() and not path.exists():
         raise MissingFileError(
             "is a link to a file that is not downloaded or was moved; "
@@ -91,12 +98,12 @@ def _check_present(path: Path) -> None:
     size = path.stat().st_size
     if not path.is_file():
         raise UnreadableError("is not a file")
-    if size > MAX_IMAGE_BYTES + 2**26:
+    if size > MAX_IMAGE_BYTES + MAX_HEADER_BYTES:
         raise TooLargeError(f"has {size:,} bytes; the limit is {MAX_IMAGE_BYTES:,}")
     if size == 0:
         raise UnreadableError("has 0 bytes: it was never written, or is still being written")
-    if size < 1024:
+    if size < _MAX_POINTER_BYTES:
         content = path.read_bytes()
-        for start, command in _POINTERS.items():
-            if content.startswith(start):
+        for prefix, command in _FETCH_COMMANDS.items():
+            if content.startswith(prefix):
                 raise MissingFileError(f"is not downloaded; fetch it with `{command}`")

@@ -10,9 +10,9 @@ from .resample import resample_mask
 
 
 @dataclass(frozen=True)
-class Aligned:
+class AlignedMask:
     mask: Mask  # on the reference's grid
-    how: Alignment
+    alignment: Alignment  # how it got there
 
 
 def align(
@@ -21,45 +21,53 @@ def align(
     scan: Grid | None = None,
     *,
     names_differ: bool = False,
-    confirmed: bool = False,
-) -> Aligned | None:
-    """The mask on the reference's grid, or None if it may be in another space."""
-    own = mask.grid
-    if own.has_no_origin and not reference.oriented and own.is_sized_like(reference):
-        return Aligned(replace(mask, grid=reference), "same grid")
-    coincide = own.offset_in(reference) is not None
-    same = coincide and own.shape == reference.shape
-    cropped = own.is_crop_of(reference) or reference.is_crop_of(own)
-    if scan is not None and not cropped:
-        cropped = own.is_crop_of(scan) and reference.is_crop_of(scan)
+    is_confirmed: bool = False,
+) -> AlignedMask | None:
+    """Return the mask on the reference's grid, or None if it may be in another space.
 
-    how: Alignment
+    `names_differ` says that the files' names speak of two spaces, and `is_confirmed` that a person
+    has vouched for their being one.
+    """
+    grid = mask.grid
+    if grid.has_no_origin and not reference.oriented and grid.is_sized_like(reference):
+        return AlignedMask(replace(mask, grid=reference), "same grid")
+    centres_coincide = grid.offset_in(reference) is not None
+    is_same_grid = centres_coincide and grid.shape == reference.shape
+    is_crop = grid.is_crop_of(reference) or reference.is_crop_of(grid)
+    if scan is not None and not is_crop:
+        is_crop = grid.is_crop_of(scan) and reference.is_crop_of(scan)
+
+    alignment: Alignment
     if not mask.count:  # nothing is nothing in every space
-        how = "same grid" if same else "empty"
-    elif own.oriented != reference.oriented and not confirmed:
+        alignment = "same grid" if is_same_grid else "empty"
+    elif grid.oriented != reference.oriented and not is_confirmed:
         return None
-    elif same:
-        how = "same grid"
-    elif coincide and (confirmed or (cropped and not names_differ)):
-        how = "crop"
-    elif confirmed or own.is_rescaled(reference):
-        how = "resampled"
+    elif is_same_grid:
+        alignment = "same grid"
+    elif centres_coincide and (is_confirmed or (is_crop and not names_differ)):
+        alignment = "crop"
+    elif is_confirmed or grid.is_rescaled(reference):
+        alignment = "resampled"
     else:
         return None
-    return Aligned(resample_mask(mask, reference), how)
+    return AlignedMask(resample_mask(mask, reference), alignment)
 
 
-def why_not_aligned(own: Grid, reference: Grid) -> str:
-    if own.oriented != reference.oriented:
-        which = "the reference" if own.oriented else "it"
-        return f"{which} has no orientation in its header, so left and right may be swapped"
-    if own.is_sized_like(reference):
+def why_not_aligned(grid: Grid, reference: Grid) -> str:
+    """Return how a grid that `align` refused differs from the reference, in words."""
+    if grid.oriented != reference.oriented:
+        culprit = "the reference" if grid.oriented else "it"
+        return f"{culprit} has no orientation in its header, so left and right may be swapped"
+    if grid.is_sized_like(reference):
         return "its header puts it in another place than the reference"
-    return f"it has {own.describe()}, and the reference {reference.describe()}"
+    return f"it has {grid.describe()}, and the reference {reference.describe()}"
 
 
 def with_header_of(mask: Mask, reference: Grid) -> Mask:
-    """Pair voxels by their order in the files, for a tool that writes no usable header."""
+    """Return a mask on the reference's grid, with voxels paired by their order in the files.
+
+    This is for a tool that writes no usable header.
+    """
     if mask.grid.stored_shape != reference.stored_shape:
         raise UnreadableError(
             f"has the shape {mask.grid.stored_shape} and the reference {reference.stored_shape}, "

@@ -16,8 +16,16 @@ from .volume import checked_size
 
 Moving = Literal["scan", "mask"]
 
+_MAX_MATRIX_BYTES = 4096  # of FLIRT's text
+_SIGNATURE_BYTES = 64  # a zero among them shows a binary file
 _FSL_BOX_MM = (182, 218, 182)
-_LEAST_SPAN = 0.4  # of the field of view: positions span about all of it, displacements little
+_MIDDLE_SHARES = (0.3, 0.7)  # of the scan, along each axis
+_LEAST_SPAN_SHARE = 0.4  # of the field of view: points span about all of it, displacements little
+_NOWHERE_MM = 1e6  # stands for a point that a deformation does not define
+# A warp can be run backwards if nearly all of a sample of voxels come back to where they were.
+_ROUND_TRIP_SAMPLES = 2000
+_MOST_ROUND_TRIP_MM = 1
+_MOST_ASTRAY_SHARE = 0.02
 
 
 def to_native(
@@ -26,28 +34,30 @@ def to_native(
     native: Grid,
     moving: Moving | None,
     template: Grid | None = None,
-    affine: Path | None = None,
+    affine_path: Path | None = None,
 ) -> Mask:
-    """Move a mask onto the scan's grid. `affine` is the file that goes with a warp of ANTs.
+    """Return a mask on the scan's grid, by the transform at `path`.
 
     A transform's file says neither which side was `moving` nor, for FLIRT, the `template`'s grid.
+    `affine_path` is the file that goes with a warp of ANTs.
     """
     with naming(path):
         is_field = path.name.lower().endswith((".nii", ".nii.gz"))
-        if is_field and (positions := _spm_positions(path, native)):
-            return _through_positions(mask, *positions, native)
+        if is_field and (deformation := _spm_deformation(path, native)):
+            return _through_deformation(mask, *deformation, native)
         if moving is None:
             raise UnreadableError(
                 'does not say which way it runs; set `moving = "scan"` if the scan was '
                 'registered to the template, or `moving = "mask"` if the template was moved'
             )
         with path.open("rb") as file:
-            content = file.read(4096)
-        if is_field or content.startswith(b"#Insight") or b"\0" in content[:64]:
-            return _through_itk(mask, path, affine, native, moving)
-        sides = (native, template or mask.grid)[:: 1 if moving == "mask" else -1]
-        matrix = _flirt_matrix(content, *sides)
-        to_mask = matrix if moving == "mask" else np.linalg.inv(matrix)
+            content = file.read(_MAX_MATRIX_BYTES)
+        if is_field or content.startswith(b"#Insight") or b"\0" in content[:_SIGNATURE_BYTES]:
+            return _through_itk(mask, path, affine_path, native, moving)
+        if moving == "mask":
+            to_mask = _flirt_affine(content, native, template or mask.grid)
+        else:
+            to_mask = np.linalg.inv(_flirt_affine(content, template or mask.grid, native))
         if not (template or _can_be_flirts_template(mask.grid, native, to_mask)):
             raise UnreadableError(
                 "is a FLIRT matrix, which holds only for the grids of the two registered images, "
@@ -56,70 +66,72 @@ def to_native(
         return resample_mask(mask, native, to_mask)
 
 
-def _through_itk(mask: Mask, path: Path, affine: Path | None, native: Grid, moving: Moving) -> Mask:
-    """ITK's transforms lead from the fixed image's millimetres to the moving one's."""
+def _through_itk(
+    mask: Mask, path: Path, affine_path: Path | None, native: Grid, moving: Moving
+) -> Mask:
+    """Return a mask on the native grid, by a transform from the fixed image to the moving one."""
     from . import itk
 
     is_inverse = "inverse" in path.name.lower() and path.suffix.lower() in (".nii", ".gz", ".h5")
-    if affine is None and path.suffix.lower() in (".nii", ".gz"):
-        shared_start = path.name.lower().rpartition("warp")[0]
-        for other in path.parent.glob("*.mat") if shared_start else ():
-            if other.name.lower().startswith(shared_start):
+    if affine_path is None and path.suffix.lower() in (".nii", ".gz"):
+        prefix = path.name.lower().rpartition("warp")[0]
+        for sibling in path.parent.glob("*.mat") if prefix else ():
+            if sibling.name.lower().startswith(prefix):
                 raise UnreadableError(
-                    f"seems to be only half of a transform, with {other.name}. Join the two "
+                    f"seems to be only half of a transform, with {sibling.name}. Join the two "
                     "into one field, with `antsApplyTransforms -o [FILE,1]`"
                 )
-    stored = itk.read_transform(path, affine, is_inverse=is_inverse)
+    transform = itk.read_transform(path, affine_path, is_inverse=is_inverse)
     leads_to_mask = (moving == "mask") != is_inverse
-    if stored.IsLinear():
-        matrix = itk.matrix_of(stored)
-        return resample_mask(mask, native, matrix if leads_to_mask else np.linalg.inv(matrix))
-    warp = itk.as_warp(stored, native if leads_to_mask else mask.grid)
+    if transform.IsLinear():
+        affine = itk.as_affine(transform)
+        return resample_mask(mask, native, affine if leads_to_mask else np.linalg.inv(affine))
+    warp = itk.as_warp(transform, native if leads_to_mask else mask.grid)
     if leads_to_mask:
         return warp.pull(mask, native)
-    places = mask.grid.to_world(mask.points()[:: mask.count // 2000 + 1])
-    astray = np.linalg.norm(warp.backward(warp.forward(places)) - places, axis=1) > 1
-    if astray.sum() > 0.02 * len(places):
+    points = mask.grid.to_world(mask.points()[:: mask.count // _ROUND_TRIP_SAMPLES + 1])
+    errors_mm = np.linalg.norm(warp.backward(warp.forward(points)) - points, axis=1)
+    if (errors_mm > _MOST_ROUND_TRIP_MM).sum() > _MOST_ASTRAY_SHARE * len(points):
         raise UnreadableError("bends too sharply to be run backwards; name its inverse warp")
     return warp.push(mask, native)
 
 
-def _flirt_matrix(content: bytes, fixed: Grid, moving: Grid) -> Array:
+def _flirt_affine(content: bytes, fixed_grid: Grid, moving_grid: Grid) -> Array:
+    """Return a FLIRT matrix as an affine from the fixed image's mm to the moving image's."""
     from nitransforms.io import fsl
 
     words = content.decode("ascii").split()  # newer versions of FLIRT can write hexadecimal
-    numbers = np.reshape(
-        [float.fromhex(w) if "x" in w.lower() else float(w) for w in words], (4, 4)
-    )
-    stored = fsl.FSLLinearTransform(numbers)
-    return np.asarray(stored.to_ras(reference=_as_image(fixed), moving=_as_image(moving)), float)
+    numbers = [float.fromhex(word) if "x" in word.lower() else float(word) for word in words]
+    transform = fsl.FSLLinearTransform(np.reshape(numbers, (4, 4)))
+    affine = transform.to_ras(reference=_blank_image(fixed_grid), moving=_blank_image(moving_grid))
+    return np.asarray(affine, float)
 
 
 def _can_be_flirts_template(grid: Grid, native: Grid, to_mask: Array) -> bool:
     """Whether a mask's grid is FSL's own MNI box, or else covers the middle of the scan."""
     if grid.looks_like_template:
         return bool(np.allclose(grid.spacing * grid.shape, _FSL_BOX_MM))
-    middle = corners(*np.multiply.outer((0.3, 0.7), native.shape))
-    inside = apply_affine(grid.inverse @ to_mask @ native.affine, middle)
-    return bool(((inside >= -0.5) & (inside <= grid.shape)).all())
+    middle = corners(*np.multiply.outer(_MIDDLE_SHARES, native.shape))
+    voxels = apply_affine(grid.inverse @ to_mask @ native.affine, middle)
+    return bool(((voxels >= -0.5) & (voxels <= grid.shape)).all())
 
 
-def _as_image(grid: Grid) -> Any:
-    # FSL's coordinates depend on how each file orders its axes.
+def _blank_image(grid: Grid) -> Any:
+    """Return a nibabel image in the file's own axis order, on which FSL's coordinates depend."""
     return nib.Nifti1Image(np.broadcast_to(np.uint8(0), grid.stored_shape), grid.stored_affine)
 
 
-def _spm_positions(path: Path, native: Grid) -> tuple[Array, Grid] | None:
-    """Return each native voxel's position in the template, or None for a field of ITK's."""
+def _spm_deformation(path: Path, native: Grid) -> tuple[Array, Grid] | None:
+    """Return each voxel's point in the template and their grid, or None for a field of ITK's."""
     image: Any = nib.load(path)
-    checked_size(image.shape, 4)
+    checked_size(image.shape, np.dtype(np.float32).itemsize)
     if image.shape[3:] not in ((1, 3), (3,)):
         raise UnreadableError(f"has the shape {image.shape}, not that of a deformation field")
     grid = Grid.of_file(image.shape[:3], image.affine)
     field = grid.from_stored(np.asarray(image.dataobj, np.float32).reshape(*image.shape[:3], 3))
-    span = np.nanmax(field, axis=(0, 1, 2)) - np.nanmin(field, axis=(0, 1, 2))
+    span_mm = np.nanmax(field, axis=(0, 1, 2)) - np.nanmin(field, axis=(0, 1, 2))
     is_spm = path.name.startswith(("y_", "iy_"))
-    if not is_spm and (span < _LEAST_SPAN * grid.spacing * grid.shape).any():
+    if not is_spm and (span_mm < _LEAST_SPAN_SHARE * grid.spacing * grid.shape).any():
         if image.shape[3:] == (3,):
             raise UnreadableError("is a warp of FSL's; bring the mask back with applywarp")
         return None
@@ -128,10 +140,11 @@ def _spm_positions(path: Path, native: Grid) -> tuple[Array, Grid] | None:
     return field, grid
 
 
-def _through_positions(mask: Mask, field: Array, grid: Grid, native: Grid) -> Mask:
+def _through_deformation(mask: Mask, field: Array, grid: Grid, native: Grid) -> Mask:
+    """Return the native voxels whose point in the field lies in the mask."""
     voxels = np.zeros(grid.shape, bool, order="F")
     for z in range(grid.shape[2]):  # a plane at a time keeps memory small
-        positions = np.nan_to_num(field[:, :, z].reshape(-1, 3), nan=1e6)
-        nearest = np.floor(apply_affine(mask.grid.inverse, positions) + 0.5).astype(int)
-        voxels[:, :, z] = mask.holds(nearest).reshape(grid.shape[:2])
+        points = np.nan_to_num(field[:, :, z].reshape(-1, 3), nan=_NOWHERE_MM)
+        mask_voxels = np.floor(apply_affine(mask.grid.inverse, points) + 0.5).astype(int)
+        voxels[:, :, z] = mask.holds(mask_voxels).reshape(grid.shape[:2])
     return resample_mask(Mask.of(voxels, grid), native)

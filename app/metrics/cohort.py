@@ -7,14 +7,19 @@ from statistics import median
 from typing import NamedTuple
 
 from ..core.hints import Hint
+from ..core.units import MM3_PER_ML
 
-_LEAST_CASES = 10
 _LEAST_DUPLICATE_MM3 = 30  # two specks can coincide by chance on a template's grid
-_OUTLIER_SPREADS = 3.0
-_LEAST_FACTOR = 3.0
+# An outlier is one of enough masks, and is far from their median by both of the next two measures.
+_LEAST_MASKS = 10
+_LEAST_OUTLIER_SDS = 3.0
+_LEAST_OUTLIER_FACTOR = 3.0
+_SDS_PER_MAD = 1.4826  # in a normal distribution
 
 
 class Measured(NamedTuple):
+    """What these hints need of a mask's row."""
+
     case: str
     method: str
     subject: str
@@ -25,49 +30,61 @@ class Measured(NamedTuple):
 
 
 def cohort_hints(masks: Iterable[Measured]) -> dict[tuple[str, str], list[Hint]]:
+    """Return the hints of duplicates and outliers among each method's masks, by case and method."""
     by_method = defaultdict(list)
     for mask in masks:
         by_method[mask.method].append(mask)
     hints = defaultdict(list)
-    for own in by_method.values():
-        for mask, hint in (*_duplicates(own), *_volume_outliers(own)):
+    for method_masks in by_method.values():
+        for mask, hint in (*_duplicates(method_masks), *_volume_outliers(method_masks)):
             hints[mask.case, mask.method].append(hint)
     return hints
 
 
 def _duplicates(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint]]:
+    """Yield each mask whose voxels, or whose expert's, are also those of another case."""
     groups = defaultdict(list)
     for mask in masks:
         if (mask.volume_mm3 or 0) >= _LEAST_DUPLICATE_MM3:
             groups["this mask", mask.digest].append(mask)
         if (mask.expert_volume_mm3 or 0) >= _LEAST_DUPLICATE_MM3:
             groups["the expert's mask", mask.expert_digest].append(mask)
-    for (what, _), group in groups.items():
+    for (culprit, _), group in groups.items():
         # One tracing often serves all of a subject's sessions.
-        if len(group) > 1 and (what == "this mask" or len({m.subject for m in group}) > 1):
+        if len(group) > 1 and (culprit == "this mask" or len({mask.subject for mask in group}) > 1):
             for mask in group:
-                twin = group[mask is group[0]].case
-                yield mask, Hint("duplicate", f"{what} is, voxel for voxel, that of case {twin}")
+                twin = group[1] if mask is group[0] else group[0]
+                reason = f"{culprit} is, voxel for voxel, that of case {twin.case}"
+                yield mask, Hint("duplicate", reason)
 
 
 def _volume_outliers(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint]]:
-    """Against the expert's volume where there is one, else against the method's other masks."""
+    """Yield each mask whose ratio to the expert's volume, or else whose volume, is unusual."""
     volumes = {mask: mask.volume_mm3 for mask in masks if mask.volume_mm3}
-    ratios = {m: v / m.expert_volume_mm3 for m, v in volumes.items() if m.expert_volume_mm3}
-    for mask, usual in _far_from_usual(ratios):
-        reason = f"{ratios[mask]:.2g} times the expert's volume; this method's usual is {usual:.2g}"
+    ratios = {
+        mask: volume / mask.expert_volume_mm3
+        for mask, volume in volumes.items()
+        if mask.expert_volume_mm3
+    }
+    for mask, usual_ratio in _outliers(ratios):
+        reason = (
+            f"{ratios[mask]:.2g} times the expert's volume; "
+            f"this method's usual is {usual_ratio:.2g}"
+        )
         yield mask, Hint("volume_outlier", reason)
-    for mask, usual in _far_from_usual(volumes):
+    for mask, usual_mm3 in _outliers(volumes):
         if mask not in ratios:
-            reason = f"{volumes[mask] / 1000:.3g} mL; this method's usual is {usual / 1000:.3g} mL"
+            volume_ml, usual_ml = volumes[mask] / MM3_PER_ML, usual_mm3 / MM3_PER_ML
+            reason = f"{volume_ml:.3g} mL; this method's usual is {usual_ml:.3g} mL"
             yield mask, Hint("volume_outlier", reason)
 
 
-def _far_from_usual(values: dict[Measured, float]) -> Iterator[tuple[Measured, float]]:
-    if len(values) < _LEAST_CASES:
+def _outliers(sizes: dict[Measured, float]) -> Iterator[tuple[Measured, float]]:
+    """Yield each mask that is far from the median on a logarithmic scale, with that median."""
+    if len(sizes) < _LEAST_MASKS:
         return
-    logs = {mask: math.log(value) for mask, value in values.items()}
+    logs = {mask: math.log(size) for mask, size in sizes.items()}
     centre = median(logs.values())
-    spread = 1.4826 * median(abs(log - centre) for log in logs.values())  # the MAD, as an SD
-    limit = max(_OUTLIER_SPREADS * spread, math.log(_LEAST_FACTOR))
+    sd = _SDS_PER_MAD * median(abs(log - centre) for log in logs.values())
+    limit = max(_LEAST_OUTLIER_SDS * sd, math.log(_LEAST_OUTLIER_FACTOR))
     yield from ((mask, math.exp(centre)) for mask, log in logs.items() if abs(log - centre) > limit)

@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function on its first call, and keep the result on disk where that can be done."""
+    """Return a function that compiles on its first call, and is cached on disk where possible."""
     try:
         return cast(Function, numba.njit(function, cache=True, nogil=True, fastmath=True))
     except RuntimeError:  # the install and the home folder are both read-only, as in a container

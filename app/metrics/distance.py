@@ -21,16 +21,16 @@ def nearest_mm(sources: Array, targets: Array, grid: Grid, masks_to_score: int) 
     """
     expected_voxels = masks_to_score * (len(sources) + len(targets))
     # On a sheared grid, as with a tilted CT gantry, distances no longer split by axis.
-    by_tree = grid.sheared or expected_voxels < _VOXELS_WORTH_THE_KERNEL
-    squared = (squared_by_tree if by_tree else squared_by_kernel)(sources, targets, grid)
-    return np.asarray(np.sqrt(squared.round(9)))  # so that both give the same digits
+    by_tree = grid.is_sheared or expected_voxels < _VOXELS_WORTH_THE_KERNEL
+    squares = (squared_by_tree if by_tree else squared_by_kernel)(sources, targets, grid)
+    return np.asarray(np.sqrt(squares.round(9)))  # so that both give the same digits
 
 
 def squared_by_tree(sources: Array, targets: Array, grid: Grid) -> Array:
     """Return the squares of `nearest_mm`, by a k-d tree."""
     from pykdtree.kdtree import KDTree
 
-    axes = grid.affine[:3, :3].T if grid.sheared else np.diag(grid.spacing)
+    axes = grid.affine[:3, :3].T if grid.is_sheared else np.diag(grid.spacing)
     return np.asarray(KDTree(targets @ axes).query(sources @ axes, sqr_dists=True)[0])
 
 

@@ -5,18 +5,21 @@ import numpy as np
 from ..imaging.grid import Array
 from .shape import Overlaps, Shape
 
-LEAST_IOU = 0.25
+_LEAST_IOU = 0.25  # as in ISLES'26
 
 
-def matches(shape: Shape, expert: Shape, kept: Array | None = None) -> Overlaps:
-    """Return the pairs, best first. `kept` says which of the mask's lesions count."""
-    ours, theirs, voxels = overlaps = shape.overlaps(expert)
-    iou = voxels / (shape.sizes[ours] + expert.sizes[theirs] - voxels)
-    fitting = np.flatnonzero((iou >= LEAST_IOU) & (True if kept is None else kept[ours]))
-    pairs, our_used, their_used = [], set(), set()
-    for at in fitting[np.argsort(-iou[fitting], kind="stable")].tolist():
-        if ours[at] not in our_used and theirs[at] not in their_used:
-            pairs.append(at)
-            our_used.add(ours[at])
-            their_used.add(theirs[at])
+def matches(shape: Shape, expert: Shape, is_kept: Array | None = None) -> Overlaps:
+    """Return the pairs, best first. `is_kept` says which of the mask's lesions count."""
+    lesions, expert_lesions, shared_voxels = overlaps = shape.overlaps(expert)
+    iou = shared_voxels / (shape.sizes[lesions] + expert.sizes[expert_lesions] - shared_voxels)
+    candidates = np.flatnonzero(
+        (iou >= _LEAST_IOU) & (True if is_kept is None else is_kept[lesions])
+    )
+    pairs, paired_lesions, paired_expert_lesions = [], set(), set()
+    for pair in candidates[np.argsort(-iou[candidates], kind="stable")].tolist():
+        lesion, expert_lesion = lesions[pair], expert_lesions[pair]
+        if lesion not in paired_lesions and expert_lesion not in paired_expert_lesions:
+            pairs.append(pair)
+            paired_lesions.add(lesion)
+            paired_expert_lesions.add(expert_lesion)
     return Overlaps(*(column[pairs] for column in overlaps))

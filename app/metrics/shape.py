@@ -9,18 +9,25 @@ import numpy as np
 from ..imaging.grid import Array
 from ..imaging.mask import Mask
 
-_SAMPLE_SIZE = 1500
+_SAMPLE_VOXELS = 1500
 
 
-def dice(shared: float, first: int, second: int) -> float:
+def dice(shared_size: float, first_size: int, second_size: int) -> float:
     """Return Dice's coefficient from the sizes of two sets and of what they share."""
-    return 2 * shared / (first + second) if first + second else 1.0
+    return 2 * shared_size / (first_size + second_size) if first_size + second_size else 1.0
 
 
 class Overlaps(NamedTuple):
-    ours: Array
-    theirs: Array
-    voxels: Array  # that the two share
+    """Pairs of lesions from two shapes. Each array has one number for each pair."""
+
+    lesions: Array
+    partners: Array  # the lesions of the second shape
+    shared_voxels: Array
+
+
+class _Runs(NamedTuple):
+    starts: Array  # as indices into the flat box
+    lengths: Array
 
 
 class Shape:
@@ -32,173 +39,187 @@ class Shape:
     def __init__(self, mask: Mask) -> None:
         self.mask = mask
         # With a border of zeros, a step to any neighbour is a fixed step in the flat array.
-        self._padded = mask.window(mask.start - 1, mask.stop + 1)
-        self._flat = self._padded.ravel("F")
+        self._box = mask.window(mask.start - 1, mask.stop + 1)
+        self._flat_box = self._box.ravel("F")
         self._overlaps = WeakKeyDictionary["Shape", Overlaps]()
 
     @cached_property
     def surface(self) -> Array:
-        """Voxels with a face neighbour outside the mask, sorted by z, then y, then x."""
-        return self._points(self._surface_index)
+        """The voxels with a face neighbour outside, shape (n, 3), sorted by z, then y, then x."""
+        return self._voxels_at(self._flat_surface)
 
     @cached_property
     def surface_lesions(self) -> Array:
-        firsts = np.searchsorted(self._surface_index, self._runs[0])  # a run starts on the surface
-        return np.repeat(self._run_lesions, np.diff(firsts, append=len(self._surface_index)))
+        """The lesion of each voxel of `surface`, shape (n,)."""
+        # Every run starts on the surface.
+        firsts = np.searchsorted(self._flat_surface, self._runs.starts)
+        return np.repeat(self._run_lesions, np.diff(firsts, append=len(self._flat_surface)))
 
     @cached_property
     def sizes(self) -> Array:
         """The number of voxels in each lesion."""
-        return np.bincount(self._run_lesions, self._runs[1]).astype(int)
+        return np.bincount(self._run_lesions, self._runs.lengths).astype(int)
 
     @cached_property
     def sample(self) -> Array:
-        """Voxels spread evenly through the mask, for estimates that need no exact count."""
+        """Voxels spread evenly through the mask, shape (n, 3), for estimates."""
         starts, lengths = self._runs
-        ranks = np.linspace(0, self.mask.count - 1, min(self.mask.count, _SAMPLE_SIZE)).astype(int)
+        count = self.mask.count
+        ranks = np.linspace(0, count - 1, min(count, _SAMPLE_VOXELS)).astype(int)
         ends = np.cumsum(lengths)
-        run = np.searchsorted(ends, ranks, "right")
-        return self._points(starts[run] + ranks - (ends - lengths)[run])
+        runs = np.searchsorted(ends, ranks, "right")
+        return self._voxels_at(starts[runs] + ranks - (ends - lengths)[runs])
 
     @cached_property
     def centres(self) -> Array:
-        """For each lesion, a voxel of its own near its centre of mass."""
+        """A voxel of each lesion near its centre of mass, shape (lesions, 3)."""
         starts, lengths = self._runs
-        lesions, middles = self._run_lesions, self._points(starts + lengths // 2)
+        lesions, middles = self._run_lesions, self._voxels_at(starts + lengths // 2)
         centroids = [np.bincount(lesions, axis * lengths) / self.sizes for axis in middles.T]
-        away = np.square((middles - np.transpose(centroids)[lesions]) * self.mask.grid.spacing)
-        return np.asarray(middles[_least_in_each(lesions, away.sum(axis=1))])
+        offsets_mm = (middles - np.transpose(centroids)[lesions]) * self.mask.grid.spacing
+        return np.asarray(middles[_argmin_by_group(lesions, np.square(offsets_mm).sum(axis=1))])
 
     def reach_mm(self, lesion: int) -> float:
-        """How far a lesion extends from its centre within an axial plane."""
-        own = self._run_lesions == lesion
-        x, y, _ = (self._run_starts[own] - self.centres[lesion]).T
-        across, ahead, _ = self.mask.grid.spacing
-        farthest = np.maximum(-x, x + self._runs[1][own] - 1)
-        return float(np.hypot(farthest * across, y * ahead).max())
+        """Return how far a lesion extends from its centre within an axial plane."""
+        in_lesion = self._run_lesions == lesion
+        x, y, _ = (self._run_voxels[in_lesion] - self.centres[lesion]).T
+        x_mm, y_mm, _ = self.mask.grid.spacing
+        farthest_x = np.maximum(-x, x + self._runs.lengths[in_lesion] - 1)
+        return float(np.hypot(farthest_x * x_mm, y * y_mm).max())
 
     def overlaps(self, other: "Shape") -> Overlaps:
-        """Return each pair of a lesion here and one there that share voxels."""
+        """Return each pair of a lesion of this shape and one of the other that share voxels."""
         if other not in self._overlaps:
-            self._overlaps[other] = own = self._find_overlaps(other)
-            other._overlaps[self] = Overlaps(own.theirs, own.ours, own.voxels)
+            lesions, partners, shared_voxels = self._overlaps[other] = self._find_overlaps(other)
+            other._overlaps[self] = Overlaps(partners, lesions, shared_voxels)
         return self._overlaps[other]
 
     def shared_with(self, other: "Shape") -> Array:
-        """For each lesion, how many of its voxels the other mask holds."""
-        ours, _, voxels = self.overlaps(other)
-        return np.bincount(ours, voxels, len(self.sizes)).astype(int)
+        """Return how many voxels of each lesion are also in the other mask."""
+        lesions, _, shared_voxels = self.overlaps(other)
+        return np.bincount(lesions, shared_voxels, len(self.sizes)).astype(int)
 
     def differing_from(self, other: "Shape") -> Array:
-        """For each lesion, the voxels that only it holds, or only the lesions that it touches."""
-        ours, theirs, voxels = self.overlaps(other)
-        excess = np.bincount(ours, other.sizes[theirs] - 2 * voxels, len(self.sizes))
+        """Return on how many voxels each lesion differs from the other's lesions that it meets."""
+        lesions, partners, shared_voxels = self.overlaps(other)
+        excess = np.bincount(lesions, other.sizes[partners] - 2 * shared_voxels, len(self.sizes))
         return np.asarray(self.sizes + excess.astype(int))
 
-    def levels_of(self, chosen: Array) -> Array:
-        """Return the axial slice of each run of the chosen lesions."""
-        return np.asarray(self._run_starts[chosen[self._run_lesions], 2])
+    def dice_with(self, other: "Shape") -> float:
+        return dice(int(self.shared_with(other).sum()), self.mask.count, other.mask.count)
+
+    def levels_of(self, is_chosen: Array) -> Array:
+        """Return the axial slice of each run of some lesions, given as a flag for each."""
+        return np.asarray(self._run_voxels[is_chosen[self._run_lesions], 2])
+
+    def lesion(self, number: int) -> Mask:
+        return self.lesions(np.arange(len(self.sizes)) == number)
+
+    def lesions(self, is_chosen: Array) -> Mask:
+        """Return the mask of some lesions, given as a flag for each."""
+        starts, lengths = (column[is_chosen[self._run_lesions]] for column in self._runs)
+        edges = np.zeros(len(self._flat_box), np.int8)
+        edges[starts], edges[starts + lengths] = 1, -1
+        voxels = edges.cumsum(dtype=np.int8).reshape(self._box.shape, order="F")
+        return Mask.of(voxels, self.mask.grid, self.mask.start - 1)
+
+    def point_mm(self, voxel: Array) -> list[float]:
+        """Return a voxel's point in the world, rounded as a hint stores it."""
+        return list(self.mask.grid.to_world(voxel).round(2).tolist())
+
+    def main_point_mm(self) -> list[float]:
+        """Return the point of the largest lesion's centre."""
+        return self.point_mm(self.centres[self.sizes.argmax()])
 
     def _find_overlaps(self, other: "Shape") -> Overlaps:
         if not (self.mask.count and other.mask.count):
             return Overlaps(*np.zeros((3, 0), int))
         low = np.minimum(self.mask.start, other.mask.start)
         nx, ny, _ = np.maximum(self.mask.stop, other.mask.stop) - low + 1
-        # Along a line through all rows, each of our runs meets a range of their runs.
-        (starts, stops), (their_starts, their_stops) = (
-            shape._run_edges(nx, nx * ny) for shape in (self, other)
+        # Along a line through all rows, each run meets a range of the other shape's runs.
+        starts, stops = self._run_edges(nx, nx * ny)
+        partner_starts, partner_stops = other._run_edges(nx, nx * ny)
+        runs, partner_runs = _expand_ranges(
+            np.searchsorted(partner_stops, starts, "right"), np.searchsorted(partner_starts, stops)
         )
-        first = np.searchsorted(their_stops, starts, "right")
-        ours, theirs = _ranges(first, np.searchsorted(their_starts, stops))
-        lengths = np.minimum(stops[ours], their_stops[theirs])
-        lengths -= np.maximum(starts[ours], their_starts[theirs])
-        codes = self._run_lesions[ours] * len(other.sizes) + other._run_lesions[theirs]
-        pairs, which = np.unique(codes, return_inverse=True)
-        return Overlaps(
-            *np.divmod(pairs, len(other.sizes)), np.bincount(which, lengths).astype(int)
-        )
+        lengths = np.minimum(stops[runs], partner_stops[partner_runs])
+        lengths -= np.maximum(starts[runs], partner_starts[partner_runs])
+        codes = self._run_lesions[runs] * len(other.sizes) + other._run_lesions[partner_runs]
+        pair_codes, pairs = np.unique(codes, return_inverse=True)
+        lesions, partners = np.divmod(pair_codes, len(other.sizes))
+        return Overlaps(lesions, partners, np.bincount(pairs, lengths).astype(int))
 
-    def dice_with(self, other: "Shape") -> float:
-        return dice(int(self.shared_with(other).sum()), self.mask.count, other.mask.count)
-
-    def lesion(self, number: int) -> Mask:
-        return self.lesions(np.arange(len(self.sizes)) == number)
-
-    def lesions(self, chosen: Array) -> Mask:
-        starts, lengths = (own[chosen[self._run_lesions]] for own in self._runs)
-        edges = np.zeros(len(self._flat), np.int8)
-        edges[starts], edges[starts + lengths] = 1, -1
-        voxels = edges.cumsum(dtype=np.int8).reshape(self._padded.shape, order="F")
-        return Mask.of(voxels, self.mask.grid, self.mask.start - 1)
-
-    def world(self, point: Array) -> list[float]:
-        return list(self.mask.grid.to_world(point).round(2).tolist())
-
-    def _run_edges(self, row: int, plane: int) -> tuple[Array, Array]:
+    def _run_edges(self, row_length: int, plane_length: int) -> tuple[Array, Array]:
         """Return the starts and stops of the runs, where rows and planes have these lengths."""
-        x, y, z = self._run_starts.T
-        starts = x + row * y + plane * z
-        return starts, starts + self._runs[1]
+        x, y, z = self._run_voxels.T
+        starts = x + row_length * y + plane_length * z
+        return starts, starts + self._runs.lengths
 
     @cached_property
-    def _run_starts(self) -> Array:
-        return self._points(self._runs[0])
+    def _run_voxels(self) -> Array:
+        """The first voxel of each run, shape (runs, 3)."""
+        return self._voxels_at(self._runs.starts)
 
     @cached_property
     def _run_lesions(self) -> Array:
-        """Join each run to those that it touches in the next row, and in the next slice."""
-        (starts, lengths), (nx, ny, _) = self._runs, self._padded.shape
+        """The lesion of each run. A run joins those that it touches in the next row or slice."""
+        starts, lengths = self._runs
+        nx, ny, _ = self._box.shape
         stops, steps = starts + lengths, nx * np.array([[1], [ny - 1], [ny], [ny + 1]])
-        first = np.searchsorted(stops, starts + steps).ravel()
-        ours, theirs = _ranges(first, np.searchsorted(starts, stops + steps, "right").ravel())
-        return _components(len(starts), ours % max(len(starts), 1), theirs)
+        runs, neighbours = _expand_ranges(
+            np.searchsorted(stops, starts + steps).ravel(),
+            np.searchsorted(starts, stops + steps, "right").ravel(),
+        )
+        return _components(len(starts), runs % max(len(starts), 1), neighbours)
 
     @cached_property
-    def _runs(self) -> tuple[Array, Array]:
-        changes = np.flatnonzero(self._flat[1:] != self._flat[:-1]) + 1
-        return changes[::2], changes[1::2] - changes[::2]
+    def _runs(self) -> _Runs:
+        edges = np.flatnonzero(self._flat_box[1:] != self._flat_box[:-1]) + 1
+        return _Runs(edges[::2], edges[1::2] - edges[::2])
 
     @cached_property
-    def _surface_index(self) -> Array:
-        flat, (nx, ny, _) = self._flat, self._padded.shape
-        inner = flat.copy()
+    def _flat_surface(self) -> Array:
+        """The surface, as indices into the flat box."""
+        nx, ny, _ = self._box.shape
+        interior = self._flat_box.copy()
         for step in (1, nx, nx * ny):
-            inner[step:] &= flat[:-step]
-            inner[:-step] &= flat[step:]
-        return np.flatnonzero(np.logical_xor(flat, inner, out=inner))
+            interior[step:] &= self._flat_box[:-step]
+            interior[:-step] &= self._flat_box[step:]
+        return np.flatnonzero(np.logical_xor(self._flat_box, interior, out=interior))
 
-    def _points(self, index: Array) -> Array:
-        nx, ny, _ = self._padded.shape
-        row = index // nx
-        z = row // ny
+    def _voxels_at(self, flat_indices: Array) -> Array:
+        """Return the grid's voxels, shape (n, 3), at some indices into the flat box."""
+        nx, ny, _ = self._box.shape
+        rows = flat_indices // nx
+        z = rows // ny
         corner = self.mask.start[:, None] - 1
-        return np.asarray((np.array([index - row * nx, row - z * ny, z]) + corner).T)
+        return np.asarray((np.array([flat_indices - rows * nx, rows - z * ny, z]) + corner).T)
 
 
-def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
-    """Return every number in some ranges, after the range that each is from."""
-    counts = stops - starts
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (starts - counts.cumsum() + counts)[owners]
+def _expand_ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Return, for every number in some ranges, the index of its range and the number itself."""
+    lengths = stops - starts
+    ranges = np.repeat(np.arange(len(lengths)), lengths)
+    return ranges, np.arange(len(ranges)) + (starts - lengths.cumsum() + lengths)[ranges]
 
 
-def _components(count: int, first: Array, second: Array) -> Array:
-    """Number the groups that pairs join, in the order of their lowest members."""
-    roots = np.arange(count)
-    while len(first):
-        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
-        while ((above := roots[roots]) != roots).any():
-            roots = above
-        first, second = roots[first], roots[second]
-        first, second = first[first != second], second[first != second]
-    return np.asarray((np.cumsum(roots == np.arange(count)) - 1)[roots])
+def _components(node_count: int, tails: Array, heads: Array) -> Array:
+    """Return each node's component in a graph, numbered in the order of their lowest nodes."""
+    roots = np.arange(node_count)
+    while len(tails):
+        np.minimum.at(roots, np.maximum(tails, heads), np.minimum(tails, heads))
+        while ((parents := roots[roots]) != roots).any():
+            roots = parents
+        tails, heads = roots[tails], roots[heads]
+        tails, heads = tails[tails != heads], heads[tails != heads]
+    return np.asarray((np.cumsum(roots == np.arange(node_count)) - 1)[roots])
 
 
-def _least_in_each(groups: Array, values: Array) -> Array:
-    """For groups numbered 0 to n - 1, the position of the smallest value in each."""
-    least = np.full(groups.max(initial=-1) + 1, np.inf)
-    np.minimum.at(least, groups, values)
-    hits = np.flatnonzero(values == least[groups])
-    positions = np.zeros(len(least), int)
-    positions[groups[hits]] = hits
-    return positions
+def _argmin_by_group(groups: Array, costs: Array) -> Array:
+    """Return the index of the lowest cost in each group. The groups are numbered from 0."""
+    lowest_costs = np.full(groups.max(initial=-1) + 1, np.inf)
+    np.minimum.at(lowest_costs, groups, costs)
+    minima = np.flatnonzero(costs == lowest_costs[groups])
+    indices = np.zeros(len(lowest_costs), int)
+    indices[groups[minima]] = minima
+    return indices

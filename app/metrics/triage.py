@@ -9,86 +9,91 @@ import numpy as np
 
 from ..core.anatomy import side_of
 from ..core.hints import Hint
+from ..core.units import MM3_PER_ML
 from ..core.words import EXPERT
 from ..imaging.grid import Array
 from ..imaging.scene import Scene
 from .shape import Shape, dice
 
-_MIRROR_DICE, _MIRROR_GAIN = 0.3, 0.2
-_MIRROR_CONTRAST = 0.2  # between a mask's place and its twin, as a share of the brighter
+# A mask is mirrored if flipping it gives this Dice, and so much more than it has.
+_MIRROR_DICE = 0.3
+_MIRROR_DICE_GAIN = 0.2
+_MIRROR_DICE_FACTOR = 2  # against an expert's mask
+_MIRROR_CONTRAST_SHARE = 0.2  # between the greys of a mask and of its twin
 _MIRROR_LEAST_MM3 = 2000  # below this, normal anatomy is as lopsided as a lesion
-_OUTSIDE_MM3 = 50
-_DISAGREE_DICE, _AGREE_DICE = 0.25, 0.6
+_LEAST_OUTSIDE_MM3 = 50
+_DISAGREE_DICE = 0.25
+_AGREE_DICE = 0.6
 
 
 @dataclass(frozen=True)
 class Triage:
+    """A case's masks, judged against each other and against its scan."""
+
     scene: Scene
     shapes: Mapping[str, Shape]  # the masks that are known to be in the scene's space
-    compared: frozenset[str]
+    compared_methods: frozenset[str]
     hemisphere: str | None = None  # from the table of facts
     lesions_are_dark: bool | None = None  # on this kind of scan, if known
     is_diffusion: bool = False
 
     @cached_property
     def agreement(self) -> dict[str, dict[str, float]]:
-        """Dice between each two compared methods."""
-        methods = [method for method in self.shapes if method in self.compared]
+        """The Dice between each two compared methods."""
+        methods = [method for method in self.shapes if method in self.compared_methods]
         table: dict[str, dict[str, float]] = {method: {} for method in methods}
-        for a, b in combinations(methods, 2):
-            table[a][b] = table[b][a] = self.shapes[a].dice_with(self.shapes[b])
+        for method, peer in combinations(methods, 2):
+            overlap = self.shapes[method].dice_with(self.shapes[peer])
+            table[method][peer] = table[peer][method] = overlap
         return table
 
     def side(self, name: str) -> str | None:
+        """Return `left`, `right` or `both` for a mask, or None if that cannot be told."""
         shape = self.shapes.get(name)
         if shape is None or not shape.mask.count or self.scene.midline is None:
             return None
         return side_of((self.scene.right_of_midline(shape.sample) > 0).mean())
 
-    def supported(self, method: str) -> Array:
-        """Return which of a mask's lesions another method marks too, or a DWI shows as bright."""
+    def is_supported(self, method: str) -> Array:
+        """Whether another method marks each of a mask's lesions too, or a DWI shows it bright."""
         shape, scene = self.shapes[method], self.scene
-        found = np.zeros(len(shape.sizes), bool)
-        for other in self._others(method):
-            found |= shape.shared_with(self.shapes[other]) > 0
-        if self.is_diffusion and scene.scan is not None and len(found) > 1:
-            last = np.array(scene.grid.shape) - 1
-            here, twin = (
-                scene.grey(scene.scan[tuple(np.clip(points, 0, last).T)]).astype(float)
-                for points in (
-                    shape.centres,
-                    scene.mirror(shape.sample) if scene.midline is not None else shape.centres,
-                )
-            )
-            found |= here > (1 + _MIRROR_CONTRAST) * np.median(twin)
-        return found
+        is_supported = np.zeros(len(shape.sizes), bool)
+        for peer in self._dice_with_peers(method):
+            is_supported |= shape.shared_with(self.shapes[peer]) > 0
+        if self.is_diffusion and scene.scan is not None and len(shape.sizes) > 1:
+            twins = scene.mirror(shape.sample) if scene.midline is not None else shape.centres
+            normal_grey = np.median(self._greys_at(twins))
+            least_grey = (1 + _MIRROR_CONTRAST_SHARE) * normal_grey
+            is_supported |= self._greys_at(shape.centres) > least_grey
+        return is_supported
 
     def hints(self, method: str) -> list[Hint]:
         shape = self.shapes[method]
         if not shape.mask.count:
             return []
-        centre = shape.world(shape.centres[shape.sizes.argmax()])
+        point_mm = shape.main_point_mm()
         reasons = {
-            "mirrored": self._mirrored(method),
-            "wrong_side": self._wrong_side(method),
-            "methods_disagree": self._disagrees(method),
-            "expert_suspect": self._doubts_expert(method),
+            "mirrored": self._why_mirrored(method),
+            "wrong_side": self._why_wrong_side(method),
+            "methods_disagree": self._why_alone(method),
+            "expert_suspect": self._why_expert_is_suspect(method),
         }
-        found = [Hint(code, reason, centre) for code, reason in reasons.items() if reason]
-        return [*found, *self._outside_head(shape)]
+        hints = [Hint(code, reason, point_mm) for code, reason in reasons.items() if reason]
+        return [*hints, *self._hints_outside_head(shape)]
 
-    def _mirrored(self, method: str) -> str | None:
+    def _why_mirrored(self, method: str) -> str | None:
         if self.scene.midline is None:
             return None
         if self._has_expert:
-            flipped, overlap = self._flipped_dice(method, EXPERT), self._expert_dice[method]
-            if flipped >= max(_MIRROR_DICE, overlap + _MIRROR_GAIN, 2 * overlap):
-                return f"flipped left to right, its Dice would be about {flipped:.2f}"
+            overlap, flipped_dice = self._expert_dice[method], self._flipped_dice(method, EXPERT)
+            least = max(_MIRROR_DICE, overlap + _MIRROR_DICE_GAIN, _MIRROR_DICE_FACTOR * overlap)
+            if flipped_dice >= least:
+                return f"flipped left to right, its Dice would be about {flipped_dice:.2f}"
             return None
-        others = self._others(method)
-        if len(others) >= 2 and all(
-            self._flipped_dice(method, other) >= max(_MIRROR_DICE, overlap + _MIRROR_GAIN)
-            for other, overlap in others.items()
+        overlaps = self._dice_with_peers(method)
+        if len(overlaps) >= 2 and all(
+            self._flipped_dice(method, peer) >= max(_MIRROR_DICE, overlap + _MIRROR_DICE_GAIN)
+            for peer, overlap in overlaps.items()
         ):
             return "flipped left to right, it would match the other methods"
         if self._twin_looks_lesioned(self.shapes[method]):
@@ -96,19 +101,15 @@ class Triage:
         return None
 
     def _twin_looks_lesioned(self, shape: Shape) -> bool:
-        scene = self.scene
-        if scene.scan is None or self.lesions_are_dark is None:
+        if self.scene.scan is None or self.lesions_are_dark is None:
             return False
-        last = np.array(scene.grid.shape) - 1
-        here, twin = (
-            float(scene.grey(scene.scan[tuple(np.clip(points, 0, last).T)]).mean())
-            for points in (shape.sample, scene.mirror(shape.sample))
-        )
-        excess = here - twin if self.lesions_are_dark else twin - here
-        large = shape.mask.volume_mm3 >= _MIRROR_LEAST_MM3
-        return large and excess > _MIRROR_CONTRAST * max(here, twin)
+        grey = float(self._greys_at(shape.sample).mean())
+        twin_grey = float(self._greys_at(self.scene.mirror(shape.sample)).mean())
+        excess = grey - twin_grey if self.lesions_are_dark else twin_grey - grey
+        is_large = shape.mask.volume_mm3 >= _MIRROR_LEAST_MM3
+        return is_large and excess > _MIRROR_CONTRAST_SHARE * max(grey, twin_grey)
 
-    def _wrong_side(self, method: str) -> str | None:
+    def _why_wrong_side(self, method: str) -> str | None:
         side = self.side(method)
         opposite = {"left": "right", "right": "left"}.get(side or "")
         if opposite is None:
@@ -118,60 +119,66 @@ class Triage:
         elif self.hemisphere:
             witness = "the table of facts puts the lesion" if self.hemisphere == opposite else None
         else:
-            sides = [self.side(other) for other in self._others(method)]
+            sides = [self.side(peer) for peer in self._dice_with_peers(method)]
             witness = "the other methods are" if sides.count(opposite) == len(sides) > 1 else None
         return witness and f"on the {side}; {witness} on the {opposite}"
 
-    def _disagrees(self, method: str) -> str | None:
-        others = self._others(method)
+    def _why_alone(self, method: str) -> str | None:
+        overlaps = self._dice_with_peers(method)
         if self._has_expert and self._expert_dice[method] >= _DISAGREE_DICE:
             return None  # then it is the others that are wrong
-        if others and (best := max(others.values())) < _DISAGREE_DICE:
-            return f"no other method agrees (Dice {best:.2f} at best)"
+        if overlaps and (best_dice := max(overlaps.values())) < _DISAGREE_DICE:
+            return f"no other method agrees (Dice {best_dice:.2f} at best)"
         return None
 
-    def _doubts_expert(self, method: str) -> str | None:
-        allies = [
-            other for other, overlap in self._others(method).items() if overlap >= _AGREE_DICE
-        ]
+    def _why_expert_is_suspect(self, method: str) -> str | None:
+        allies = sum(overlap >= _AGREE_DICE for overlap in self._dice_with_peers(method).values())
         if not allies or EXPERT not in self.shapes:
             return None
         if max(self._expert_dice[name] for name in self.agreement) >= _DISAGREE_DICE:
             return None
-        return f"{len(allies) + 1} methods agree with each other, and none with the expert's mask"
+        return f"{allies + 1} methods agree with each other, and none with the expert's mask"
 
-    def _outside_head(self, shape: Shape) -> Iterator[Hint]:
+    def _hints_outside_head(self, shape: Shape) -> Iterator[Hint]:
         if self.scene.head is None:
             return
         # The sample weighs large parts; the centres catch small clusters that it steps over.
-        spilled = self.scene.head.outside(shape.sample)
-        adrift = self.scene.head.outside(shape.centres)
-        voxels = max(spilled.mean() * shape.mask.count, shape.sizes[adrift].sum())
-        if (volume := voxels * shape.mask.grid.voxel_mm3) >= _OUTSIDE_MM3:
-            points = np.concatenate([shape.centres[adrift], shape.sample[spilled]])
-            reason = f"about {volume / 1000:.2g} mL lie outside the head"
-            yield Hint("outside_head", reason, shape.world(points[0]))
+        sample_is_outside = self.scene.head.is_outside(shape.sample)
+        centre_is_outside = self.scene.head.is_outside(shape.centres)
+        count = max(
+            sample_is_outside.mean() * shape.mask.count, shape.sizes[centre_is_outside].sum()
+        )
+        if (volume_mm3 := count * shape.mask.grid.voxel_mm3) >= _LEAST_OUTSIDE_MM3:
+            voxels = [shape.centres[centre_is_outside], shape.sample[sample_is_outside]]
+            reason = f"about {volume_mm3 / MM3_PER_ML:.2g} mL lie outside the head"
+            yield Hint("outside_head", reason, shape.point_mm(np.concatenate(voxels)[0]))
 
     @property
     def _has_expert(self) -> bool:
         return EXPERT in self.shapes and self.shapes[EXPERT].mask.count > 0
 
-    def _others(self, method: str) -> dict[str, float]:
-        """Dice against each other compared method that found anything."""
-        against = self.agreement.get(method, {})
-        return {
-            other: overlap for other, overlap in against.items() if self.shapes[other].mask.count
-        }
-
     @cached_property
     def _expert_dice(self) -> dict[str, float]:
+        """Each method's Dice with the expert's mask."""
         return {
-            name: own.dice_with(self.shapes[EXPERT])
-            for name, own in self.shapes.items()
+            name: shape.dice_with(self.shapes[EXPERT])
+            for name, shape in self.shapes.items()
             if name != EXPERT
         }
 
-    def _flipped_dice(self, a: str, b: str) -> float:
-        shape, other = self.shapes[a], self.shapes[b].mask
-        shared = other.holds(self.scene.mirror(shape.sample)).mean() * shape.mask.count
-        return dice(float(shared), shape.mask.count, other.count)
+    def _dice_with_peers(self, method: str) -> dict[str, float]:
+        """Return a method's Dice with each other compared method that marks anything."""
+        overlaps = self.agreement.get(method, {})
+        return {peer: overlap for peer, overlap in overlaps.items() if self.shapes[peer].mask.count}
+
+    def _flipped_dice(self, method: str, peer: str) -> float:
+        """Return an estimate of the Dice between one mask's mirror image and another mask."""
+        shape, peer_mask = self.shapes[method], self.shapes[peer].mask
+        shared_voxels = peer_mask.holds(self.scene.mirror(shape.sample)).mean() * shape.mask.count
+        return dice(float(shared_voxels), shape.mask.count, peer_mask.count)
+
+    def _greys_at(self, voxels: Array) -> Array:
+        """Return the scan's greys at n voxels, shape (n,). Past its edges, the nearest counts."""
+        assert self.scene.scan is not None
+        voxels = np.clip(voxels, 0, np.array(self.scene.grid.shape) - 1)
+        return self.scene.grey(self.scene.scan[tuple(voxels.T)]).astype(float)

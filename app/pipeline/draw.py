@@ -5,13 +5,13 @@ from .loaded import LoadedCase
 from .stage import PICTURE, PICTURE_BEFORE_REVIEW
 
 
-def draw_case(loaded: LoadedCase) -> dict[str, bytes]:
+def draw_case(loaded_case: LoadedCase) -> dict[str, bytes]:
     """Return the layers. Which slices they show would reveal a correction, hence two pictures."""
-    versions = {PICTURE: loaded}
-    if (before := loaded.before_review) is not loaded:
-        versions[PICTURE_BEFORE_REVIEW] = before
+    by_picture = {PICTURE: loaded_case}
+    if (unreviewed_case := loaded_case.before_review) is not loaded_case:
+        by_picture[PICTURE_BEFORE_REVIEW] = unreviewed_case
     return {
-        name: Layers.of_case(own.scene, own.shapes).to_bytes()
-        for name, own in versions.items()
-        if own.scene
+        picture: Layers.of_case(case.scene, case.shapes).to_bytes()
+        for picture, case in by_picture.items()
+        if case.scene
     }

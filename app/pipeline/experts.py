@@ -15,29 +15,37 @@ from .loaded import LoadedCase
 from .sources import Locate, read_source
 
 
-def agreements(
-    case: CaseFiles, loaded: LoadedCase, locate: Locate
+def expert_agreements(
+    case: CaseFiles, loaded_case: LoadedCase, locate: Locate
 ) -> tuple[list[Agreement], list[str]]:
-    """Return them, and what is wrong with any expert's file."""
-    is_unusable = case.expert and EXPERT not in loaded.in_space
-    if len(case.experts) < 2 or loaded.scene is None or is_unusable:
+    """Return the agreements of a case with several experts, and the problems of their files."""
+    lacks_its_reference = case.expert and EXPERT not in loaded_case.in_space
+    if len(case.experts) < 2 or loaded_case.scene is None or lacks_its_reference:
         return [], []
-    experts, problems, grid = {}, [], loaded.scene.grid
+    grid = loaded_case.scene.grid
+    experts, problems = {}, []
     for name, source in sorted(case.experts.items()):
         try:
-            if (aligned := align(read_source(source, locate).mask, grid, loaded.scan_grid)) is None:
+            aligned_mask = align(read_source(source, locate).mask, grid, loaded_case.scan_grid)
+            if aligned_mask is None:
                 raise InputError("it is on another grid than the reference")
-            experts[name] = Shape(loaded.without_ignored(resample_mask(aligned.mask, grid)))
+            mask = resample_mask(aligned_mask.mask, grid)
+            experts[name] = Shape(loaded_case.without_ignored(mask))
         except InputError as error:
             problems.append(f"The mask of the expert {name}: {error}")
-    found = []
-    for (first, one), (second, other) in combinations(experts.items(), 2):
-        own = score(one, other, tolerance_mm=case.tolerance_mm).metrics
-        found.append(Agreement(first, second, True, own.dice, own.hd95_mm, own.lesion_f1_matched))
-    for method in (key for key in loaded.in_space if case.expert and key != EXPERT):
-        if KINDS[loaded.masks[method].kind].scored:
-            shape = loaded.scored_shape(method)
-            found += [
-                Agreement(method, n, False, shape.dice_with(own)) for n, own in experts.items()
+    if len(experts) < 2:
+        return [], problems
+    agreements = []
+    for first, second in combinations(experts, 2):
+        metrics = score(experts[first], experts[second], tolerance_mm=case.tolerance_mm).metrics
+        agreements.append(
+            Agreement(first, second, True, metrics.dice, metrics.hd95_mm, metrics.lesion_f1_matched)
+        )
+    for method in loaded_case.in_space:
+        if case.expert and method != EXPERT and KINDS[loaded_case.masks[method].kind].scored:
+            shape = loaded_case.scored_shape(method)
+            agreements += [
+                Agreement(method, name, False, shape.dice_with(expert))
+                for name, expert in experts.items()
             ]
-    return found if len(experts) > 1 else [], problems
+    return agreements, problems

@@ -11,16 +11,17 @@ from .sources import Locate
 def load_for_export(case: CaseFiles, method: str, locate: Locate) -> tuple[Mask | None, str | None]:
     """Return one mask, never resampled, and its digest. A crop is put back on the full grid."""
     source = case.masks[method]
-    loaded = load_case(case if source.basis else replace(case, masks={method: source}), locate)
-    reading, alignment = loaded.masks[method].reading, loaded.masks[method].alignment
-    if reading is None or loaded.scene is None:
+    loaded_case = load_case(case if source.basis else replace(case, masks={method: source}), locate)
+    reading = loaded_case.masks[method].reading
+    alignment = loaded_case.masks[method].alignment
+    if reading is None or loaded_case.scene is None:
         return None, None
-    mask = loaded.scene.masks[method] if alignment in ("crop", "empty") else reading.mask
+    mask = loaded_case.scene.masks[method] if alignment in ("crop", "empty") else reading.mask
     return mask, reading.mask.digest
 
 
 def masks_in_space(case: CaseFiles, locate: Locate) -> dict[str, Mask]:
     """Return the masks that share a space. The scan is not read, unless it is what places them."""
     needs_scan = not case.expert or any(source.transform for source in case.masks.values())
-    loaded = load_case(case if needs_scan else replace(case, scan=None), locate)
-    return {name: loaded.exact(name) for name in loaded.in_space}
+    loaded_case = load_case(case if needs_scan else replace(case, scan=None), locate)
+    return {name: loaded_case.exact(name) for name in loaded_case.in_space}

@@ -35,18 +35,19 @@ def load_case(case: CaseFiles, locate: Locate, *, at_once: bool = False) -> Load
     ]
     with ThreadPoolExecutor(_READING_THREADS) if at_once else nullcontext() as threads:
         images = threads.map(call, reads) if threads else map(call, reads)
-        (scan, scan_problem, notes), expert, *unmoved = images
+        (scan, scan_problem, notes), expert, *unmoved_masks = images
 
     scan_grid = scan.grid if scan else None
     if case.expert:
         expert = transform_loaded(expert, case.expert, locate, scan_grid, scan_grid)
-    sources, masks, expert_grid = dict(case.masks), {}, _grid_of(expert)
-    for (method, source), loaded in zip(case.masks.items(), unmoved, strict=True):
-        if loaded.reading:
+    expert_grid = _grid_of(expert)
+    sources, masks = dict(case.masks), {}
+    for (method, source), loaded_mask in zip(case.masks.items(), unmoved_masks, strict=True):
+        if loaded_mask.reading:
             native = expert_grid or scan_grid
-            sources[method] = without_needless_transform(source, loaded.reading.mask, native)
-        loaded = transform_loaded(loaded, sources[method], locate, scan_grid, expert_grid)
-        masks[method] = _unless_too_large(loaded, source, scan)
+            sources[method] = without_needless_transform(source, loaded_mask.reading.mask, native)
+        loaded_mask = transform_loaded(loaded_mask, sources[method], locate, scan_grid, expert_grid)
+        masks[method] = _unless_too_large(loaded_mask, source, scan)
     if case.expert:
         expert = _unless_too_large(expert, case.expert, scan)
 
@@ -70,19 +71,19 @@ def _read_mask(source: Source | None, locate: Locate, method: str | None) -> Loa
     try:
         return LoadedMask("ok", None, read_source(source, locate, method), kind=source.kind)
     except InputError as error:
-        return LoadedMask.refused(error, source.kind)
+        return LoadedMask.of_error(error, source.kind)
 
 
-def _unless_too_large(loaded: LoadedMask, source: Source, scan: Volume | None) -> LoadedMask:
+def _unless_too_large(loaded_mask: LoadedMask, source: Source, scan: Volume | None) -> LoadedMask:
     """Return the mask, or a refusal if it fills the scan's brain and nobody has confirmed it."""
     is_confirmed = source.threshold is not None or source.labels or source.basis
-    if not (scan and loaded.reading) or is_confirmed:
-        return loaded
-    if why := why_too_large(loaded.reading.mask, scan):
+    if not (scan and loaded_mask.reading) or is_confirmed:
+        return loaded_mask
+    if doubt := why_too_large(loaded_mask.reading.mask, scan):
         advice = "If it really is the lesion, set `threshold = 0.5` for it in lesionqc.toml"
-        problem = f"{name_of(source.paths[0])} {why} {advice}"
+        problem = f"{name_of(source.paths[0])} {doubt} {advice}"
         return LoadedMask("unreadable", problem, kind=source.kind)
-    return loaded
+    return loaded_mask
 
 
 def _grid_of(expert: LoadedMask | None) -> Grid | None:
@@ -95,12 +96,10 @@ def _reference_grid(
     case: CaseFiles, scan_grid: Grid | None, expert: LoadedMask | None, masks: dict[str, LoadedMask]
 ) -> ReferenceGrid | None:
     """Return the expert's grid, or else the scan's, or else that of any mask that was read."""
-    read = [
-        loaded.reading.mask for loaded in (*masks.values(), expert) if loaded and loaded.reading
-    ]
-    marked_first = sorted(read, key=lambda mask: not mask.count)
+    readings = [mask.reading for mask in (*masks.values(), expert) if mask and mask.reading]
+    readings.sort(key=lambda reading: not reading.mask.count)  # empty masks last
     expert_grid = _grid_of(expert)
-    grid = expert_grid or scan_grid or next((mask.grid for mask in marked_first), None)
+    grid = expert_grid or scan_grid or next((reading.mask.grid for reading in readings), None)
     spaces = (source.named_space for source in (case.expert, case.scan) if source)
     space = next(filter(None, spaces), NATIVE)
     return ReferenceGrid(grid, scan_grid, space, expert_grid is not None) if grid else None
@@ -115,18 +114,18 @@ def _scene(
 ) -> Scene:
     """Return the scan and the masks on the reference's grid, widened to hold every crop."""
     crops = [
-        loaded.reading.mask.grid
-        for loaded in masks.values()
-        if loaded.reading and loaded.alignment == "crop"
+        mask.reading.mask.grid
+        for mask in masks.values()
+        if mask.reading and mask.alignment == "crop"
     ]
     grid = case_grid(reference, scan.grid if scan else None, crops)
-    shown = {EXPERT: expert.reading.mask} if expert and expert.reading else {}
-    shown |= {method: loaded.placed for method, loaded in masks.items() if loaded.placed}
+    shown_masks = {EXPERT: expert.reading.mask} if expert and expert.reading else {}
+    shown_masks |= {method: mask.placed_mask for method, mask in masks.items() if mask.placed_mask}
     window = ct_window(scan, contrast) if scan else None
     return Scene(
         grid,
         resample_scan(scan, grid, (window and window.air) or 0) if scan else None,
-        {name: resample_mask(mask, grid) for name, mask in shown.items()},
+        {name: resample_mask(mask, grid) for name, mask in shown_masks.items()},
         in_template=reference.looks_like_template,
         window=window,
         contrast=contrast,

@@ -23,12 +23,12 @@ class LoadedMask:
     status: Status
     problem: str | None = None
     reading: Reading | None = None  # on its own grid, after any transform
-    placed: Mask | None = None  # on the reference's grid
+    placed_mask: Mask | None = None  # on the reference's grid
     alignment: Alignment | None = None  # how it got there; None if only its header says it belongs
     kind: MaskKind = "method"
 
     @classmethod
-    def refused(cls, error: InputError, kind: MaskKind) -> "LoadedMask":
+    def of_error(cls, error: InputError, kind: MaskKind) -> "LoadedMask":
         """Return a mask that is missing or unreadable, with the error as its problem."""
         status: Status = "missing" if isinstance(error, MissingFileError) else "unreadable"
         return cls(status, str(error), kind=kind)
@@ -41,6 +41,8 @@ class LoadedMask:
 
 @dataclass(frozen=True)
 class LoadedCase:
+    """What `load_case` makes of a case's files. The stages that run together share it."""
+
     scene: Scene | None  # None if no image could be read
     expert: LoadedMask | None
     masks: dict[str, LoadedMask]  # by method
@@ -57,16 +59,18 @@ class LoadedCase:
     @property  # not cached: a case that holds itself would keep its volumes in memory
     def before_review(self) -> "LoadedCase":
         """The case without the masks whose presence would reveal a verdict."""
-        revealing = {name for name, mask in self.masks.items() if KINDS[mask.kind].follows_review}
-        if not revealing or self.scene is None:
+        telltales = {name for name, mask in self.masks.items() if KINDS[mask.kind].follows_review}
+        if not telltales or self.scene is None:
             return self
-        shown = {name: mask for name, mask in self.scene.masks.items() if name not in revealing}
-        masks = {name: mask for name, mask in self.masks.items() if name not in revealing}
-        return replace(self, scene=replace(self.scene, masks=shown), masks=masks)
+        masks = {name: mask for name, mask in self.masks.items() if name not in telltales}
+        scene_masks = {
+            name: mask for name, mask in self.scene.masks.items() if name not in telltales
+        }
+        return replace(self, scene=replace(self.scene, masks=scene_masks), masks=masks)
 
     @property
     def in_space(self) -> list[str]:
-        """The masks that are known to lie in the scene's space, and not just drawn there."""
+        """The names of the masks that are known to lie in the scene's space."""
         methods = [method for method, mask in self.masks.items() if mask.alignment]
         return [EXPERT, *methods] if self.expert and self.expert.reading else methods
 
@@ -83,8 +87,8 @@ class LoadedCase:
 
     def without_ignored(self, mask: Mask) -> Mask:
         """Return a mask without the voxels that the expert's file says to ignore."""
-        ignored = self.expert and self.expert.reading and self.expert.reading.ignored
-        return mask - resample_mask(ignored, mask.grid) if ignored else mask
+        ignored_mask = self.expert and self.expert.reading and self.expert.reading.ignored_mask
+        return mask - resample_mask(ignored_mask, mask.grid) if ignored_mask else mask
 
     def scored_shape(self, method: str) -> Shape:
         """Return the shape of a method's mask, without the voxels that are ignored."""
@@ -98,10 +102,10 @@ class LoadedCase:
 
     def exact(self, name: str) -> Mask:
         """Return a mask on the scene's grid. The scene's own copy may be thickened to show."""
-        loaded = self.expert if name == EXPERT else self.masks[name]
+        loaded_mask = self.expert if name == EXPERT else self.masks[name]
         assert self.scene is not None
-        assert loaded is not None
-        assert loaded.reading is not None
-        if loaded.keeps_its_voxels:
+        assert loaded_mask is not None
+        assert loaded_mask.reading is not None
+        if loaded_mask.keeps_its_voxels:
             return self.scene.masks[name]
-        return resample_mask(loaded.reading.mask, self.scene.grid)
+        return resample_mask(loaded_mask.reading.mask, self.scene.grid)

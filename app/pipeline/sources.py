@@ -7,11 +7,11 @@ from pathlib import Path
 from ..core.case import Source
 from ..core.errors import InputError, UnreadableError
 from ..discovery.walk import b_values_of
+from ..imaging.diffusion import volume_to_show
 from ..imaging.plausibility import why_wrong_unit
 from ..imaging.read import ImageLike, naming, read_volume
 from ..imaging.values import Reading, read_mask
 from ..imaging.volume import Volume
-from ..imaging.window import volume_to_show
 from .combine import consensus_of, union_of
 
 Locate = Callable[[str], ImageLike]  # a source's path -> something that can be read
@@ -29,8 +29,8 @@ def read_scan(
         with naming(image):
             if problem := why_wrong_unit(scan.grid):
                 raise UnreadableError(problem)
-            b_values = Path(b_values_of(str(image))) if isinstance(image, str | Path) else None
-            scan, volume_note = volume_to_show(scan, b_values, is_dwi=contrast == "dwi")
+            bval_path = Path(b_values_of(str(image))) if isinstance(image, str | Path) else None
+            scan, volume_note = volume_to_show(scan, bval_path, is_dwi=contrast == "dwi")
     except InputError as error:
         return None, str(error), []
     notes = [f"The scan's {hint.reason}." for hint in scan.hints]

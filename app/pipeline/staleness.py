@@ -17,8 +17,8 @@ _OTHER_SCAN = "this mask was detected in another scan than the case has now; det
 def basis_of(scan: Volume | None, contrast: str, masks: Iterable[LoadedMask | None]) -> Basis:
     """Return the digests of a scan, and of those masks that no review led to."""
     originals = (mask for mask in masks if mask and not KINDS[mask.kind].follows_review)
-    voxels = (loaded.reading.mask for loaded in originals if loaded.reading)
-    digests = tuple(sorted({mask.digest for mask in voxels if mask.count}))
+    readings = (mask.reading for mask in originals if mask.reading)
+    digests = tuple(sorted({reading.mask.digest for reading in readings if reading.mask.count}))
     return Basis(scan.digest if scan else None, contrast if scan else "", digests)
 
 

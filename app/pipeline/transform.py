@@ -18,7 +18,7 @@ _NOT_REGISTERED = "is in standard space, and the scan's registration is not done
 
 
 def without_needless_transform(source: Source, mask: Mask, reference: Grid | None) -> Source:
-    """Return a source that stays in place, if its mask needs or has no way from standard space."""
+    """Return the source, without its way back from standard space if its mask needs none."""
     if source.space != TEMPLATE:
         return source
     is_apart = reference and mask.grid.looks_like_template and not align(mask, reference)
@@ -26,46 +26,52 @@ def without_needless_transform(source: Source, mask: Mask, reference: Grid | Non
 
 
 def transform_loaded(
-    loaded: LoadedMask, source: Source, locate: Locate, scan: Grid | None, expert: Grid | None
+    loaded_mask: LoadedMask,
+    source: Source,
+    locate: Locate,
+    scan_grid: Grid | None,
+    expert_grid: Grid | None,
 ) -> LoadedMask:
     """Return a loaded mask after `transform_mask`, or with the reason why that failed."""
-    if not (loaded.reading and source.is_moved):
-        return loaded
+    if not (loaded_mask.reading and source.is_moved):
+        return loaded_mask
     if source.space == TEMPLATE and not source.transform:
-        return replace(loaded, status="other_space", problem=_NOT_REGISTERED, reading=None)
+        return replace(loaded_mask, status="other_space", problem=_NOT_REGISTERED, reading=None)
     try:
-        if not (scan or expert):
+        if not (scan_grid or expert_grid):
             raise UnreadableError("there is no scan or expert's mask to bring it onto")
-        mask = transform_mask(loaded.reading.mask, source, locate, scan, expert)
+        mask = transform_mask(loaded_mask.reading.mask, source, locate, scan_grid, expert_grid)
     except InputError as error:
-        return LoadedMask.refused(error, source.kind)
-    return replace(loaded, reading=replace(loaded.reading, mask=mask, is_moved=True))
+        return LoadedMask.of_error(error, source.kind)
+    return replace(loaded_mask, reading=replace(loaded_mask.reading, mask=mask, is_moved=True))
 
 
 def transform_mask(
-    mask: Mask, source: Source, locate: Locate, scan: Grid | None, expert: Grid | None
+    mask: Mask, source: Source, locate: Locate, scan_grid: Grid | None, expert_grid: Grid | None
 ) -> Mask:
     """Return a mask on the scan's grid by its transform or, with none, on the expert's as it is.
 
     Either grid stands in for the other.
     """
     if not source.transform:
-        reference = expert or scan
+        reference = expert_grid or scan_grid
         assert reference is not None
         with naming(source.paths[0]):
             return with_header_of(mask, reference)
-    native = scan or expert
+    native = scan_grid or expert_grid
     assert native is not None
     path = Path(str(locate(source.transform)))
     if source.space == TEMPLATE:
         return _from_standard_space(mask, path, native)
-    affine = ants_affine_of(str(path))
+    affine_path = ants_affine_of(str(path))
     template = read_volume(locate(source.reference)).grid if source.reference else None
-    return to_native(mask, path, native, source.moving, template, Path(affine) if affine else None)
+    return to_native(
+        mask, path, native, source.moving, template, Path(affine_path) if affine_path else None
+    )
 
 
-def _from_standard_space(mask: Mask, registration: Path, native: Grid) -> Mask:
+def _from_standard_space(mask: Mask, warp_path: Path, native: Grid) -> Mask:
     from ..imaging.warping import unpack_warp
 
     with naming("the scan's registration"):
-        return unpack_warp(registration.read_bytes()).push(mask, native)
+        return unpack_warp(warp_path.read_bytes()).push(mask, native)

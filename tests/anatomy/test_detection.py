@@ -49,7 +49,7 @@ def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared)
 def test_it_notices_where_linda_failed_and_trimming_helps(shared):
     found, _, linda = real(shared, "M2040", "LINDA")
     assert "missed_lesion" in hints(found, linda)
-    assert "missed_lesion" not in hints(found, linda | found.to_add(linda))
+    assert "missed_lesion" not in hints(found, linda | found.missed_with_edges(linda))
     for case, least in (("M2044", 0.77), ("M2046", 0.79)):
         found, _, linda, expert = real(shared, case, "LINDA", "expert")
         assert ("covers_normal_tissue" in hints(found, linda)) == (case == "M2044")
