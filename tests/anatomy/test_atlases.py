@@ -16,9 +16,9 @@ from lesionqc.tables.labels import names_of
 from tests.support.heads import LEFT, ball
 from tests.support.images import image, save, write_tree
 
-AROUND = from_matvec(np.eye(3), (-10, -10, 10))
-TWO = np.repeat(np.uint8([1, 2]), 10)[:, None, None] * np.ones((20, 8, 8), np.uint8)
-WHOLE = Mask.of(ball((0, -6, 14), 30), STANDARD)
+NEAR_THE_ORIGIN = from_matvec(np.eye(3), (-10, -10, 10))
+TWO_REGIONS = np.repeat(np.uint8([1, 2]), 10)[:, None, None] * np.ones((20, 8, 8), np.uint8)
+COVERING_LESION = Mask.of(ball((0, -6, 14), 30), STANDARD)
 TABLES = {
     "bids.tsv": "index\tabbreviation\tname\n1\tA\tLeft one\n2\tB\tRight one\n",
     "excel.csv": "\ufeffRegion;Value\r\nLeft one;1\r\nRight one;2\r\n",
@@ -56,30 +56,37 @@ def test_any_table_gives_every_name_or_a_clear_error(tmp_path, text, name):
 
 
 def test_labels_volumes_and_a_folder_give_the_same_load(tmp_path):
-    left, right = np.uint8(TWO == 1), np.uint8(TWO == 2)
+    left, right = np.uint8(TWO_REGIONS == 1), np.uint8(TWO_REGIONS == 2)
     files = {
-        "labels": TWO,
+        "labels": TWO_REGIONS,
         "volumes": np.stack([left, right], -1),
         "rois/a": left,
         "rois/b": 255 * right,
     }
-    write_tree(tmp_path, {name: image(values, AROUND) for name, values in files.items()})
+    write_tree(tmp_path, {name: image(values, NEAR_THE_ORIGIN) for name, values in files.items()})
     for name in ("labels.nii.gz", "volumes.nii.gz", "rois"):
         atlas = Atlas.from_bytes(read_atlas(tmp_path / name).atlas.to_bytes())
-        assert atlas.load_mm3(WHOLE).tolist() == [640, 640]
+        assert atlas.load_mm3(COVERING_LESION).tolist() == [640, 640]
 
 
 @pytest.mark.parametrize("scale", [1, 100])
 def test_a_probabilistic_region_counts_each_voxel_by_its_probability(tmp_path, scale):
-    chances = np.random.default_rng(0).integers(1, 91, TWO.shape) / 100
-    read = read_atlas(save(tmp_path / "tract.nii", np.float32(chances * scale), AROUND))
-    assert read.atlas.load_mm3(WHOLE) == pytest.approx([chances.sum()], rel=0.002)
-    assert "weighted by probability" in read.in_words
+    chances = np.random.default_rng(0).integers(1, 91, TWO_REGIONS.shape) / 100
+    atlas_file = read_atlas(
+        save(tmp_path / "tract.nii", np.float32(chances * scale), NEAR_THE_ORIGIN)
+    )
+    assert atlas_file.atlas.load_mm3(COVERING_LESION) == pytest.approx([chances.sum()], rel=0.002)
+    assert "weighted by probability" in atlas_file.in_words
 
 
 def test_swapped_sides_and_a_table_of_another_atlas_are_refused(tmp_path):
     write_tree(
-        tmp_path, {"a": image(TWO, AROUND), "b.txt": "2 LeftACA\n1 RightACA", "c.txt": "1 A\n5 B"}
+        tmp_path,
+        {
+            "a": image(TWO_REGIONS, NEAR_THE_ORIGIN),
+            "b.txt": "2 LeftACA\n1 RightACA",
+            "c.txt": "1 A\n5 B",
+        },
     )
     with pytest.raises(InputError, match="left and right swapped"):
         read_atlas(tmp_path / "a.nii.gz", tmp_path / "b.txt")
@@ -91,17 +98,23 @@ def test_swapped_sides_and_a_table_of_another_atlas_are_refused(tmp_path):
 def test_the_arterial_atlas_agrees_with_nilearn_and_a_wrong_header_is_refused(shared, tmp_path):
     path, lesion = shared / "data/atlases/ArterialAtlas_MNI.nii.gz", ball(LEFT, 25)
     atlas = read_atlas(path).atlas
-    theirs = resample_to_img(path, image(np.uint8(lesion), STANDARD.affine), "nearest").get_fdata()
+    nilearn_labels = resample_to_img(
+        path, image(np.uint8(lesion), STANDARD.affine), "nearest"
+    ).get_fdata()
     load = atlas.load_mm3(Mask.of(lesion, STANDARD))
-    assert load.tolist() == np.bincount(theirs[lesion].astype(int), minlength=33)[1:].tolist()
-    assert without_side(atlas.names[load.argmax()]).endswith("pars of middle cerebral artery")
-    moved = load_img(path)
-    save(
-        tmp_path / "moved.nii", moved.get_fdata(), from_matvec(np.eye(3), (0, 18, 0)) @ moved.affine
+    assert (
+        load.tolist() == np.bincount(nilearn_labels[lesion].astype(int), minlength=33)[1:].tolist()
     )
-    for wrong in (path.with_name("ArterialAtlas.nii.gz"), tmp_path / "moved.nii"):
+    assert without_side(atlas.names[load.argmax()]).endswith("pars of middle cerebral artery")
+    original = load_img(path)
+    save(
+        tmp_path / "moved.nii",
+        original.get_fdata(),
+        from_matvec(np.eye(3), (0, 18, 0)) @ original.affine,
+    )
+    for wrong_path in (path.with_name("ArterialAtlas.nii.gz"), tmp_path / "moved.nii"):
         with pytest.raises(InputError, match="does not lie on the template's brain"):
-            read_atlas(wrong)
+            read_atlas(wrong_path)
 
 
 def test_a_number_within_a_name_stays_in_it(tmp_path):

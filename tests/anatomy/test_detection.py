@@ -1,7 +1,6 @@
 """The detector and its second opinion, on the real strokes and on simulated ones."""
 
 import hashlib
-from functools import cache
 
 import nibabel as nib
 import numpy as np
@@ -9,56 +8,50 @@ import pytest
 
 import lesionqc
 from lesionqc.anatomy.detector import WEIGHTS_FILE
-from lesionqc.anatomy.template import standard_image
-from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.resample import resample_mask
 from lesionqc.imaging.values import read_mask
-from lesionqc.pipeline.detect import abnormality_of
 from lesionqc.pipeline.stages import ABNORMALITY
-from tests.anatomy.test_registration import registered
+from tests.anatomy.scans import abnormality_and_grid_of, shares_real_scans, simulated_t2
 from tests.support.heads import LEFT, NATIVE, ball, dice, in_native_space, stroke
 from tests.support.images import image, reoriented, save
 
 
-@cache
-def mapped(path):
-    scan = read_volume(path)
-    return abnormality_of(scan, registered(path)), scan.grid
-
-
-def real(shared, case, *names):
-    found, grid = mapped(shared / f"data/arc/{case}/t1.nii.gz")
+def real_case(shared, case, *names):
+    """Return a case's abnormality map, and some of its masks on the scan's grid."""
+    abnormality, grid = abnormality_and_grid_of(shared / f"data/arc/{case}/t1.nii.gz")
     masks = (read_mask(shared / f"data/arc/{case}/{name}.nii.gz").mask for name in names)
-    return found, grid, *(resample_mask(mask, grid) for mask in masks)
+    return abnormality, *(resample_mask(mask, grid) for mask in masks)
 
 
-def hints(found, mask):
-    return [hint.code for hint in found.opinion_of(mask).hints]
+def hints(abnormality, mask):
+    return [hint.code for hint in abnormality.opinion_of(mask).hints]
 
 
+@shares_real_scans
 def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared):
     scores = []
     for case in ("M2044", "M2046", "M2051"):
-        found, grid, expert = real(shared, case, "expert")
-        scores.append(dice(found.lesions(grid).dense(), expert.dense()))
-        assert hints(found, expert) == [], case
+        abnormality, expert = real_case(shared, case, "expert")
+        scores.append(dice(abnormality.lesions(expert.grid).dense(), expert.dense()))
+        assert hints(abnormality, expert) == [], case
     assert np.mean(scores[:2]) >= 0.75
     assert scores[2] > 0.5
 
 
+@shares_real_scans
 def test_it_notices_where_linda_failed_and_trimming_helps(shared):
-    found, _, linda = real(shared, "M2040", "LINDA")
-    assert "missed_lesion" in hints(found, linda)
-    assert "missed_lesion" not in hints(found, linda | found.missed_with_edges(linda))
-    for case, least in (("M2044", 0.77), ("M2046", 0.79)):
-        found, _, linda, expert = real(shared, case, "LINDA", "expert")
-        assert ("covers_normal_tissue" in hints(found, linda)) == (case == "M2044")
-        assert dice((linda - found.normal_part(linda)).dense(), expert.dense()) >= least
+    abnormality, linda = real_case(shared, "M2040", "LINDA")
+    assert "missed_lesion" in hints(abnormality, linda)
+    assert "missed_lesion" not in hints(abnormality, linda | abnormality.missed_with_edges(linda))
+    for case, least_dice in (("M2044", 0.77), ("M2046", 0.79)):
+        abnormality, linda, expert = real_case(shared, case, "LINDA", "expert")
+        assert ("covers_normal_tissue" in hints(abnormality, linda)) == (case == "M2044")
+        assert dice((linda - abnormality.normal_part(linda)).dense(), expert.dense()) >= least_dice
 
 
 def test_a_healthy_scan_has_next_to_no_lesion(shared):
-    found, grid = mapped(next(shared.glob("data/healthy/*T1w*.gz")))
-    assert found.lesions(grid).volume_mm3 < 2000
+    abnormality, grid = abnormality_and_grid_of(next(shared.glob("data/healthy/*T1w*.gz")))
+    assert abnormality.lesions(grid).volume_mm3 < 2000
 
 
 def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
@@ -72,9 +65,8 @@ def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
 
 
 def test_another_contrast_is_refused():
-    t2 = np.where(standard_image() > 0, 255 - 0.8 * standard_image(), 0)
     with pytest.raises(lesionqc.LesionQCError, match="not look like a T1"):
-        lesionqc.detect(image(in_native_space(t2, 1), NATIVE))
+        lesionqc.detect(image(simulated_t2(), NATIVE))
 
 
 def test_new_weights_come_with_a_new_version_of_the_stage():

@@ -1,3 +1,5 @@
+"""Each format that is read, and files that are damaged or promise too much."""
+
 import gzip
 import resource
 
@@ -19,9 +21,9 @@ AFFINE = oblique((1, 1, 2))
 
 
 def as_voi(path):
-    stored = image(HALF * 255, AFFINE)
-    stored.header.set_slope_inter(0.99999998 / 255, 0)
-    save(path, gzip.compress(stored.to_bytes()))
+    voi = image(HALF * 255, AFFINE)
+    voi.header.set_slope_inter(0.99999998 / 255, 0)
+    save(path, gzip.compress(voi.to_bytes()))
 
 
 def by_simpleitk(path):
@@ -92,21 +94,21 @@ def test_real_files_of_every_format_read_as_nibabel_or_simpleitk_reads_them(shar
     for path in files:
         volume = read_volume(path)
         if path.name.endswith(".nrrd"):
-            theirs = SimpleITK.ReadImage(path)
-            values = SimpleITK.GetArrayFromImage(theirs)
+            peer_image = SimpleITK.ReadImage(path)
+            values = SimpleITK.GetArrayFromImage(peer_image)
             values = (values.max(axis=-1) if values.ndim == 4 else values).T
-            point = np.array(theirs.TransformIndexToPhysicalPoint((1, 2, 3))) * (-1, -1, 1)
+            point = np.array(peer_image.TransformIndexToPhysicalPoint((1, 2, 3))) * (-1, -1, 1)
         else:
-            voi = path.suffix == ".voi"
-            theirs = (
+            is_voi = path.suffix == ".voi"
+            peer_image = (
                 nib.Nifti1Image.from_bytes(gzip.decompress(path.read_bytes()))
-                if voi
+                if is_voi
                 else nib.load(path)
             )
-            values = theirs.get_fdata().reshape((*theirs.shape[:3], -1), order="F")[..., 0]
-            point = (theirs.affine @ (1, 2, 3, 1))[:3]
-        ours = volume.grid.to_stored(volume.scaled(volume.raw))
-        assert np.allclose(ours, values, equal_nan=True, rtol=1e-5), path.name
+            values = peer_image.get_fdata().reshape((*peer_image.shape[:3], -1), order="F")[..., 0]
+            point = (peer_image.affine @ (1, 2, 3, 1))[:3]
+        our_values = volume.grid.to_stored(volume.scaled(volume.raw))
+        assert np.allclose(our_values, values, equal_nan=True, rtol=1e-5), path.name
         assert np.allclose((volume.grid.stored_affine @ (1, 2, 3, 1))[:3], point, atol=1e-3), (
             path.name
         )
@@ -129,11 +131,11 @@ def test_slicer_segments_are_picked_by_name(tmp_path):
 @given(st.data())
 def test_a_damaged_file_is_refused_by_name_and_never_read_as_another_mask(tmp_path, data):
     content = bytearray(gzip.compress(image(HALF).to_bytes(), mtime=0))
-    place = data.draw(st.integers(0, len(content) - 1))
+    index = data.draw(st.integers(0, len(content) - 1))
     if data.draw(st.booleans()):
-        del content[place:]
+        del content[index:]
     else:
-        content[place] ^= data.draw(st.integers(1, 255))
+        content[index] ^= data.draw(st.integers(1, 255))
     try:
         outcome = read_mask(save(tmp_path / "m.nii.gz", bytes(content))).mask.digest
     except LesionQCError as error:
@@ -159,6 +161,6 @@ def test_a_header_that_promises_too_much_is_refused_under_a_cap(tmp_path, shape,
         resource.setrlimit(resource.RLIMIT_AS, (1500 * 2**20,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
-    done = run("compare", huge, huge, check=False, preexec_fn=cap)
-    assert done.returncode == 1
-    assert cause in done.stderr
+    process = run("compare", huge, huge, check=False, preexec_fn=cap)
+    assert process.returncode == 1
+    assert cause in process.stderr

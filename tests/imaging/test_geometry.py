@@ -20,16 +20,16 @@ def test_a_flipped_file_is_the_same_lesion():
 
 
 def test_the_sform_wins_over_a_qform_that_differs_and_the_row_says_so(tmp_path):
-    other = image(CUBE)
-    other.set_qform(nib.affines.from_matvec(np.eye(3), (10, 0, 0)), "scanner", update_affine=False)
-    row = compare(image(CUBE), save(tmp_path / "m.nii", other))
+    mask = image(CUBE)
+    mask.set_qform(nib.affines.from_matvec(np.eye(3), (10, 0, 0)), "scanner", update_affine=False)
+    row = compare(image(CUBE), save(tmp_path / "m.nii", mask))
     assert (row["dice"], row["hints"]) == (1, ["qform_differs"])
 
 
 def test_drift_in_a_header_resamples_nothing():
-    drifted = oblique()
-    drifted[:3] += 1e-6
-    row = compare(image(CUBE, oblique()), image(CUBE, drifted))
+    drifted_affine = oblique()
+    drifted_affine[:3] += 1e-6
+    row = compare(image(CUBE, oblique()), image(CUBE, drifted_affine))
     assert (row["dice"], row["alignment"]) == (1, "same grid")
 
 
@@ -51,10 +51,10 @@ def test_another_voxel_size_is_resampled_and_the_row_says_so():
 
 
 def test_any_other_grid_is_not_scored_until_someone_vouches_for_it():
-    shifted = image(CUBE, nib.affines.from_matvec(np.eye(3), (0.3, 0, 0)))
-    row = compare(image(CUBE), shifted)
+    shifted_mask = image(CUBE, nib.affines.from_matvec(np.eye(3), (0.3, 0, 0)))
+    row = compare(image(CUBE), shifted_mask)
     assert (row["status"], row["dice"]) == ("other_space", None)
-    assert compare(image(CUBE), shifted, same_space=True)["dice"] == 1
+    assert compare(image(CUBE), shifted_mask, same_space=True)["dice"] == 1
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_lindas_template_files_are_never_scored_against_a_native_mask(shared, na
 
 
 @pytest.fixture
-def registered(tmp_path):
+def registration(tmp_path):
     """A template mask, a native scan, a transform, and what SimpleITK makes of them."""
     lump = cube((3, 5, 4), 7) | cube((9, 5, 4), 3)
     template = save(tmp_path / "template.nii", lump, np.diag([2.0, 2, 2, 1]))
@@ -86,45 +86,45 @@ def registered(tmp_path):
         to_template.GetMatrix(), to_template.GetTranslation(), to_template.GetCenter()
     )
     images = map(SimpleITK.ReadImage, (template, scan))
-    resampled = SimpleITK.Resample(*images, affine, SimpleITK.sitkNearestNeighbor)
-    expected = SimpleITK.GetArrayFromImage(resampled).T > 0
+    itk_mask = SimpleITK.Resample(*images, affine, SimpleITK.sitkNearestNeighbor)
+    expected = SimpleITK.GetArrayFromImage(itk_mask).T > 0
     flip = np.array([-1, -1, 1])
     corners = np.vstack([np.zeros(3), np.eye(3)])
-    moved = np.array([affine.TransformPoint(point * flip) for point in corners]) * flip
-    world = nib.affines.from_matvec((moved[1:] - moved[0]).T, moved[0])
+    moved_corners = np.array([affine.TransformPoint(point * flip) for point in corners]) * flip
+    world = nib.affines.from_matvec((moved_corners[1:] - moved_corners[0]).T, moved_corners[0])
 
     def differences(path, moving, crop=np.s_[:], reference=None):
         grid, mask = read_volume(scan).grid, read_mask(nib.load(template).slicer[crop]).mask
         reference = reference and read_volume(reference).grid
-        ours = grid.to_stored(to_native(mask, path, grid, moving, reference).dense())
+        voxels = grid.to_stored(to_native(mask, path, grid, moving, reference).dense())
         assert expected.sum() > 1500
-        return (ours != expected).sum() / expected.sum()
+        return (voxels != expected).sum() / expected.sum()
 
     return affine, world, nib.load(scan), nib.load(template), differences
 
 
 @pytest.mark.parametrize("suffix", [".txt", ".mat"])
 @pytest.mark.parametrize("moving", ["mask", "scan"])
-def test_an_ants_affine_gives_what_simpleitk_gives(registered, tmp_path, suffix, moving):
-    affine, *_, differences = registered
+def test_an_ants_affine_gives_what_simpleitk_gives(registration, tmp_path, suffix, moving):
+    affine, *_, differences = registration
     path = tmp_path / f"0GenericAffine{suffix}"
     SimpleITK.WriteTransform(affine if moving == "mask" else affine.GetInverse(), str(path))
     assert differences(path, moving) < 0.005
 
 
-def test_an_fsl_matrix_gives_what_simpleitk_gives(registered, tmp_path):
-    _, world, scan, template, differences = registered
+def test_an_fsl_matrix_gives_what_simpleitk_gives(registration, tmp_path):
+    _, world, scan, template, differences = registration
 
-    def to_fsl(own):
+    def to_fsl(nifti):
         """FSL counts in scaled voxels, with x reversed in files whose determinant is positive."""
-        scaled = np.diag([*own.header.get_zooms(), 1])
-        if np.linalg.det(own.affine) > 0:
-            scaled[0] = -scaled[0, 0], 0, 0, (own.shape[0] - 1) * scaled[0, 0]
-        return scaled @ np.linalg.inv(own.affine)
+        scaling = np.diag([*nifti.header.get_zooms(), 1])
+        if np.linalg.det(nifti.affine) > 0:
+            scaling[0] = -scaling[0, 0], 0, 0, (nifti.shape[0] - 1) * scaling[0, 0]
+        return scaling @ np.linalg.inv(nifti.affine)
 
     matrix, file = to_fsl(template) @ world @ np.linalg.inv(to_fsl(scan)), tmp_path / "scan2mni.mat"
-    for written in (repr, float.hex):
-        file.write_text("\n".join(" ".join(map(written, row)) for row in matrix.tolist()))
+    for write_number in (repr, float.hex):
+        file.write_text("\n".join(" ".join(map(write_number, row)) for row in matrix.tolist()))
         assert differences(file, "scan") < 0.005
     crop = np.s_[5:14, 7:14, 6:13]
     with pytest.raises(LesionQCError, match="`reference`"):
@@ -132,16 +132,16 @@ def test_an_fsl_matrix_gives_what_simpleitk_gives(registered, tmp_path):
     assert differences(file, "scan", crop, template) < 0.005
 
 
-def test_a_rigid_itk_transform_is_not_read_as_a_matrix(registered, tmp_path):
-    affine, *_, differences = registered
+def test_a_rigid_itk_transform_is_not_read_as_a_matrix(registration, tmp_path):
+    affine, *_, differences = registration
     rigid = SimpleITK.Euler3DTransform(affine.GetCenter(), 0, 0, 0, affine.GetTranslation())
     rigid.SetMatrix(affine.GetMatrix())
     SimpleITK.WriteTransform(rigid, str(tmp_path / "rigid.mat"))
     assert differences(tmp_path / "rigid.mat", "mask") < 0.005
 
 
-def test_an_spm_deformation_field_gives_what_simpleitk_gives(registered, tmp_path):
-    _, world, scan, _, differences = registered
+def test_an_spm_deformation_field_gives_what_simpleitk_gives(registration, tmp_path):
+    _, world, scan, _, differences = registration
     positions = apply_affine(world @ scan.affine, np.moveaxis(np.indices(scan.shape), 0, -1))
     field = save(tmp_path / "iy_scan.nii", positions[:, :, :, None].astype(np.float32), scan.affine)
     assert differences(field, None) < 0.005
@@ -160,7 +160,7 @@ def test_a_transform_whose_meaning_is_in_doubt_is_refused(tmp_path):
 @pytest.mark.parametrize("stretch", [0.3, 1.5, 3.5])
 def test_a_strong_warp_can_be_run_backwards(stretch):
     grid = Grid((41, 41, 41), nib.affines.from_matvec(np.eye(3), (-20, -20, -20)))
-    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-    warp = Warp(np.eye(4), (stretch - 1) * 4 * np.tanh(places / 4), grid)
-    near = places[14:27, 14:27, 14:27]
-    assert np.abs(warp.backward(warp.forward(near)) - near).max() < 0.25
+    points = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    warp = Warp(np.eye(4), (stretch - 1) * 4 * np.tanh(points / 4), grid)
+    middle_points = points[14:27, 14:27, 14:27]
+    assert np.abs(warp.backward(warp.forward(middle_points)) - middle_points).max() < 0.25

@@ -16,9 +16,9 @@ LARGE = np.diag([6.5, 6.5, 6.5, 1])  # then SCAN's head has 1,600 mL
 
 
 def in_metres(values):
-    made = image(values)
-    made.header.set_xyzt_units("meter")
-    return made
+    nifti = image(values)
+    nifti.header.set_xyzt_units("meter")
+    return nifti
 
 
 IMPLAUSIBLE = {

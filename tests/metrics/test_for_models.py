@@ -26,7 +26,7 @@ GRID = Grid((14, 16, 12), np.diag([2.0, 2, 3, 1]))
 SEEDS = st.integers(0, 2**32)
 
 
-def graded(random, expert):
+def noisy_map(random, expert):
     """A noisy map with many ties and zeros, which misses parts of the lesion."""
     noise = ndimage.gaussian_filter(random.normal(size=expert.shape), 1)
     return np.float32(np.clip(0.4 * expert + 3 * noise, 0, 1).round(random.integers(1, 5)))
@@ -39,7 +39,7 @@ def as_map(values):
 @given(SEEDS)
 def test_pr_auc_equals_scikit_learns(seed):
     random = np.random.default_rng(seed)
-    values = graded(random, expert := blobs(random, GRID.shape)) * random.choice([0, 1, 1, 1, 1])
+    values = noisy_map(random, expert := blobs(random, GRID.shape)) * random.choice([0, 1, 1, 1, 1])
     precision, recall, _ = precision_recall_curve(expert.ravel(), values.ravel())
     assert pr_auc(as_map(values), Mask.of(expert, GRID)) == pytest.approx(auc(recall, precision))
 
@@ -49,47 +49,51 @@ def test_pr_auc_equals_scikit_learns(seed):
 def test_a_sweep_equals_scoring_each_setting_by_itself(seed):
     random = np.random.default_rng(seed)
     expert = Shape(Mask.of(blobs(random, GRID.shape), GRID))
-    values = graded(random, expert.mask.dense())
+    values = noisy_map(random, expert.mask.dense())
     for threshold, row in zip(THRESHOLDS, sweep(as_map(values), expert), strict=True):
-        for least, cell in zip(LEAST_ML, row, strict=True):
-            mask = drop_small(Mask.of(values > threshold, GRID), 1000 * least)
-            own = score(Shape(mask), expert).metrics
-            assert cell == pytest.approx([abs(getattr(own, name)) for name in TUNED])
+        for least_ml, cell in zip(LEAST_ML, row, strict=True):
+            mask = drop_small(Mask.of(values > threshold, GRID), 1000 * least_ml)
+            metrics = score(Shape(mask), expert).metrics
+            assert cell == pytest.approx([abs(getattr(metrics, name)) for name in TUNED])
 
 
 def test_cross_validation_finds_no_gain_in_noise_and_a_real_one_in_full():
     noise = np.random.default_rng(0).normal(0.6, 0.1, (20, len(THRESHOLDS), len(LEAST_ML), 4))
-    twice, subjects = np.repeat(noise, 2, axis=0), np.repeat([f"s{n}" for n in range(20)], 2)
-    found = tune(twice, list(subjects), "dice")
-    assert found.best > 0.64 > found.cross_validated
-    assert found.gain_interval[0] < 0 < found.gain_interval[1]
-    twice[:, 3, 2] += 0.3
-    found = tune(twice, list(subjects), "dice")
-    assert (found.threshold, found.least_ml, found.cross_validated) == (0.2, 0.03, found.best)
-    assert found.helps
-    assert not tune(twice[:1], ["alone"], "dice").helps
+    two_sessions, subjects = np.repeat(noise, 2, axis=0), np.repeat([f"s{n}" for n in range(20)], 2)
+    tuning = tune(two_sessions, list(subjects), "dice")
+    assert tuning.best > 0.64 > tuning.cross_validated
+    assert tuning.gain_interval[0] < 0 < tuning.gain_interval[1]
+    two_sessions[:, 3, 2] += 0.3
+    tuning = tune(two_sessions, list(subjects), "dice")
+    assert (tuning.threshold, tuning.least_ml, tuning.cross_validated) == (0.2, 0.03, tuning.best)
+    assert tuning.helps
+    assert not tune(two_sessions[:1], ["alone"], "dice").helps
 
 
 @pytest.mark.parametrize("raters", [2, 3, 5])
 def test_staple_equals_simpleitks(raters):
     random = np.random.default_rng(raters)
     soft = ndimage.gaussian_filter(random.normal(size=GRID.shape), 2)
-    drawn = [
+    tracings = [
         np.uint8(soft + random.normal(0, 0.01 * n, GRID.shape) > 0.04) for n in range(1, raters + 1)
     ]
-    theirs = SimpleITK.STAPLE([SimpleITK.GetImageFromArray(own) for own in drawn], 1.0)
-    masks = [Mask.of(own, GRID) for own in drawn]
-    assert np.array_equal(staple(masks).dense(), SimpleITK.GetArrayFromImage(theirs) > 0.5)
-    assert np.array_equal(majority(masks).dense(), 2 * sum(drawn) > raters)
+    itk_chances = SimpleITK.STAPLE(
+        [SimpleITK.GetImageFromArray(voxels) for voxels in tracings], 1.0
+    )
+    masks = [Mask.of(voxels, GRID) for voxels in tracings]
+    assert np.array_equal(staple(masks).dense(), SimpleITK.GetArrayFromImage(itk_chances) > 0.5)
+    assert np.array_equal(majority(masks).dense(), 2 * sum(tracings) > raters)
 
 
 def test_empty_masks_and_the_tolerance():
     names = ("lesion_f1_matched", "surface_dice", "volume_error_mm3", "lesion_count_error")
     for expert, expected in ((CUBE, [0, 0, -64, -1]), (EMPTY, [1, 1, 0, 0])):
         assert [compare(image(expert), image(EMPTY))[name] for name in names] == expected
-    shifted = image(CUBE), image(cube((2, 0, 0)))
+    shifted_pair = image(CUBE), image(cube((2, 0, 0)))
     assert (
-        compare(*shifted)["surface_dice"] < compare(*shifted, tolerance_mm=2)["surface_dice"] == 1
+        compare(*shifted_pair)["surface_dice"]
+        < compare(*shifted_pair, tolerance_mm=2)["surface_dice"]
+        == 1
     )
 
 

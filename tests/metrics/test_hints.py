@@ -28,8 +28,8 @@ def hints(expert=None, hemisphere=None, **masks):
     case = CaseFiles(
         "a", "a", sources.pop("scan"), sources.pop("expert", None), sources, "t1", hemisphere
     )
-    result = score_case(case, load_case(case, lambda name: image(images[name], AFFINE)), str)
-    return {hint.code: hint for hint in result.masks["m"].hints}
+    case_result = score_case(case, load_case(case, lambda name: image(images[name], AFFINE)), str)
+    return {hint.code: hint for hint in case_result.masks["m"].hints}
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,15 @@ def test_a_hint_points_at_the_place():
     assert point == pytest.approx((AFFINE @ (30, 76, 40, 1))[:3], abs=2.1)
 
 
-def test_duplicates_and_outliers_come_from_the_whole_cohort():
+def test_duplicates_and_outliers_come_from_the_whole_study():
     volumes = [*np.linspace(5e3, 4e4, 20), 5.0, 9e3]
-    masks = [Measured(str(n), "m", str(n), str(n), v, None, None) for n, v in enumerate(volumes)]
+    masks = [
+        Measured(str(n), "m", str(n), str(n), volume, None, None)
+        for n, volume in enumerate(volumes)
+    ]
     masks[21] = masks[21]._replace(digest="3")
-    found = {case: [hint.code for hint in own] for (case, _), own in cohort_hints(masks).items()}
-    assert found == {"3": ["duplicate"], "21": ["duplicate"], "20": ["volume_outlier"]}
+    codes = {
+        case: [hint.code for hint in mask_hints]
+        for (case, _), mask_hints in cohort_hints(masks).items()
+    }
+    assert codes == {"3": ["duplicate"], "21": ["duplicate"], "20": ["volume_outlier"]}

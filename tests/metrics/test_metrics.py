@@ -1,3 +1,5 @@
+"""The metrics against brute force and a real table, and the versions of masks."""
+
 import csv
 
 import nibabel as nib
@@ -84,10 +86,10 @@ def test_the_version_is_pinned_because_reviews_are_stored_against_it():
 @pytest.mark.parametrize("order", AXIS_ORDERS)
 def test_saving_a_mask_again_keeps_its_version(order, tmp_path):
     expert = image(CUBE, oblique())
-    again = reoriented(
+    saved_mask = reoriented(
         image(HALF * np.float32(255), oblique() + np.triu(np.full((4, 4), 1e-7), 1)), order
     )
-    nib.save(again, tmp_path / "again.nii")
+    nib.save(saved_mask, tmp_path / "again.nii")
     assert (
         compare(expert, tmp_path / "again.nii")["version"]
         == compare(expert, image(HALF, oblique()))["version"]
