@@ -65,6 +65,8 @@ _LEAST_VARIANCE = 1e-12  # for a pose that sees only background
 
 @dataclass(frozen=True)
 class AffineFit:
+    """An affine to a scan, and what fitting it showed of that scan."""
+
     affine: Array  # from the template's millimetres to the scan's
     has_skull: bool
     explained_share: float  # by the tissues, of the brain's variance that no bias field explains
@@ -138,7 +140,8 @@ def _best_poses(scan: CoarseScan, start: Array) -> list[Array]:
     poses = np.tile(start, (len(changes), 1))
     poses[:, 1:6] += changes
     basis = np.linalg.qr(samples.design[:, :4])[0]
-    values = scan.sample(np.stack([apply_affine(_affine_of(p), samples.points) for p in poses]))
+    points = np.stack([apply_affine(_affine_of(pose), samples.points) for pose in poses])
+    values = scan.sample(points)
     residuals = values - values @ basis @ basis.T
     costs = np.var(residuals, axis=1) / (np.var(values, axis=1) + _LEAST_VARIANCE)
     by_nod = costs.reshape(len(_SHIFTS_MM) ** 2, len(_NODS_RADIANS), -1)

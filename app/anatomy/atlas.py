@@ -43,6 +43,8 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
+    """Named regions of standard space, which may overlap and may weigh their voxels."""
+
     labels: list[int]
     names: list[str]
     weights: sparse.csr_array  # a row for each voxel of standard space, a column for each region

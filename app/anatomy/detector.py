@@ -25,6 +25,8 @@ _PRIOR_LOG_ODDS = -3  # few voxels are lesion
 
 @dataclass(frozen=True)
 class Detector:
+    """The fitted numbers of the naive Bayes classifier and of the networks."""
+
     means: Array  # of the tissue features, in normal tissue and in lesions
     variances: Array
     networks: list[Network]

@@ -103,6 +103,7 @@ class Template:
 
 @cache
 def template() -> Template:
+    """Return the template on the coarse grid. It is read once in a process."""
     t1 = standard_image()
     grey, white = (_on_the_coarse_grid(standard_image(name)) / 255 for name in ("gm", "wm"))
     return Template(

@@ -46,6 +46,7 @@ def read_nifti(content: bytes) -> Volume:
 
 
 def read_with_nibabel(path: Path) -> Volume:
+    """Return the volume in a file of any other format that nibabel can load."""
     image: Any = nib.load(path)
     checked_size(image.shape, image.get_data_dtype().itemsize)
     if type(image) in (nib.AnalyzeImage, nib.Spm99AnalyzeImage, nib.Spm2AnalyzeImage):

@@ -71,6 +71,7 @@ class ProbabilityMap:
 
 
 def read_probabilities(image: ImageLike) -> ProbabilityMap:
+    """Return the map in an image or, if that has two channels, in the lesion's."""
     volume = read_volume(image)
     with naming(image):
         return ProbabilityMap.of(*nonzero_values(lesion_channel(volume)[0]), volume.grid)
