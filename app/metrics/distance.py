@@ -4,12 +4,12 @@ import numpy as np
 
 from ..imaging.grid import Array, Grid
 
-# Loading the Numba kernel takes about 0.26 s, in which a k-d tree does this many voxels. Once it is
-# loaded, the kernel is several times as fast.
-_VOXELS_WORTH_THE_KERNEL = 500_000
+# Loading the Numba kernel costs a process about 0.5 s, in which a k-d tree does this many voxels.
+# Once it is loaded, the kernel is several times as fast.
+_VOXELS_WORTH_THE_KERNEL = 1_000_000
 # What a study's worker or a script is taken to score. Then only surfaces of under 1,000 voxels
 # stay with the tree, which costs them less than a millisecond.
-MANY_MASKS = 500
+MANY_MASKS = 1000
 
 
 def nearest_mm(sources: Array, targets: Array, grid: Grid, masks_to_score: int) -> Array:
