@@ -55,6 +55,7 @@ def test_any_table_gives_every_name_or_a_clear_error(tmp_path, text, name):
     assert names.keys() >= {1, 2}
 
 
+@pytest.mark.slow
 def test_labels_volumes_and_a_folder_give_the_same_load(tmp_path):
     left, right = np.uint8(TWO_REGIONS == 1), np.uint8(TWO_REGIONS == 2)
     files = {
@@ -95,6 +96,7 @@ def test_swapped_sides_and_a_table_of_another_atlas_are_refused(tmp_path):
     assert read_atlas(tmp_path / "a.nii.gz").atlas.names == ["region 1", "region 2"]
 
 
+@pytest.mark.slow
 def test_the_arterial_atlas_agrees_with_nilearn_and_a_wrong_header_is_refused(shared, tmp_path):
     path, lesion = shared / "data/atlases/ArterialAtlas_MNI.nii.gz", ball(LEFT, 25)
     atlas = read_atlas(path).atlas

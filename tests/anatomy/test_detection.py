@@ -27,6 +27,7 @@ def hints(abnormality, mask):
     return [hint.code for hint in abnormality.opinion_of(mask).hints]
 
 
+@pytest.mark.slow
 @shares_real_scans
 def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared):
     scores = []
@@ -38,6 +39,7 @@ def test_it_finds_the_real_strokes_and_leaves_the_experts_masks_in_peace(shared)
     assert scores[2] > 0.5
 
 
+@pytest.mark.slow
 @shares_real_scans
 def test_it_notices_where_linda_failed_and_trimming_helps(shared):
     abnormality, linda = real_case(shared, "M2040", "LINDA")
@@ -49,11 +51,13 @@ def test_it_notices_where_linda_failed_and_trimming_helps(shared):
         assert dice((linda - abnormality.normal_part(linda)).dense(), expert.dense()) >= least_dice
 
 
+@pytest.mark.slow
 def test_a_healthy_scan_has_next_to_no_lesion(shared):
     abnormality, grid = abnormality_and_grid_of(next(shared.glob("data/healthy/*T1w*.gz")))
     assert abnormality.lesions(grid).volume_mm3 < 2000
 
 
+@pytest.mark.slow
 def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
     lesions = ball(LEFT, 16) | ball((35, 25, 20), 14)
     scan = save(tmp_path / "t1.nii.gz", reoriented(stroke(lesions)["t1"], "PIL"))
@@ -64,6 +68,7 @@ def test_lesions_on_both_sides_come_back_on_the_scans_own_grid(tmp_path):
         lesionqc.detect(scan, out=scan)
 
 
+@pytest.mark.slow
 def test_another_contrast_is_refused():
     with pytest.raises(lesionqc.LesionQCError, match="not look like a T1"):
         lesionqc.detect(image(simulated_t2(), NATIVE))

@@ -15,6 +15,8 @@ from tests.anatomy.scans import registration_of, shares_real_scans, simulated_t2
 from tests.support.heads import LEFT, NATIVE, ball, dice, stroke
 from tests.support.images import image, oblique
 
+pytestmark = pytest.mark.slow
+
 
 def brain_points():
     return template().points[template().brain][::99]

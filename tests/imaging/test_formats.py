@@ -88,6 +88,7 @@ def test_analyze_without_an_orientation_claims_no_side_and_is_not_paired_with_on
     assert rows["b", "m"]["dice"] == 0.5
 
 
+@pytest.mark.slow
 def test_real_files_of_every_format_read_as_nibabel_or_simpleitk_reads_them(shared):
     files = [path for path in (shared / "data/formats").glob("*/*") if ".img" not in path.name]
     assert len(files) >= 18
