@@ -27,7 +27,12 @@ def compare(
     from ..services.cases.standalone import compare_many
 
     rows = compare_many(
-        expert, masks, threshold=threshold, same_space=same_space, tolerance_mm=tolerance
+        expert,
+        masks,
+        threshold=threshold,
+        same_space=same_space,
+        tolerance_mm=tolerance,
+        masks_to_score=len(masks),
     )
     if output_format == "table":
         write(mask_table(rows))

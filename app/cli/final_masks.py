@@ -38,10 +38,12 @@ def finals(
         if space == "mni":
             _say_who_is_left_out(prepared_study.cohort())
         service = (
-            prepared_study.study.standard_export if space == "mni" else prepared_study.study.finals
+            prepared_study.study.standard_export
+            if space == "mni"
+            else prepared_study.study.final_export
         )
         mask_count = write_folder(service.files(AT_THE_TERMINAL), folder)
-        if warning := prepared_study.study.finals.unsaved_warning(AT_THE_TERMINAL):
+        if warning := prepared_study.study.final_export.unsaved_warning(AT_THE_TERMINAL):
             say(warning)
     say(f"Wrote {counted(mask_count, 'final mask')} to {folder}")
     if case_count := len((folder / WITHOUT_FINAL).read_bytes().splitlines()):

@@ -19,9 +19,7 @@ from .options import (
     named_places,
 )
 from .output import plain_table, say, write
-from .survey_text import problem_lines, survey_lines, unused_lines
-from .survey_text import questions as questions
-from .survey_text import summary as summary
+from .survey_text import problem_lines, questions, survey_lines, unused_lines
 
 
 def scan(
@@ -75,6 +73,7 @@ def init(
 ) -> None:
     """Write a short lesionqc.toml for the methods that `scan` finds, for you to edit."""
     from ..discovery.settings import SETTINGS_FILE
+    from ..discovery.settings_template import write_settings
     from ..services.preparation import scanning
     from ..services.workspace.folder import PRIVATE_FOLDER_MODE
 
@@ -82,7 +81,7 @@ def init(
     if state and not settings:
         state.mkdir(PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
     target = settings or (state or study) / SETTINGS_FILE
-    scanning.write_settings(survey, target)
+    write_settings(survey, target)
     say(f"Wrote {target}" + (f"; use it with --settings {target}" if settings else ""))
 
 

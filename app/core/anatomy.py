@@ -7,7 +7,7 @@ from .blinding import Public
 
 SPACE_NAME = "MNI152NLin2009aSym"
 LEVELS_MM = (-32, -14, 2, 16, 30, 46)  # the axial slices that a printed map shows
-_ONE_SIDED_SHARE = 0.75  # of a lesion's voxels
+ONE_SIDED_SHARE = 0.75  # of a lesion's voxels
 
 FitKind = Literal["nonlinear", "through t1", "affine", "standard", "none"]
 # Whether a case's masks may enter maps and tables of standard space, or why not.
@@ -57,9 +57,9 @@ class Location:
 
 def side_of(share_on_the_right: float) -> str:
     """Return left, right or both, from the share of a lesion's voxels that lie on the right."""
-    if share_on_the_right >= _ONE_SIDED_SHARE:
+    if share_on_the_right >= ONE_SIDED_SHARE:
         return "right"
-    return "left" if share_on_the_right <= 1 - _ONE_SIDED_SHARE else "both"
+    return "left" if share_on_the_right <= 1 - ONE_SIDED_SHARE else "both"
 
 
 def why_no_opinion(placement: Placement, fit: Fit | None) -> str | None:

@@ -1,15 +1,10 @@
 """Keeping a mapping as it is while files come and go. A new file joins a series or starts one."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ..core.case import CaseFiles, Source
-from ..core.kinds import KINDS
 from ..core.limits import MAX_METHODS
-from . import names
-from .ids import CASE
 from .mapping import Mapping, Series, SeriesRole, unused_name
 from .walk import stem_of
 
@@ -123,52 +118,6 @@ def with_new_files(
         {path: why for path, why in fresh.unplaced.items() if path not in pinned_by_path}
     )
     return mapping
-
-
-def of_release_1(cases: Iterable[CaseFiles]) -> Mapping:
-    """Return the mapping behind the cases that release 0.1.0 stored, which kept none."""
-    found: dict[tuple[object, ...], Series] = {}
-    subjects = {}
-
-    def take(case: CaseFiles, role: SeriesRole, name: str, source: Source | None) -> None:
-        for number, path in enumerate(source.paths if source and not source.is_added else ()):
-            assert source is not None
-            lesion = number if role == "expert" and not source.problem else 0
-            key = role, name, source.named_space, lesion
-            if key not in found:
-                pattern = unused_name(
-                    _pattern_of(path, case), (one.pattern for one in found.values())
-                )
-                tool = names.tool_file(pattern.rpartition("/")[2].partition(".")[0])
-                threshold = tool.threshold if tool else None
-                why = "it was read so when it was reviewed"
-                found[key] = Series(
-                    pattern,
-                    role,
-                    name,
-                    why,
-                    space=source.named_space,
-                    threshold=threshold,
-                    lesion=lesion,
-                )
-            found[key].files.setdefault(case.id, []).append(path)
-            subjects[case.id] = case.subject
-
-    for case in cases:
-        take(case, "scan", case.contrast or "scan", case.scan)
-        traced = [source for source in case.masks.values() if source.kind == "expert"]
-        take(case, "expert", "expert", case.expert or next(iter(traced), None))
-        for key, source in case.masks.items():
-            if KINDS[source.kind].automatic:
-                take(case, "method", key, source)
-    return Mapping(list(found.values()), subjects)
-
-
-def _pattern_of(path: str, case: CaseFiles) -> str:
-    for written in (case.id, case.subject, *sorted(case.id.split("_"), key=len, reverse=True)[:1]):
-        if (pattern := re.sub(rf"(?<![^\W_]){re.escape(written)}(?![^\W_])", CASE, path)) != path:
-            return pattern
-    return path
 
 
 def _any_present(paths: Iterable[str], present_paths: Collection[str]) -> bool:

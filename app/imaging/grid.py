@@ -1,6 +1,5 @@
 """Where voxels lie in the world, and how two such grids relate."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -31,8 +30,6 @@ _MNI_OFF_CENTRE_MM = 1  # along x
 _MNI_BACK_MM = (-135, -105)
 _MNI_FRONT_MM = (74, 99)
 _MNI_BOTTOM_MM = (-79, -49)
-
-transform: Callable[[Array, ArrayLike], Array] = apply_affine
 
 
 def corners(low: ArrayLike, high: ArrayLike) -> Array:

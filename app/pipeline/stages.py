@@ -57,7 +57,7 @@ SCORE = Stage(
     "score", 3, (*IMAGES, "hemisphere", "other_experts", "probabilities", "tolerance_mm"), _score
 )
 DRAW = Stage("draw", 3, IMAGES, _draw)
-REGISTER = Stage("register", 1, ("scan", "contrast", "other_scans"), _register, slow=True)
+REGISTER = Stage("register", 2, ("scan", "contrast", "other_scans"), _register, slow=True)
 NORMALISE = Stage(
     "normalise", 1, IMAGES, _normalise, (REGISTER,), slow=True, gives=("registration_poor",)
 )

@@ -13,6 +13,7 @@ from ..pipeline.stages import STAGES
 from .access.user import User
 from .cases.rows import Cases
 from .cohort.registrations import Registrations
+from .correction.final_export import FinalExport
 from .correction.finals import Finals
 from .correction.recipes import Recipes
 from .preparation.jobs import Jobs
@@ -37,6 +38,7 @@ if TYPE_CHECKING:  # these need the numerical libraries, which most commands do 
     from .correction.drafts import Drafts
     from .correction.versions import Corrections
     from .preparation.uploads import Uploads
+    from .reporting.charts import Charts
     from .reporting.details import Details
     from .reporting.report import Reports
     from .reporting.results import Results
@@ -67,7 +69,8 @@ class Study:
         self.verdicts = Verdicts(self.db, self.watcher, self.cases, self._queue.jobs_arrived)
         self.registrations = Registrations(self._queue)
         self.imports = Imports(self.db, self.watcher)
-        self.finals = Finals(self.db, self.roots, self.watcher, self.cases)
+        self.finals = Finals(self.db, self.watcher)
+        self.final_export = FinalExport(self.db, self.roots, self.watcher, self.cases)
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +110,7 @@ class Study:
     def standard_export(self) -> "StandardExport":
         from .cohort.export import StandardExport
 
-        return StandardExport(self.finals, self.cohort, self.standard_masks)
+        return StandardExport(self.final_export, self.cohort, self.standard_masks)
 
     @cached_property
     def pictures(self) -> "Pictures":
@@ -147,7 +150,13 @@ class Study:
     def results(self) -> "Results":
         from .reporting.results import Results
 
-        return Results(self.db, self.roots, self._figure_process, self.cohort, self.standard_masks)
+        return Results(self.db, self._figure_process, self.cohort)
+
+    @cached_property
+    def charts(self) -> "Charts":
+        from .reporting.charts import Charts
+
+        return Charts(self.db, self.roots, self._figure_process, self.standard_masks)
 
     @cached_property
     def details(self) -> "Details":
@@ -159,4 +168,6 @@ class Study:
     def reports(self) -> "Reports":
         from .reporting.report import Reports
 
-        return Reports(self.db, self.name, self.results, self.cases, self.pictures, self.cohort)
+        return Reports(
+            self.db, self.name, self.results, self.charts, self.cases, self.pictures, self.cohort
+        )

@@ -10,6 +10,7 @@ from ...core.hints import codes_of
 from ...core.measurement import MaskResult
 from ...core.words import NO_MASK
 from ...imaging.read import ImageLike
+from ...metrics.distance import MANY_MASKS
 from ...pipeline.score import score_case
 from .mask_row import COLUMNS, MaskRow
 from .standalone_case import Masks, load_as_case
@@ -43,12 +44,17 @@ def compare_many(
     threshold: float | None = None,
     same_space: bool = False,
     tolerance_mm: float = TOLERANCE_MM,
+    masks_to_score: int = MANY_MASKS,
 ) -> list[MaskRow]:
-    """Return a row for each mask. One that cannot be read has its problem in its row."""
+    """Return a row for each mask. One that cannot be read has its problem in its row.
+
+    `masks_to_score` is how many the whole process will score, which affects only the speed.
+    """
     case_files, loaded = load_as_case(
         None, expert, masks, threshold=threshold, same_space=same_space
     )
-    scores = score_case(replace(case_files, tolerance_mm=tolerance_mm), loaded, Path).masks
+    case_files = replace(case_files, tolerance_mm=tolerance_mm)
+    scores = score_case(case_files, loaded, Path, masks_to_score=masks_to_score).masks
     return [_as_row(case_files.id, method, score) for method, score in scores.items()]
 
 

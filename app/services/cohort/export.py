@@ -19,8 +19,7 @@ from ...tables.write import as_csv
 from ..access.user import User
 from ..cases.mask_row import MaskRow
 from ..correction.derivative import DerivativeFiles
-from ..correction.final_export import FinalFile
-from ..correction.finals import Finals
+from ..correction.final_export import FinalExport, FinalFile
 from .overlap import OverlapMap
 from .overview import CohortOverview
 from .standard_masks import StandardMasks
@@ -31,21 +30,21 @@ _LEFT_OUT_FILE = "cases_not_in_standard_space.csv"
 
 @dataclass(frozen=True)
 class StandardExport:
-    finals: Finals
+    final_export: FinalExport
     overview: CohortOverview
     masks: StandardMasks
 
     def files(self, user: User) -> DerivativeFiles:
         """Yield the derivative's files, once every final mask has had its registration."""
         with_finals = self.overview.members(user).with_finals
-        self.finals.watcher.recheck([member.case for member in with_finals])
+        self.final_export.watcher.recheck([member.case for member in with_finals])
         members = {
             member.case: member for member in self.overview.once_registered(user).with_finals
         }
         overlap = OverlapMap()
 
         def in_standard_space(row: MaskRow, stem: str) -> FinalFile | None:
-            with self.finals.db.read() as session:
+            with self.final_export.db.read() as session:
                 stored_mask = cases.masks_of(session, [row.case])[row.case][row.method]
             member = members.get(row.case)
             if member is None or (member.method, member.location) != (
@@ -69,7 +68,7 @@ class StandardExport:
             return FinalFile(mask_file(mask), SPACE_NAME, sidecar, transforms)
 
         not_bids = OVERLAP_FILE, _LEFT_OUT_FILE, "xfm/"
-        yield from self.finals.export.files(user, in_standard_space, not_bids)
+        yield from self.final_export.files(user, in_standard_space, not_bids)
         dtype = np.int16 if len(members) <= np.iinfo(np.int16).max else np.int32
         yield OVERLAP_FILE, nifti_gz(overlap.counts, STANDARD, dtype)
         left_out = (

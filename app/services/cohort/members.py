@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.anatomy import PLACEMENT_WORDS, Fit, Location, Placement
+from ...core.anatomy import ONE_SIDED_SHARE, PLACEMENT_WORDS, Fit, Location, Placement
 from ...core.chunks import in_chunks
 from ...core.units import MM3_PER_ML
 from ...stats.findings import Count, Findings
@@ -128,7 +128,7 @@ class Members:
             cases = {case for case, location in self.locations if location.side == side}
             if cases:
                 table.add(side or _NO_LESION, self.count(cases), len(cases) / len(self.locations))
-        table.say("A lesion is on one side if at least 75% of it lies there.")
+        table.say(f"A lesion is on one side if at least {ONE_SIDED_SHARE:.0%} of it lies there.")
         return table
 
     def summary_table(self, by: str = "") -> Findings:

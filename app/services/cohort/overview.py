@@ -4,12 +4,13 @@ import hashlib
 from collections import Counter
 
 import numpy as np
+from nibabel.affines import apply_affine
 
 from ...anatomy.atlas import Atlas, without_side
 from ...anatomy.template import STANDARD
 from ...core.errors import InputError, NotFoundError
 from ...core.once import once_per_key
-from ...imaging.grid import Array, transform
+from ...imaging.grid import Array
 from ...render.sheet import encode
 from ...render.standard import draw_overlap
 from ...stats.evaluation import Tables
@@ -110,7 +111,7 @@ class CohortOverview:
 
     def cases_at(self, members: Members, point_mm: list[int]) -> list[str]:
         """Return the cases whose final mask holds a point of standard space."""
-        voxel = np.rint(transform(STANDARD.inverse, [point_mm])).astype(int)
+        voxel = np.rint(apply_affine(STANDARD.inverse, [point_mm])).astype(int)
         return [
             case
             for case, location in members.locations

@@ -8,12 +8,13 @@ from ...core.case import NATIVE, TEMPLATE, CaseFiles, Roots, Source
 from ...core.chunks import in_chunks
 from ...core.errors import ConflictError, UnavailableError
 from ...core.kinds import KINDS
+from ...core.text import counted
 from ...discovery.walk import DESCRIPTION_FILE
 from ...store import cases, files
 from ...store.database import Database
 from ...tables.write import as_ids
 from ..access.user import User
-from ..access.visibility import visibility_of
+from ..access.visibility import Visibility, visibility_of
 from ..cases.case_view import case_views
 from ..cases.mask_row import MaskRow
 from ..cases.rows import Cases
@@ -50,6 +51,18 @@ class FinalExport:
     roots: Roots
     watcher: Watcher
     cases: Cases
+
+    def unsaved_warning(self, user: User) -> str:
+        """Return a sentence on the drafts that an export would lack, or a blank."""
+        with self.db.read() as session:
+            count = 0 if Visibility.of(session, user).hidden else files.count_drafts(session)
+        if not count:
+            return ""
+        cases_have = counted(count, "case has", "cases have")
+        return (
+            f"{cases_have} a correction that was begun but not saved, "
+            "and is not in the final masks."
+        )
 
     def files(
         self,

@@ -2,29 +2,22 @@
 
 from dataclasses import dataclass
 
-from ...core.case import Roots
 from ...core.errors import ConflictError
-from ...core.text import counted
-from ...store import cases, files, reviews
+from ...store import cases, reviews
 from ...store.database import Database
 from ...store.records import FinalChoice
 from ..access.user import User
-from ..access.visibility import Visibility, visibility_of
-from ..cases.rows import Cases
+from ..access.visibility import visibility_of
 from ..preparation.watcher import Watcher
 from ..revisions import Revisable, revise
 from ..standing import update_standing
-from .derivative import DerivativeFiles
 from .final_export import WITHOUT_FINAL as WITHOUT_FINAL
-from .final_export import FinalExport
 
 
 @dataclass(frozen=True)
 class Finals:
     db: Database
-    roots: Roots
     watcher: Watcher
-    cases: Cases
 
     def choose(self, user: User, case: str, method: str | None, revision: int | None) -> None:
         """Choose a final mask, or with None the default.
@@ -45,23 +38,3 @@ class Finals:
             if method and version:
                 session.add(FinalChoice(case=case, method=method, version=version, user_id=user.id))
             update_standing(session, [case])
-
-    def unsaved_warning(self, user: User) -> str:
-        """Return a sentence on the drafts that an export would lack, or a blank."""
-        with self.db.read() as session:
-            count = 0 if Visibility.of(session, user).hidden else files.count_drafts(session)
-        if not count:
-            return ""
-        cases_have = counted(count, "case has", "cases have")
-        return (
-            f"{cases_have} a correction that was begun but not saved, "
-            "and is not in the final masks."
-        )
-
-    @property
-    def export(self) -> FinalExport:
-        return FinalExport(self.db, self.roots, self.watcher, self.cases)
-
-    def files(self, user: User) -> DerivativeFiles:
-        """Return the files of a BIDS derivative with each final mask in its own space."""
-        return self.export.files(user)

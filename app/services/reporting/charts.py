@@ -33,14 +33,14 @@ class Charts:
     standard_masks: StandardMasks
 
     def of_metrics(
-        self, evaluation: Evaluation, policy: Policy, link: str | None, encoding: "Encoding"
+        self, evaluation: Evaluation, policy: Policy, link: str | None, encoding: "Encoding" = "svg"
     ) -> "dict[str, Chart]":
         """Return the charts by name. `link` is the gallery's address, if they are to lead there."""
         key = evaluation.inputs(policy), policy, link, encoding
         return self.process.run_once(key, _draw_charts, evaluation.cohort, policy, link, encoding)
 
     def lesion_maps(
-        self, evaluation: Evaluation, policy: Policy, encoding: "Encoding"
+        self, evaluation: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
     ) -> "Chart | None":
         """Return the maps of the masks that a policy takes, if any is in standard space."""
         sources = self._map_sources(evaluation, policy)

@@ -141,5 +141,7 @@ def _number(table: Table, line: int, column: str) -> float | None:
     is_share = column in _SHARE_METRICS
     if not 0 <= number <= (1 if is_share else _MAX_NUMBER):
         limits = "between 0 and 1" if is_share else "0 or more"
+        if not is_share and number > _MAX_NUMBER:
+            limits = f"{_MAX_NUMBER:g} or less"
         raise InputError(f"{table.name}, line {line}: {column} is {number:g}; it must be {limits}")
     return number

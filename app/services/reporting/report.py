@@ -26,6 +26,7 @@ from ..cohort.members import Members
 from ..cohort.overview import CohortOverview
 from ..reviewing.progress import progress
 from ..setup import read_setup
+from .charts import Charts
 from .evaluation import Evaluation
 from .results import Results
 from .templating import templates
@@ -69,6 +70,7 @@ class Reports:
     db: Database
     study_name: str
     results: Results
+    charts: Charts
     cases: Cases
     pictures: Pictures
     overview: CohortOverview
@@ -87,8 +89,8 @@ class Reports:
         `pictures` adds flagged cases' scans, which can show a face. `name` is of frozen results.
         """
         evaluation = evaluation or self.results.evaluation(user)
-        charts = dict(self.results.charts(evaluation, policy, None))
-        if maps := self.results.lesion_maps(evaluation, policy):
+        charts = dict(self.charts.of_metrics(evaluation, policy, None))
+        if maps := self.charts.lesion_maps(evaluation, policy):
             charts["maps"] = maps
         flagged_cases = (
             self.cases.ids(user, Selection(verdict="flagged", sort="worst")) if pictures else []

@@ -3,7 +3,6 @@
 import threading
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...core.case import Roots
 from ...core.errors import NotFoundError
 from ...core.words import POLICIES, Policy
 from ...stats import describing
@@ -17,14 +16,12 @@ from ..access.user import User
 from ..access.visibility import Visibility
 from ..cases.count_links import CountLink
 from ..cohort.overview import CohortOverview
-from ..cohort.standard_masks import StandardMasks
 from ..setup import read_setup
-from .charts import Charts
 from .evaluation import Evaluation, read_evaluation
 from .figure_process import FigureProcess
 
 if TYPE_CHECKING:
-    from ...stats.chart import Chart, Encoding
+    pass
 
 
 class _CachedEvaluation(NamedTuple):
@@ -34,16 +31,8 @@ class _CachedEvaluation(NamedTuple):
 
 
 class Results:
-    def __init__(
-        self,
-        db: Database,
-        roots: Roots,
-        figures: FigureProcess,
-        overview: CohortOverview,
-        standard_masks: StandardMasks,
-    ) -> None:
+    def __init__(self, db: Database, figures: FigureProcess, overview: CohortOverview) -> None:
         self._db, self._figures, self._overview = db, figures, overview
-        self._charts = Charts(db, roots, figures, standard_masks)
         self._update_lock = threading.Lock()
         self._last: _CachedEvaluation | None = None
 
@@ -93,18 +82,6 @@ class Results:
         }
         cohort_tables = self._overview.tables(self._overview.members(user))
         return self.all_tables(evaluation, policy) | by_fact | self.agreement(user) | cohort_tables
-
-    def charts(
-        self, evaluation: Evaluation, policy: Policy, link: str | None, encoding: "Encoding" = "svg"
-    ) -> "dict[str, Chart]":
-        """Return the charts by name. `link` is the gallery's address, if they are to lead there."""
-        return self._charts.of_metrics(evaluation, policy, link, encoding)
-
-    def lesion_maps(
-        self, evaluation: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
-    ) -> "Chart | None":
-        """Return the maps of the masks that a policy takes, if any is in standard space."""
-        return self._charts.lesion_maps(evaluation, policy, encoding)
 
     def cases_behind(self, user: User, group: str) -> list[str]:
         """Return the cases of a count. `group` is POLICY|TABLE|COLUMN|ROW, as its link has it."""

@@ -125,9 +125,9 @@ def export_final_masks(
     study: CurrentStudy, user: CurrentUser, space: Literal["native", "mni"] = "native"
 ) -> Response:
     """Every final mask as a BIDS derivative, with the list of cases that have none."""
-    finals = study.standard_export if space == "mni" else study.finals
+    export = study.standard_export if space == "mni" else study.final_export
     suffix = "-mni" if space == "mni" else ""
-    content = zipped(finals.files(user), study.roots.state)
+    content = zipped(export.files(user), study.roots.state)
     return download(f"{study.name}-final-masks{suffix}.zip", content)
 
 

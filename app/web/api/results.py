@@ -108,12 +108,12 @@ def get_figure(
     """
     evaluation = study.results.evaluation(user)
     if name == "maps":
-        chart = study.results.lesion_maps(evaluation, policy, "svg" if kind == "csv" else kind)
+        chart = study.charts.lesion_maps(evaluation, policy, "svg" if kind == "csv" else kind)
     elif kind in ("pdf", "tiff"):
-        chart = study.results.charts(evaluation, policy, None, kind).get(name)
+        chart = study.charts.of_metrics(evaluation, policy, None, kind).get(name)
     else:
         gallery_url = FIGURE_TO_GALLERY_URL if links else None
-        chart = study.results.charts(evaluation, policy, gallery_url).get(name)
+        chart = study.charts.of_metrics(evaluation, policy, gallery_url).get(name)
     if chart is None:
         raise NotFoundError(f"these results have no figure {name}")
     content = chart_csv(chart.data) if kind == "csv" else chart.content

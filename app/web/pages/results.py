@@ -48,7 +48,7 @@ def figures_and_intervals(
         labels=evaluation.cohort.labels,
         is_scored=evaluation.cohort.has("dice"),
         inputs=evaluation.inputs(policy),
-        charts=study.results.charts(evaluation, policy, FIGURE_TO_GALLERY_URL),
+        charts=study.charts.of_metrics(evaluation, policy, FIGURE_TO_GALLERY_URL),
         tables=study.results.intervals(evaluation, policy),
     )
 

@@ -64,7 +64,7 @@ def export(frame: CurrentFrame) -> Response:
             verdict: len(listed_ids(cases, user, selection))
             for verdict, selection in selections.items()
         },
-        unsaved=frame.study.finals.unsaved_warning(user),
+        unsaved=frame.study.final_export.unsaved_warning(user),
     )
 
 
