@@ -13,7 +13,7 @@ from ..pipeline.stage import Stage
 from ..pipeline.stages import ANATOMY, TO_STANDARD_SPACE
 from ..services.access.user import AT_THE_TERMINAL
 from .output import MOST_LISTED, progress_bar, say
-from .scan import questions, summary
+from .survey_text import questions, summary
 
 if TYPE_CHECKING:
     from ..services.cohort.members import Members

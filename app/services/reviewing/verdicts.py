@@ -1,6 +1,7 @@
 """Giving and withdrawing verdicts: on one mask, on several, or on a whole selection."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -123,14 +124,17 @@ class Verdicts:
         new_reviews, refusals = [], []
         with self.db.write() as session:
             checker = ReviewChecker(session, user, ids)
-            saved_masks = {
-                (review.case, review.method) for review in _saved_before(session, user, request_id)
-            }
-            pending_changes = () if all_or_none and saved_masks else changes
-            for change in pending_changes:
+            saved_verdicts = defaultdict(set)  # by mask, if this request was sent before
+            for review in _saved_before(session, user, request_id):
+                saved_verdicts[review.case, review.method].add(review.judgement.verdict)
+            for change in changes:
                 try:
                     mask = checker.mask_of(change)
-                    if (mask.case, mask.method) not in saved_masks:
+                    key = mask.case, mask.method
+                    is_repeat = change.verdict in saved_verdicts.get(key, ())
+                    if all_or_none and saved_verdicts and not is_repeat:
+                        raise ConflictError("this request's key was already used for other reviews")
+                    if key not in saved_verdicts:
                         new_reviews.append(checker.review(mask, change, origin, request_id))
                 except (ConflictError, NotFoundError) as error:
                     if all_or_none:
