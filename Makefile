@@ -1,16 +1,27 @@
 PYTHON ?= python3
+# One more than two cores can run, as many tests wait for a browser or a disk.
+WORKERS ?= 3
 BIN := .venv/bin
-# The tests start hundreds of processes, and each would compile the source again.
+SIDE_BY_SIDE := --jobs 2 --no-print-directory
+# The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick lint bench script-tests python-tests
 
 demo: .venv/.app
 	$(BIN)/lesionqc demo
 
-test: lint
+test: .venv/.test .venv/.bench node_modules/.package-lock.json
+	$(MAKE) $(SIDE_BY_SIDE) python-tests lint script-tests
+
+quick: .venv/.test .venv/.bench node_modules/.package-lock.json
+	$(MAKE) $(SIDE_BY_SIDE) python-tests lint script-tests WORKERS=2 SELECTION='-m "not slow"'
+
+python-tests: .venv/.test .venv/.bench
+	$(BIN)/pytest -n $(WORKERS) $(SELECTION)
+
+script-tests: node_modules/.package-lock.json
 	npm test --silent
-	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/.test node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -19,7 +30,7 @@ lint: .venv/.test node_modules/.package-lock.json
 	npm run --silent lint
 
 bench: .venv/.test .venv/.bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks peers
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --silent

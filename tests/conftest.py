@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 import shutil
@@ -7,16 +8,22 @@ import venv
 from contextlib import ExitStack
 from pathlib import Path
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does: idle threads spin
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lesionqc.pipeline.stages import STAGES
 from tests.support.images import THREE_CASES, write_tree
-from tests.support.lab import Lab
+from tests.support.lab import Lab, serving
 from tests.support.postgres import find_programs, postgres_server
 from tests.support.servers import Server, run
 
 PROJECT = Path(__file__).parents[1]
+
+gc.set_threshold(100_000)  # as the command does, or Python keeps searching the libraries
 
 settings.register_profile(
     "seeded",
@@ -58,8 +65,10 @@ def empty_database(postgres):
 
 
 @pytest.fixture
-def database():
-    """SQLite. The tests in api/ run on PostgreSQL too."""
+def database(request):
+    """None, for SQLite. A test that is marked `postgres` runs again with a PostgreSQL address."""
+    is_postgres = getattr(request, "param", None) == "postgres"
+    return request.getfixturevalue("empty_database") if is_postgres else None
 
 
 @pytest.fixture
@@ -87,6 +96,31 @@ def serve(tmp_path):
         yield start
 
 
+@pytest.fixture
+def serve_lab(tmp_path):
+    """Like `serve`, but from this process, which saves seconds of imports."""
+    with ExitStack() as sites:
+
+        def start(study=THREE_CASES, stages=STAGES):
+            folder = study if isinstance(study, Path) else write_tree(tmp_path / "study", study)
+            return sites.enter_context(serving(folder, tmp_path / "state", stages))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def first_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo") / "lesionqc-demo"
+    with Server(folder, folder / ".lesionqc", verb="demo"):
+        return folder
+
+
+@pytest.fixture
+def demo(first_demo, tmp_path):
+    """A copy of the folder that `lesionqc demo` makes, with its state."""
+    return shutil.copytree(first_demo, tmp_path / "lesionqc-demo")
+
+
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     """The command of a wheel that is installed outside the checkout, beside our dependencies."""
@@ -97,8 +131,9 @@ def installed(tmp_path_factory):
     source = shutil.copytree(PROJECT, folder / "source", ignore=unwanted)
     run("--wheel", "--outdir", folder, source, command=(sys.executable, "-m", "build"), cwd=folder)
     shutil.rmtree(source)
-    venv.create(folder / "env", with_pip=True)
-    run("install", "--no-deps", *folder.glob("*.whl"), command=(folder / "env/bin/pip",))
+    venv.create(folder / "env")
+    pip = sys.executable, "-m", "pip", "--python", folder / "env/bin/python"
+    run("install", "--no-deps", *folder.glob("*.whl"), command=pip)
     (packages,) = folder.glob("env/lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     return (folder / "env/bin/lesionqc",)

@@ -24,7 +24,7 @@ from lesionqc.imaging.values import read_mask
 from lesionqc.imaging.volume import Volume
 from lesionqc.imaging.warping import Warp, voxels_in
 from lesionqc.pipeline.register import register_scan
-from lesionqc.pipeline.stage import Task, run_task
+from lesionqc.pipeline.stage import run_stages
 from lesionqc.pipeline.stages import NORMALISE, TO_STANDARD_SPACE
 from lesionqc.services.preparation.scanning import scan
 
@@ -76,9 +76,9 @@ def run(work: Path, size: Size) -> None:
 
 
 def _real_row(case: str, ants_python: str | None, work: Path) -> Row:
-    task = Task(scan(_REAL_STUDY).cases[case], Roots(_REAL_STUDY, _REAL_STUDY), TO_STANDARD_SPACE)
+    files = scan(_REAL_STUDY).cases[case]
     started = time.process_time()
-    outputs = run_task(task)
+    outputs = run_stages(TO_STANDARD_SPACE, files, Roots(_REAL_STUDY, _REAL_STUDY))
     our_seconds = time.process_time() - started
     our_mask = unpack_mask(outputs[NORMALISE.name].files["expert"], STANDARD)
     ants_mask = read_mask(studies.DATA / f"arc_more/{case}/expert_in_MNI_by_ANTs.nii.gz").mask

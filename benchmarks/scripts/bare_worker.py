@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 from lesionqc.core.case import Roots
-from lesionqc.pipeline.stage import Task, run_task
+from lesionqc.pipeline.stage import run_stages
 from lesionqc.pipeline.stages import STAGES
 from lesionqc.services.preparation.scanning import scan
 
 study = Path(sys.argv[1])
 quick_stages = tuple(stage for stage in STAGES if not stage.slow)
 for case in scan(study).cases.values():
-    run_task(Task(case, Roots(study, study), quick_stages))
+    run_stages(quick_stages, case, Roots(study, study))

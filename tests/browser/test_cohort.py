@@ -6,10 +6,12 @@ from tests.browser.steps import go, press, review, saved
 from tests.services.cohort.test_cohort import LESIONS, halves
 from tests.support.heads import stroke, study_of
 from tests.support.images import save
+from tests.support.lab import COHORT_STAGES
 
 
-def test_from_a_pass_to_the_map_its_regions_and_a_rejection(serve, visit, tmp_path):
-    page = visit(serve(study_of(a=stroke(LESIONS["a"], tool=LESIONS["a"]))).link)
+def test_from_a_pass_to_the_map_its_regions_and_a_rejection(serve_lab, visit, tmp_path):
+    files = study_of(a=stroke(LESIONS["a"], tool=LESIONS["a"]))
+    page = visit(serve_lab(files, COHORT_STAGES).link)
     go(page, "cohort")
     expect(page.locator("#no-cohort")).to_be_visible()
     review(page, "a")

@@ -17,6 +17,7 @@ from tests.browser.steps import (
     start_correcting,
 )
 from tests.support.images import CUBE, ELSEWHERE, SCAN, cube, image, oblique, plain, reoriented
+from tests.support.lab import QUICK_STAGES
 
 # In voxels whose axes run right, forward and up.
 M2044_FALSE_PATCH = (86, 178, 172)
@@ -39,8 +40,8 @@ def volume_is(page, text):
 
 
 @pytest.mark.parametrize("tool", ["split", "lasso"])
-def test_m2044s_false_frontal_patch_goes_in_three_gestures(serve, visit, shared, tool):
-    server = serve(shared / "data/arc")
+def test_m2044s_false_frontal_patch_goes_in_three_gestures(serve_lab, visit, shared, tool):
+    server = serve_lab(shared / "data/arc", QUICK_STAGES)
     page = review(visit(server.link), "M2044")
     press(page, "o")  # the selection moves on, but it is this mask that is to be corrected
     start_correcting(page)
@@ -64,13 +65,13 @@ def test_m2044s_false_frontal_patch_goes_in_three_gestures(serve, visit, shared,
     expect(card(page, "corrected")).to_contain_text("against the best method, LINDA")
 
 
-def test_a_brush_stroke_lands_on_the_right_voxels_of_a_flipped_oblique_grid(serve, visit):
+def test_a_brush_stroke_lands_on_the_right_voxels_of_a_flipped_oblique_grid(serve_lab, visit):
     affine = oblique((1, 1.2, 2))
     files = {
         name: reoriented(image(values, affine), "LIP")
         for name, values in plain(a={"m": CUBE}).items()
     }
-    server = serve(files)
+    server = serve_lab(files)
     page = review(visit(server.link), "a")
     start_correcting(page)
     page.get_by_label("Start from").select_option("nothing")
@@ -104,9 +105,9 @@ def test_a_brush_stroke_lands_on_the_right_voxels_of_a_flipped_oblique_grid(serv
     assert np.array_equal(drawn.get_fdata(), reoriented(image(expected, affine), "LIP").get_fdata())
 
 
-def test_a_region_grows_from_a_click_to_the_dark_lesion(serve, visit):
+def test_a_region_grows_from_a_click_to_the_dark_lesion(serve_lab, visit):
     lesion = cube((5, 6, 7), 5)
-    server = serve(plain(a={"t1": np.where(lesion, 30, SCAN), "expert": lesion, "m": 0 * CUBE}))
+    server = serve_lab(plain(a={"t1": np.where(lesion, 30, SCAN), "expert": lesion, "m": 0 * CUBE}))
     page = review(visit(server.link), "a")
     start_correcting(page)
     press(page, "7")
@@ -116,8 +117,8 @@ def test_a_region_grows_from_a_click_to_the_dark_lesion(serve, visit):
     assert dice(server, "a")["corrected"] == 1
 
 
-def test_a_click_on_the_screenshot_opens_that_point_and_a_draft_outlives_a_reload(serve, visit):
-    page = visit(serve(plain(a={"m": CUBE | ELSEWHERE})).link)
+def test_a_click_on_the_screenshot_opens_that_point_and_a_draft_outlives_a_reload(serve_lab, visit):
+    page = visit(serve_lab(plain(a={"m": CUBE | ELSEWHERE})).link)
     box = review(page, "a").locator("#picture img").bounding_box()
     page.mouse.click(box["x"] + 0.03 * box["width"], box["y"] + 0.37 * box["height"])
     expect(page.locator("#where")).to_contain_text("x 1, y 1, z 4 mm")  # far back on the left
@@ -138,9 +139,9 @@ def test_a_click_on_the_screenshot_opens_that_point_and_a_draft_outlives_a_reloa
     expect(card(page, "corrected")).to_contain_text("Dice 1.00")
 
 
-def test_a_hint_leads_to_its_place_and_a_mask_comes_back_by_upload(serve, visit, tmp_path):
+def test_a_hint_leads_to_its_place_and_a_mask_comes_back_by_upload(serve_lab, visit, tmp_path):
     coarse = np.diag([3, 3, 3, 1])
-    server = serve(
+    server = serve_lab(
         {name: image(v, coarse) for name, v in plain(a={"m": CUBE | cube((12, 12, 12), 1)}).items()}
     )
     page = review(visit(server.link), "a")
@@ -152,8 +153,8 @@ def test_a_hint_leads_to_its_place_and_a_mask_comes_back_by_upload(serve, visit,
     expect(card(page, "corrected")).to_contain_text("Dice 1.00")
 
 
-def test_the_wheel_goes_through_slices_and_the_modifiers_zoom_pan_and_window(serve, visit):
-    page = review(visit(serve(plain(a={"m": CUBE | ELSEWHERE, "flair": SCAN})).link), "a")
+def test_the_wheel_goes_through_slices_and_the_modifiers_zoom_pan_and_window(serve_lab, visit):
+    page = review(visit(serve_lab(plain(a={"m": CUBE | ELSEWHERE, "flair": SCAN})).link), "a")
     press(page, "v")
     expect(page.locator("#where")).to_contain_text("slice 4")
     corner, middle = (on_axial_slice(page, (at, at, 3)) for at in (2, 10))
@@ -184,9 +185,9 @@ def test_the_wheel_goes_through_slices_and_the_modifiers_zoom_pan_and_window(ser
         expect(page.locator("#where")).to_contain_text(where)
 
 
-def test_a_slider_previews_as_it_moves_and_viewing_a_version_changes_no_draft(serve, visit):
+def test_a_slider_previews_as_it_moves_and_viewing_a_version_changes_no_draft(serve_lab, visit):
     graded = np.float32(0.9 * CUBE + 0.3 * ELSEWHERE)
-    page = review(visit(serve(plain(a={"m": graded})).link), "a")
+    page = review(visit(serve_lab(plain(a={"m": graded})).link), "a")
     start_correcting(page)
     page.get_by_label("On the whole mask").select_option("threshold:m")
     for value in ("0.8", "0.95", "0.2"):
@@ -207,8 +208,8 @@ def test_a_slider_previews_as_it_moves_and_viewing_a_version_changes_no_draft(se
     volume_is(page, "0.016 mL")
 
 
-def test_strokes_wait_while_offline_and_an_older_tab_takes_no_draft_with_it(serve, visit):
-    page = review(visit(serve(plain(a={"m": CUBE})).link), "a")
+def test_strokes_wait_while_offline_and_an_older_tab_takes_no_draft_with_it(serve_lab, visit):
+    page = review(visit(serve_lab(plain(a={"m": CUBE})).link), "a")
     older = page.context.new_page()
     older.goto(page.url)
     start_correcting(review(older, "a"))
@@ -226,8 +227,8 @@ def test_strokes_wait_while_offline_and_an_older_tab_takes_no_draft_with_it(serv
     volume_is(page, "0.074 mL")
 
 
-def test_a_typed_range_of_slices_is_the_one_that_is_removed(serve, visit):
-    page = review(visit(serve(plain(a={"m": CUBE | ELSEWHERE})).link), "a")
+def test_a_typed_range_of_slices_is_the_one_that_is_removed(serve_lab, visit):
+    page = review(visit(serve_lab(plain(a={"m": CUBE | ELSEWHERE})).link), "a")
     start_correcting(page)
     press(page, "4")
     page.mouse.click(*on_axial_slice(page, (13, 13, 13)))
@@ -236,8 +237,8 @@ def test_a_typed_range_of_slices_is_the_one_that_is_removed(serve, visit):
     volume_is(page, "0.096 mL")
 
 
-def test_a_lead_previews_and_runs_a_recipe_and_removes_it(serve, visit):
-    server = serve(plain(a={"m": CUBE | cube((12, 1, 1), 1)}, b={"m": CUBE}))
+def test_a_lead_previews_and_runs_a_recipe_and_removes_it(serve_lab, visit):
+    server = serve_lab(plain(a={"m": CUBE | cube((12, 1, 1), 1)}, b={"m": CUBE}))
     page = go(visit(server.link), "cases")
     page.get_by_role("button", name="Repair the selection").click()
     page.get_by_label("Amount").fill("0.01")

@@ -48,7 +48,7 @@ def firefox(tmp_path):
             process.terminate()
 
 
-def test_a_case_is_flagged_corrected_and_shown_in_the_results(serve, firefox):
+def test_a_case_is_flagged_corrected_and_shown_in_the_results(serve_lab, firefox):
     def shows(selector, words=""):
         script = "return document.querySelector(arguments[0])?.innerText.includes(arguments[1])"
         eventually(lambda: firefox.execute_script(script, [selector, words]))
@@ -64,7 +64,7 @@ def test_a_case_is_flagged_corrected_and_shown_in_the_results(serve, firefox):
             mouse.pointer_move(*place, duration=200)
         mouse.pointer_up().perform()
 
-    server = serve(plain(a={"m": CUBE | cube((10, 10, 0))}, b={"m": CUBE}))
+    server = serve_lab(plain(a={"m": CUBE | cube((10, 10, 0))}, b={"m": CUBE}))
     firefox.navigate(server.link)
     firefox.navigate(f"{server.url}/review?at=a")
     shows("#picture:not(.waiting) img")

@@ -8,11 +8,11 @@ from tests.support.images import CUBE, EMPTY, HALF, THREE_CASES, cube, plain, wr
 from tests.support.servers import eventually
 
 
-def test_one_key_accepts_a_case_and_none_passes_what_needs_a_look(serve, visit):
+def test_one_key_accepts_a_case_and_none_passes_what_needs_a_look(serve_lab, visit):
     files = plain(
         a={"x": HALF, "y": EMPTY}, b={"x": cube((3, 3, 3))}, c={"expert": None, "x": HALF}
     )
-    server = serve(files)
+    server = serve_lab(files)
     page = visit(server.link)
     page.get_by_role("link", name="Start reviewing").click()
     showing(page, "a")
@@ -36,8 +36,8 @@ def test_one_key_accepts_a_case_and_none_passes_what_needs_a_look(serve, visit):
     assert ("c", "x") not in verdicts(server)
 
 
-def test_the_main_button_passes_a_case_of_several_masks_with_no_expert(serve, visit):
-    server = serve(plain(a={"expert": None, "x": HALF, "y": CUBE}))
+def test_the_main_button_passes_a_case_of_several_masks_with_no_expert(serve_lab, visit):
+    server = serve_lab(plain(a={"expert": None, "x": HALF, "y": CUBE}))
     page = review(visit(server.link), "a")
     assert "Pass all and go on" in page.locator("#accept").inner_text()
     page.locator("#accept").click()
@@ -45,8 +45,8 @@ def test_the_main_button_passes_a_case_of_several_masks_with_no_expert(serve, vi
     assert verdicts(server) == {("a", "x"): "pass", ("a", "y"): "pass"}
 
 
-def test_a_double_press_does_not_pass_the_next_case_unseen(serve, visit):
-    server = serve(plain(a={"x": HALF}, b={"x": HALF}))
+def test_a_double_press_does_not_pass_the_next_case_unseen(serve_lab, visit):
+    server = serve_lab(plain(a={"x": HALF}, b={"x": HALF}))
     page = review(visit(server.link), "a")
     page.wait_for_load_state("networkidle")  # the next picture is ready
     page.evaluate("""() => [0, 1].forEach(() => document.body.dispatchEvent(
@@ -56,8 +56,8 @@ def test_a_double_press_does_not_pass_the_next_case_unseen(serve, visit):
     assert verdicts(server) == {("a", "x"): "pass"}
 
 
-def test_reasons_notes_history_later_exclusion_and_resuming(serve, visit):
-    server = serve()
+def test_reasons_notes_history_later_exclusion_and_resuming(serve_lab, visit):
+    server = serve_lab()
     page = review(visit(server.link), "a")
     press(page, "m", "n")
     saved(page)  # the verdict is acknowledged while the note is open, and must outlast it
@@ -110,8 +110,8 @@ def test_a_verdict_given_while_the_server_is_down_is_shown_as_unsaved_and_sent_l
     assert verdicts(server)["a", "beta"] == "poor"
 
 
-def test_a_verdict_on_a_mask_that_changed_under_the_reviewer_is_not_saved(serve, visit):
-    server = serve()
+def test_a_verdict_on_a_mask_that_changed_under_the_reviewer_is_not_saved(serve_lab, visit):
+    server = serve_lab()
     page = review(visit(server.link), "a")
     write_tree(server.study, {"a/alpha": HALF})
     press(page, "p")
@@ -120,8 +120,10 @@ def test_a_verdict_on_a_mask_that_changed_under_the_reviewer_is_not_saved(serve,
     assert verdicts(server) == {}
 
 
-def test_the_gallery_flags_in_place_and_a_selection_is_reviewed_at_once_and_undone(serve, visit):
-    server = serve()
+def test_the_gallery_flags_in_place_and_a_selection_is_reviewed_at_once_and_undone(
+    serve_lab, visit
+):
+    server = serve_lab()
     page = go(visit(server.link), "gallery")
     page.locator("[data-case=c] [data-method=alpha]").get_by_role(
         "button", name="Misclassified"
@@ -144,8 +146,8 @@ def test_the_gallery_flags_in_place_and_a_selection_is_reviewed_at_once_and_undo
         assert verdicts(server) == {("c", "alpha"): "misclassified"}
 
 
-def test_each_way_of_looking_changes_the_picture_and_is_remembered(serve, visit):
-    server = serve()
+def test_each_way_of_looking_changes_the_picture_and_is_remembered(serve_lab, visit):
+    server = serve_lab()
     page = review(visit(server.link), "a")
     picture = page.locator("#picture img")
     keys = {"t": "hide=alpha", "s": "hide=beta", "f": "style=fill", "d": "style=agreement"}
@@ -168,8 +170,8 @@ def test_each_way_of_looking_changes_the_picture_and_is_remembered(serve, visit)
     expect(elsewhere).to_have_attribute("src", re.compile("colour-blind.*radiological.*agreement"))
 
 
-def test_a_verdict_changes_the_open_results_page_and_a_count_leads_to_its_cases(serve, visit):
-    server = serve()
+def test_a_verdict_changes_the_open_results_page_and_a_count_leads_to_its_cases(serve_lab, visit):
+    server = serve_lab()
     results = go(visit(server.link), "results")
     approved = results.locator("#policies tbody tr").nth(1).locator("td")
     expect(approved.nth(2)).to_have_text("0")
@@ -182,8 +184,8 @@ def test_a_verdict_changes_the_open_results_page_and_a_count_leads_to_its_cases(
     expect(results.locator(".shot h2")).to_have_text(["a"])
 
 
-def test_hostile_text_stays_text_in_the_browser(serve, visit):
-    server = serve(plain(**{HOSTILE_CASE: {HOSTILE_METHOD: HALF}}))
+def test_hostile_text_stays_text_in_the_browser(serve_lab, visit):
+    server = serve_lab(plain(**{HOSTILE_CASE: {HOSTILE_METHOD: HALF}}))
     page = go(visit(server.link), "review")
     expect(page.locator("#case-name")).to_have_text(HOSTILE_CASE)
     expect(page.locator(".mask strong")).to_have_text(HOSTILE_METHOD)
@@ -196,8 +198,8 @@ def test_hostile_text_stays_text_in_the_browser(serve, visit):
     assert verdicts(server) == {(HOSTILE_CASE, HOSTILE_METHOD): "pass"}
 
 
-def test_new_files_and_imported_ratings_appear_without_a_restart(serve, visit, tmp_path):
-    server = serve(THREE_CASES)
+def test_new_files_and_imported_ratings_appear_without_a_restart(serve_lab, visit, tmp_path):
+    server = serve_lab(THREE_CASES)
     page = visit(server.link)
     write_tree(server.study, plain(d={"alpha": CUBE}))
     expect(page.locator("tbody th")).to_have_text(list("abcd"))

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks import cohort
+from benchmarks import studies
 from tests.browser.steps import (
     card,
     download,
@@ -40,10 +40,10 @@ def coarse(file):
 
 
 def real_lesions(count):
-    scan, affine = coarse(cohort.DATA / "lesions/ch2.nii.gz")
-    for number, file in enumerate(cohort.lesion_files()[:count], 1):
+    scan, affine = coarse(studies.DATA / "lesions/ch2.nii.gz")
+    for number, file in enumerate(studies.lesion_files()[:count], 1):
         lesion = coarse(file)[0] > 0
-        yield number, cohort.darkened(scan, lesion), lesion, affine, np.random.default_rng(number)
+        yield number, studies.darkened(scan, lesion), lesion, affine, np.random.default_rng(number)
 
 
 def test_the_main_job_in_a_browser_and_over_rest(serve, visit, shared, installed, tmp_path):
@@ -78,11 +78,12 @@ def test_the_main_job_in_a_browser_and_over_rest(serve, visit, shared, installed
 def test_a_student_checks_100_linda_masks_corrects_five_and_exports(
     serve, visit, shared, installed, tmp_path
 ):
-    faulty = (4, 23, 47, 68, 91)
+    faulty, lesions = (4, 23, 47, 68, 91), []
     for number, scan, lesion, affine, _ in real_lesions(100):
-        stray = cohort.ball(lesion.shape, (65, 60, 55), 4) & (number in faulty)
-        cohort.save(tmp_path / f"study/P{number:03}/T1.nii.gz", scan, affine)
-        cohort.save(
+        lesions.append(lesion)
+        stray = studies.ball(lesion.shape, (65, 60, 55), 4) & (number in faulty)
+        studies.save(tmp_path / f"study/P{number:03}/T1.nii.gz", scan, affine)
+        studies.save(
             tmp_path / f"study/P{number:03}/linda/Prediction3_native.nii.gz", lesion | stray, affine
         )
     server = serve(tmp_path / "study", command=installed, cwd=tmp_path, wait=False)
@@ -111,8 +112,8 @@ def test_a_student_checks_100_linda_masks_corrects_five_and_exports(
     )
     zipfile.ZipFile(io.BytesIO(content)).extractall(tmp_path)
     masks = sorted(tmp_path.glob("lesionqc/sub-*/anat/*.nii.gz"))
-    for file, (_, _, lesion, *_) in zip(masks, real_lesions(100), strict=True):
-        assert np.array_equal(cohort.voxels(file), lesion), file.name
+    for file, lesion in zip(masks, lesions, strict=True):
+        assert np.array_equal(studies.voxels(file), lesion), file.name
 
 
 def test_a_lead_compares_three_methods_with_two_blinded_reviewers(
@@ -120,11 +121,11 @@ def test_a_lead_compares_three_methods_with_two_blinded_reviewers(
 ):
     for number, scan, lesion, affine, random in real_lesions(8):
         stem = f"sub-{number}/anat/sub-{number}"
-        cohort.save(tmp_path / f"study/{stem}_T1w.nii.gz", scan, affine)
-        masks = {method: cohort.traced(lesion, method, random) for method in cohort.METHODS}
+        studies.save(tmp_path / f"study/{stem}_T1w.nii.gz", scan, affine)
+        masks = {method: studies.traced(lesion, method, random) for method in studies.METHODS}
         masks |= {"manual": lesion, "narrow": masks["narrow"] & (number != 3)}
         for method, mask in masks.items():
-            cohort.save(tmp_path / f"study/derivatives/{method}/{stem}_mask.nii.gz", mask, affine)
+            studies.save(tmp_path / f"study/derivatives/{method}/{stem}_mask.nii.gz", mask, affine)
     server = serve(tmp_path / "study", command=installed, cwd=tmp_path)
     lead = go(visit(server.link), "team")
     lead.get_by_label("Reviews that a mask needs").fill("2")
@@ -170,10 +171,10 @@ def test_the_manuals_script_uploads_a_model_and_fetches_its_worst_ten(
 ):
     dice = {}
     for number, scan, lesion, affine, random in real_lesions(14):
-        case, mask = f"stroke_{number:03}", cohort.traced(lesion, "shifted", random)
-        cohort.save(tmp_path / f"study/imagesTs/{case}_0000.nii.gz", scan, affine)
-        cohort.save(tmp_path / f"study/labelsTs/{case}.nii.gz", lesion, affine)
-        cohort.save(tmp_path / f"predictions/{case}.nii.gz", mask, affine)
+        case, mask = f"stroke_{number:03}", studies.traced(lesion, "shifted", random)
+        studies.save(tmp_path / f"study/imagesTs/{case}_0000.nii.gz", scan, affine)
+        studies.save(tmp_path / f"study/labelsTs/{case}.nii.gz", lesion, affine)
+        studies.save(tmp_path / f"predictions/{case}.nii.gz", mask, affine)
         dice[case] = 2 * (mask & lesion).sum() / (mask.sum() + lesion.sum())
     server = serve(tmp_path / "study", command=installed, cwd=tmp_path, wait=False)
     token = run(

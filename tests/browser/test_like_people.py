@@ -12,8 +12,8 @@ from tests.support.servers import eventually
 
 
 @pytest.fixture
-def server(serve):
-    return serve()
+def server(serve_lab):
+    return serve_lab()
 
 
 @pytest.fixture
@@ -87,6 +87,8 @@ def test_work_done_offline_waits_through_a_closed_tab_and_loses_to_a_newer_verdi
     page.context.set_offline(True)
     press(tab, "o", "o", "l")
     expect(tab.locator("#saved")).to_contain_text("3 not saved")
+    # Playwright puts a tab back online for a moment as it closes.
+    tab.evaluate("() => { window.fetch = () => Promise.reject(new TypeError('offline')); }")
     tab.close()
     name = page.locator(".me").inner_text()
     server.api(name).put("/cases/a/masks/alpha/review", json={"verdict": "pass"})
@@ -151,9 +153,9 @@ def test_an_older_team_page_cannot_turn_blinding_off(server, page):
     assert server.api().get("/rules").json()["hide"] == ["metrics"]
 
 
-def test_a_lead_answers_a_question_on_the_study_page(serve, visit):
+def test_a_lead_answers_a_question_on_the_study_page(serve_lab, visit):
     masks = {"expert": None, "zeichnung": CUBE, "LINDA": HALF}
-    server = serve(plain(**dict.fromkeys(["P1", "P2", "P3"], masks)))
+    server = serve_lab(plain(**dict.fromkeys(["P1", "P2", "P3"], masks)))
     page = visit(server.link)
     slow_link(page)
     page.get_by_role("button", name="An expert drew them").click(delay=100)

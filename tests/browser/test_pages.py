@@ -10,7 +10,8 @@ from tests.support.images import CUBE, THREE_CASES, plain
 
 def serious_faults(page):
     page.wait_for_load_state("networkidle")
-    found = Axe().run(page, options={"iframes": False}).response["violations"]
+    options = {"iframes": False, "resultTypes": ["violations"]}  # or it lists all that passes
+    found = Axe().run(page, options=options).response["violations"]
     return [
         (page.url, fault["id"], fault["nodes"][0]["html"][:150])
         for fault in found
@@ -18,8 +19,8 @@ def serious_faults(page):
     ]
 
 
-def test_axe_finds_no_serious_fault_on_any_page(serve, visit):
-    server = serve(THREE_CASES | {"facts.csv": "case,site\na,X\nb,Y", "a/brain_mask": b""})
+def test_axe_finds_no_serious_fault_on_any_page(serve_lab, visit):
+    server = serve_lab(THREE_CASES | {"facts.csv": "case,site\na,X\nb,Y", "a/brain_mask": b""})
     server.api().post("/snapshots", json={"name": "first"})
     page = review(visit(server.link), "a")
     press(page, "m", "p")
@@ -59,8 +60,8 @@ def test_axe_finds_no_serious_fault_on_any_page(serve, visit):
 
 
 @pytest.mark.parametrize("size", [(1366, 768), (2560, 1440)])
-def test_the_picture_takes_most_of_the_window_and_nothing_scrolls(serve, visit, size):
-    page = visit(serve().link)
+def test_the_picture_takes_most_of_the_window_and_nothing_scrolls(serve_lab, visit, size):
+    page = visit(serve_lab().link)
     page.set_viewport_size({"width": size[0], "height": size[1]})
     box = review(page, "a").locator("#picture img").bounding_box()
     assert box["width"] * box["height"] > 0.6 * size[0] * size[1]
@@ -68,16 +69,16 @@ def test_the_picture_takes_most_of_the_window_and_nothing_scrolls(serve, visit, 
     assert tuple(extent) == size
 
 
-def test_an_empty_folder_says_what_to_do_on_every_page(serve, visit):
-    page = visit(serve({"notes.txt": "nothing here"}).link)
+def test_an_empty_folder_says_what_to_do_on_every_page(serve_lab, visit):
+    page = visit(serve_lab({"notes.txt": "nothing here"}).link)
     for name in ("cases", "gallery", "results"):
         expect(go(page, name).get_by_role("link", name="See what was found")).to_be_visible()
     expect(go(page, "review").get_by_text("Nothing to review here")).to_be_visible()
     expect(go(page, "study").get_by_text("No mask was found")).to_be_visible()
 
 
-def test_the_first_page_leads_on_and_one_method_alone_is_compared_with_nothing(serve, visit):
-    server = serve(plain(a={"expert": None, "m": CUBE}))
+def test_the_first_page_leads_on_and_one_method_alone_is_compared_with_nothing(serve_lab, visit):
+    server = serve_lab(plain(a={"expert": None, "m": CUBE}))
     page = visit(server.link)
     for verdict, step in (
         (None, "review the cases"),

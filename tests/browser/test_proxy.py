@@ -26,11 +26,13 @@ http {{
 
 
 @pytest.mark.parametrize("strips_the_prefix", [True, False])
-def test_pages_pictures_redirects_and_saves_all_work(serve, visit, tmp_path, strips_the_prefix):
+def test_pages_pictures_redirects_and_saves_all_work(
+    serve, serve_lab, visit, tmp_path, strips_the_prefix
+):
     nginx = need(shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin"), "nginx")
     port = free_port()
     public = f"https://127.0.0.1:{port}{PREFIX}"
-    server = serve() if strips_the_prefix else serve(THREE_CASES, "--url", public)
+    server = serve_lab() if strips_the_prefix else serve(THREE_CASES, "--url", public)
     certificate = (
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=tests"
     )

@@ -7,6 +7,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -14,7 +15,9 @@ from tests.browser.steps import card, press, save_correction, saved, showing, st
 from tests.conftest import PROJECT
 from tests.project.test_manual import examples
 from tests.support.chromium import LAPTOP, chromium
-from tests.support.servers import Server, run
+from tests.support.commands import invoke
+from tests.support.lab import COHORT_STAGES, serving
+from tests.support.servers import Server
 
 TUTORIAL = PROJECT / "docs/tutorial.md"
 MASKS = {
@@ -25,10 +28,6 @@ MASKS = {
     "elsewhere": ("04", "sim_generous"),
     "empty": ("11", "sim_network"),
 }
-
-
-def demo_in(folder):
-    return Server(folder / "lesionqc-demo", folder / "lesionqc-demo/.lesionqc", verb="demo")
 
 
 def follow(page, shoot=lambda name: None):
@@ -65,12 +64,13 @@ def follow(page, shoot=lambda name: None):
     expect(page.locator("#toasts")).to_contain_text("Copied")
 
 
-def test_the_tutorial_leads_to_final_masks_and_a_table(tmp_path, visit):
-    with demo_in(tmp_path) as server:
+@pytest.mark.xdist_group("demo")
+def test_the_tutorial_leads_to_final_masks_and_a_table(demo, tmp_path, visit):
+    with serving(demo, demo / ".lesionqc", COHORT_STAGES) as server:
         follow(visit(server.link))
         (commands,) = examples(TUTORIAL, "console")
         for line in commands.splitlines():
-            run(*shlex.split(line)[1:], cwd=tmp_path)
+            invoke(*shlex.split(line)[1:], cwd=tmp_path)
     rows = list(csv.DictReader((tmp_path / "my-cohort.csv").read_text().splitlines()))
     assert (len(rows), rows[0]["method"], rows[0]["lesion_side"]) == (6, "corrected", "left")
     assert len(list(tmp_path.glob("my-masks/*/anat/*.nii.gz"))) == 6
@@ -85,7 +85,7 @@ def draw_pictures(pictures):
 
     with (
         tempfile.TemporaryDirectory() as work,
-        demo_in(Path(work)) as server,
+        Server(Path(work, "lesionqc-demo"), Path(work, "state"), verb="demo") as server,
         chromium() as browser,
     ):
         page = browser.new_page(viewport=LAPTOP)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 from distributed import Client
 
+from tests.support.commands import invoke
 from tests.support.images import THREE_CASES, cube, plain, write_tree
 from tests.support.servers import eventually, free_port, is_listening, run
 
@@ -58,13 +59,14 @@ def test_a_study_moves_to_postgres_where_two_servers_share_it(serve, empty_datab
     first = serve()
     first.api().put("/cases/a/masks/alpha/review", json={"verdict": "poor"}).raise_for_status()
     state, token = (first.study, "--state", first.state), first.api().headers["authorization"]
-    assert "already running" in run("move", *state, "--to", empty_database, check=False).stderr
+    assert "already running" in invoke("move", *state, "--to", empty_database, check=False).stderr
     first.stop()
     assert (
-        "lesionqc move" in run("export", *state, "--database", empty_database, check=False).stderr
+        "lesionqc move"
+        in invoke("export", *state, "--database", empty_database, check=False).stderr
     )
-    run("move", *state, "--to", empty_database)
-    assert "pass --database" in run("export", *state, check=False).stderr
+    invoke("move", *state, "--to", empty_database)
+    assert "pass --database" in invoke("export", *state, check=False).stderr
 
     one, other = (serve(THREE_CASES, "--database", empty_database) for _ in range(2))
     other.api().put("/cases/b/masks/alpha/review", json={"verdict": "empty"}).raise_for_status()

@@ -7,8 +7,10 @@ import openpyxl
 import pytest
 
 from lesionqc.demo import CASES
+from tests.support.commands import invoke
 from tests.support.images import CUBE, HALF, SCAN, THREE_CASES, write_tree
-from tests.support.servers import Server, run
+from tests.support.lab import QUICK_STAGES, serving
+from tests.support.servers import run
 
 
 @pytest.fixture
@@ -24,10 +26,10 @@ def files_of(folder):
 
 def test_scan_accounts_for_everything_and_writes_nothing(study):
     before = files_of(study)
-    printed = run("scan", study).stdout
+    printed = invoke("scan", study).stdout
     assert "3 cases: scan 3, expert 3, alpha 3, beta 3" in printed
     assert "{case}/brain_mask.nii.gz" in printed
-    assert json.loads(run("scan", study, "--format", "json").stdout)[0]["alpha"] == [
+    assert json.loads(invoke("scan", study, "--format", "json").stdout)[0]["alpha"] == [
         "a/alpha.nii.gz"
     ]
     assert files_of(study) == before
@@ -39,28 +41,30 @@ def test_from_init_to_final_masks_without_a_server_or_a_change_to_the_study(stud
         ("--state", tmp_path / "state"),
         tmp_path / "mine.toml",
     )
-    run("init", study, "--settings", settings)
+    invoke("init", study, "--settings", settings)
     settings.write_text(settings.read_text().replace('label = "alpha"', 'label = "First"'))
     rows = json.loads(
-        run("evaluate", study, *state, "--settings", settings, "--format", "json").stdout
+        invoke("evaluate", study, *state, "--settings", settings, "--format", "json").stdout
     )
     assert [row["status"] for row in rows] == ["ok"] * 5 + ["unreadable"]
 
     ratings = tmp_path / "ratings.csv"
     ratings.write_text("case,method,verdict\na,First,pass\nb,alpha,empty")
-    assert "would add 2 reviews" in run("import", study, ratings, *state).stderr
-    run("import", study, ratings, "--save", *state)
-    assert run("export", study, "--verdict", "flagged", "--format", "ids", *state).stdout == "b\n"
-    run("export", study, "--verdict", "rerun", "--out", tmp_path / "rerun.xlsx", *state)
+    assert "would add 2 reviews" in invoke("import", study, ratings, *state).stderr
+    invoke("import", study, ratings, "--save", *state)
+    assert (
+        invoke("export", study, "--verdict", "flagged", "--format", "ids", *state).stdout == "b\n"
+    )
+    invoke("export", study, "--verdict", "rerun", "--out", tmp_path / "rerun.xlsx", *state)
     assert openpyxl.load_workbook(tmp_path / "rerun.xlsx").active.max_row == 3
-    assert len(run("history", study, *state).stdout.splitlines()) == 3
-    assert "2 cases have none yet" in run("finals", study, tmp_path / "final", *state).stderr
-    assert "is not an empty folder" in run("finals", study, study, *state, check=False).stderr
-    assert "First" in run("report", study, *state).stdout
+    assert len(invoke("history", study, *state).stdout.splitlines()) == 3
+    assert "2 cases have none yet" in invoke("finals", study, tmp_path / "final", *state).stderr
+    assert "is not an empty folder" in invoke("finals", study, study, *state, check=False).stderr
+    assert "First" in invoke("report", study, *state).stdout
 
-    (tmp_path / "rows.csv").write_text(run("export", study, "--format", "csv", *state).stdout)
+    (tmp_path / "rows.csv").write_text(invoke("export", study, "--format", "csv", *state).stdout)
     tests = csv.DictReader(
-        io.StringIO(run("stats", tmp_path / "rows.csv", "--format", "csv").stdout)
+        io.StringIO(invoke("stats", tmp_path / "rows.csv", "--format", "csv").stdout)
     )
     assert [(row["a"], row["n"], row["statistic"]) for row in tests][1] == ("beta", "2", "0.625")
     assert files_of(study) == before
@@ -68,7 +72,9 @@ def test_from_init_to_final_masks_without_a_server_or_a_change_to_the_study(stud
 
 def test_compare_needs_no_study(study):
     masks = study / "a/alpha.nii.gz", study / "a/beta.nii.gz"
-    rows = json.loads(run("compare", study / "a/expert.nii.gz", *masks, "--format", "json").stdout)
+    rows = json.loads(
+        invoke("compare", study / "a/expert.nii.gz", *masks, "--format", "json").stdout
+    )
     assert [(row["method"], row["dice"]) for row in rows] == [("alpha", 1), ("beta", 0.5)]
     partly = run("compare", study / "a/expert.nii.gz", masks[1], "gone.nii", check=False)
     assert (partly.returncode, "0.500" in partly.stdout) == (1, True)
@@ -101,14 +107,15 @@ def test_a_command_that_cannot_do_its_job_says_why(study, arguments, cause):
     [("scan", {"sqlalchemy", "scipy.ndimage", "numba"}), ("evaluate", {"numpy", "fastapi"})],
 )
 def test_commands_import_only_what_they_use(study, command, unneeded):
-    run(command, study)  # after this, evaluate needs no worker
+    invoke(command, study)  # after this, evaluate needs no worker
     timed = run(command, study, command=(sys.executable, "-X", "importtime", "-m", "lesionqc"))
     imported = {line.rpartition("|")[2].strip() for line in timed.stderr.splitlines()}
     assert ("typer" in imported, imported & unneeded) == (True, set())
 
 
-def test_the_demo_is_labelled_as_simulated_and_has_the_failures_of_real_tools(tmp_path):
-    with Server(tmp_path / "demo", tmp_path / "state", verb="demo") as server:
+@pytest.mark.xdist_group("demo")  # so that it is made once
+def test_the_demo_is_labelled_as_simulated_and_has_the_failures_of_real_tools(demo):
+    with serving(demo, demo / ".lesionqc", QUICK_STAGES) as server:
         rows = server.prepared().api().get("/masks").json()["items"]
         assert server.api().get("/figures/maps.csv").text.count("\n") == 8
     assert len(rows) == 3 * CASES
@@ -122,8 +129,8 @@ def test_the_demo_is_labelled_as_simulated_and_has_the_failures_of_real_tools(tm
 def test_scan_fits_a_screen_and_lists_everything_on_request(tmp_path):
     names = ("t1", "expert", "LINDA", "Prediction1", "Prediction2")
     write_tree(tmp_path, {f"P{n}/{name}": b"" for n in range(200) for name in names})
-    assert len(run("scan", tmp_path).stdout.splitlines()) <= 24
-    assert run("scan", tmp_path, "--details").stdout.count("intermediate") == 400
+    assert len(invoke("scan", tmp_path).stdout.splitlines()) <= 24
+    assert invoke("scan", tmp_path, "--details").stdout.count("intermediate") == 400
 
 
 def test_roles_shows_a_question_and_takes_the_answer(tmp_path):
@@ -133,7 +140,7 @@ def test_roles_shows_a_question_and_takes_the_answer(tmp_path):
     def questions(*arguments):
         rows = list(
             csv.DictReader(
-                io.StringIO(run("roles", tmp_path, *arguments, "--format", "csv").stdout)
+                io.StringIO(invoke("roles", tmp_path, *arguments, "--format", "csv").stdout)
             )
         )
         assert list(rows[0]) == ["series", "files", "role", "name", "why", "question"]
@@ -141,10 +148,10 @@ def test_roles_shows_a_question_and_takes_the_answer(tmp_path):
 
     assert questions() == ["{case}/zeichnung.nii.gz"]
     assert questions("--set", "zeichnung=expert", "--preview") == []
-    assert "Questions" in run("scan", tmp_path).stdout
+    assert "Questions" in invoke("scan", tmp_path).stdout
     assert questions("--set", "{case}/zeichnung.nii.gz=expert") == questions() == []
-    assert "expert 2" in run("scan", tmp_path).stdout
-    assert "the roles are scan" in run("roles", tmp_path, "--set", "x=y", check=False).stderr
+    assert "expert 2" in invoke("scan", tmp_path).stdout
+    assert "the roles are scan" in invoke("roles", tmp_path, "--set", "x=y", check=False).stderr
 
 
 def test_scans_tracings_and_predictions_may_lie_apart_and_are_remembered(tmp_path):
@@ -153,12 +160,12 @@ def test_scans_tracings_and_predictions_may_lie_apart_and_are_remembered(tmp_pat
     (tmp_path / "study").mkdir()
     options = "--scans pacs --tracings share/model_labels --predictions a/out --predictions b/out"
     for given in (options.split(), []):
-        printed = run("evaluate", "study", *given, "--format", "json", cwd=tmp_path).stdout
+        printed = invoke("evaluate", "study", *given, "--format", "json", cwd=tmp_path).stdout
         assert [(row["case"], row["method"], row["dice"]) for row in json.loads(printed)] == [
             (case, *row) for case in ("P1", "P2") for row in [("a_out", 0.5), ("b_out", 1)]
         ]
     (tmp_path / "pacs").rename(tmp_path / "gone")
-    assert "pacs is not a folder" in run("evaluate", tmp_path / "study", check=False).stderr
+    assert "pacs is not a folder" in invoke("evaluate", tmp_path / "study", check=False).stderr
 
 
 def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(study):
@@ -175,5 +182,5 @@ def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(stud
 def test_no_command_writes_over_a_table_that_it_reads(study, command):
     (table := study / "facts.csv").write_text(kept := "case,method,dice\na,m,0.5\n")
     verb, source = command.split()
-    done = run(verb, "--out", table, source, cwd=study.parent, check=False)
+    done = invoke(verb, "--out", table, source, cwd=study.parent, check=False)
     assert ("this command reads" in done.stderr, table.read_text()) == (True, kept)

@@ -12,6 +12,7 @@ import pytest
 
 from lesionqc.services.workspace.folder import DATABASE_FILE
 from tests.support import trials
+from tests.support.commands import invoke
 from tests.support.images import HALF, plain
 from tests.support.servers import eventually, run
 
@@ -59,8 +60,8 @@ def test_a_disk_that_takes_no_more_gives_a_clear_refusal_and_then_recovers(serve
     assert trials.stored_notes(server) == ["before", "after"]
 
 
-def test_a_verdict_waits_for_a_locked_database(serve):
-    server = serve()
+def test_a_verdict_waits_for_a_locked_database(serve_lab):
+    server = serve_lab()
     with (
         closing(sqlite3.connect(server.state / DATABASE_FILE)) as other,
         ThreadPoolExecutor() as pool,
@@ -78,25 +79,25 @@ def test_a_second_server_is_refused_but_commands_work_beside_the_first(serve, tm
     state = (server.study, "--state", server.state)
     assert "already running" in run("serve", *state, check=False).stderr
     server.api().put(REVIEW, json={"verdict": "poor"})
-    backup = run("backup", *state).stdout.strip()
+    backup = invoke("backup", *state).stdout.strip()
     server.api().put(REVIEW, json={"verdict": "pass"})
-    run("restore", server.study, backup, *state[1:])
-    assert run("export", *state, "--verdict", "flagged", "--format", "ids").stdout == "a\n"
+    invoke("restore", server.study, backup, *state[1:])
+    assert invoke("export", *state, "--verdict", "flagged", "--format", "ids").stdout == "a\n"
     assert server.api().get("/cases/a").json()["state"] == "flagged"
-    assert httpx.post(run("link", *state).stdout.strip(), trust_env=False).status_code == 204
+    assert httpx.post(invoke("link", *state).stdout.strip(), trust_env=False).status_code == 204
 
 
 def test_a_damaged_database_is_named_and_a_backup_replaces_it(serve):
     server = serve()
     server.api().put(REVIEW, json={"verdict": "poor", "note": "kept"})
-    backup = run("backup", server.study, "--state", server.state).stdout.strip()
+    backup = invoke("backup", server.study, "--state", server.state).stdout.strip()
     server.stop()
     (server.state / DATABASE_FILE).write_bytes(b"damaged" * 999)
     assert (
         "database cannot be used"
-        in run("export", server.study, "--state", server.state, check=False).stderr
+        in invoke("export", server.study, "--state", server.state, check=False).stderr
     )
-    run("restore", server.study, backup, "--state", server.state)
+    invoke("restore", server.study, backup, "--state", server.state)
     assert server.start().api().get("/masks").status_code == 401  # it may have been revoked since
     assert ",kept," in server.api("someone new").get("/history.csv").text
 

@@ -14,6 +14,7 @@ from tests.support.folders import File, generate, outcome, paths_of, read, write
 FOLDERS = int(os.environ.get("LESIONQC_TEST_FOLDERS", "150"))
 
 
+@pytest.mark.slow
 def test_generated_folders_are_read_rightly_or_after_one_question(tmp_path):
     outcomes = {}
     for seed in range(FOLDERS):
@@ -36,6 +37,7 @@ def test_the_judge_notices_a_wrong_reading(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_adding_files_never_changes_what_was_there_and_all_are_accounted_for(tmp_path, seed):
     rng, files = random.Random(seed), generate(seed)
     if seed % 3 == 0:  # even a whole study that is laid out in another way

@@ -5,7 +5,8 @@ import pytest
 from lesionqc import LesionQCError
 from lesionqc.core import limits
 from lesionqc.discovery import survey
-from lesionqc.services.preparation.scanning import scan, write_settings
+from lesionqc.discovery.settings_template import write_settings
+from lesionqc.services.preparation.scanning import scan
 from tests.discovery.test_layouts import LAYOUTS
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, THREE_CASES, image, plain, write_tree
 from tests.support.lab import ok, refused

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from lesionqc.core.case import CaseFiles, Roots, Source
-from lesionqc.pipeline.stage import Input, Output, Stage, Task, run_task
+from lesionqc.pipeline.stage import Input, Output, Stage, run_stages
 from lesionqc.pipeline.stamps import stamp
 
 INPUTS = get_args(Input)
@@ -55,7 +55,7 @@ def test_a_stage_is_given_only_what_it_declares(tmp_path):
     second = Stage(
         "second", 1, ("expert",), lambda inputs: given.append(inputs) or Output(), (first,)
     )
-    run_task(Task(CASE, Roots(tmp_path, tmp_path), (first, STAGES[0], second)))
+    run_stages((first, STAGES[0], second), CASE, Roots(tmp_path, tmp_path))
     assert (given[0].case, given[0].files) == (
         CaseFiles("a", expert=CASE.expert),
         {"first": {"made": b"1"}},

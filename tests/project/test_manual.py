@@ -19,6 +19,7 @@ from lesionqc.discovery.settings import LayoutName, Settings
 from lesionqc.services.cases.mask_row import COLUMNS
 from lesionqc.services.cases.selection import VERDICT_FILTERS, Show
 from tests.conftest import PROJECT
+from tests.support.commands import invoke
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, plain, write_tree
 from tests.support.lab import ok
 from tests.support.servers import run
@@ -95,6 +96,7 @@ def test_the_example_settings_are_valid():
     assert Settings.model_validate(tomllib.loads(example)).methods["LINDA"].colour == "#ffa500"
 
 
+@pytest.mark.slow
 def test_the_example_commands_run(tmp_path):
     write_tree(tmp_path / "STUDY", plain(a={"LINDA": HALF}, b={"LINDA": EMPTY}))
     (tmp_path / "selected_subjects.txt").write_text("b\n")
@@ -105,7 +107,7 @@ def test_the_example_commands_run(tmp_path):
         w[1:] for w in lines if w[0] == "lesionqc" and w[1] not in ("demo", "serve", "move")
     ]
     for command in commands:
-        run(*command, cwd=tmp_path)
+        invoke(*command, cwd=tmp_path)
     written = {"final-masks", "history.csv", "report.html", "rerun.xlsx", "reviews.zip"}
     assert written < set(os.listdir(tmp_path))
     assert ",LINDA,poor," in (tmp_path / "history.csv").read_text()

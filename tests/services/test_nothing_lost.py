@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -13,9 +14,15 @@ from tests.services.correction.test_corrections import as_image
 from tests.support.images import SCAN, cube, image, plain
 from tests.support.lab import Lab, ok
 
+pytestmark = pytest.mark.slow
+
 CASES, PEOPLE = ("P1", "P2"), {"lead": "lead", "ann": "reviewer", "ben": "reviewer"}
 case, person = st.sampled_from(CASES), st.sampled_from(list(PEOPLE))
 verdict = st.sampled_from(["pass", "poor", None])
+
+
+def row_in(view, method="m"):
+    return next((row for row in ok(view)["masks"] if row["method"] == method), None)
 
 
 class Study(RuleBasedStateMachine):
@@ -43,9 +50,11 @@ class Study(RuleBasedStateMachine):
     def own(self, who, where):
         return self.said.get((who, where, self.mask[where]), (None, ""))
 
-    def row(self, who, where, method="m"):
-        masks = ok(self.api[who].get(f"/cases/{where}?wait=true"))["masks"]
-        return next((row for row in masks if row["method"] == method), None)
+    def view(self, who, where):
+        return self.api[who].get(f"/cases/{where}?wait=true")
+
+    def row(self, who, where):
+        return row_in(self.view(who, where))
 
     def send(self, who, where, **fields):
         change = {"case": where, "method": "m", **fields}
@@ -118,31 +127,36 @@ class Study(RuleBasedStateMachine):
         self.start()
 
     @invariant()
-    def everyone_finds_what_they_said_of_these_voxels_and_nothing_else(self):
+    def the_study_is_as_the_model_says(self):
+        views = {(who, where): self.view(who, where) for who in PEOPLE for where in CASES}
+        self.everyone_finds_what_they_said_of_these_voxels_and_nothing_else(views)
+        self.every_correction_is_kept_and_counts_only_on_its_own_scan(views)
+        self.a_blinded_reviewer_learns_nothing_of_the_others(views)
+
+    def everyone_finds_what_they_said_of_these_voxels_and_nothing_else(self, views):
         for who in PEOPLE:
             for where in CASES:
-                own = self.row(who, where)["own"] or {"verdict": None, "note": ""}
+                own = row_in(views[who, where])["own"] or {"verdict": None, "note": ""}
                 assert (own["verdict"], own["note"]) == self.own(who, where)
 
-    @invariant()
-    def every_correction_is_kept_and_counts_only_on_its_own_scan(self):
+    def every_correction_is_kept_and_counts_only_on_its_own_scan(self, views):
         lead = self.api["lead"]
         for where in CASES:
             for number, voxels in enumerate(self.saved[where], 1):
                 file = lead.get(f"/cases/{where}/corrections/{number}/file").content
                 assert (as_image(file).get_fdata() == voxels).all()
             voxels, scan, _ = self.current.get(where, (None, None, None))
-            row = self.row("lead", where, "corrected")
+            row = row_in(views["lead", where], "corrected")
             assert bool(row and row["status"] == "ok") == (scan == self.scan[where])
             if scan == self.scan[where]:
                 file = lead.get(f"/cases/{where}/masks/corrected/file").content
                 assert (as_image(file).get_fdata() == voxels).all()
 
-    @invariant()
-    def a_blinded_reviewer_learns_nothing_of_the_others(self):
+    def a_blinded_reviewer_learns_nothing_of_the_others(self, views):
         for where in CASES:
-            paths = ("", "/history", "/corrections")
-            shown = "".join(self.api["ann"].get(f"/cases/{where}{path}").text for path in paths)
+            shown = views["ann", where].text
+            for path in ("history", "corrections"):
+                shown += self.api["ann"].get(f"/cases/{where}/{path}").text
             assert "ben" not in shown
             assert "by lead " not in shown.replace("imported by lead", "")
             assert self.own("ann", where)[0] or "corrected" not in shown

@@ -12,14 +12,12 @@ from lesionqc import LesionQCError
 from lesionqc.services.study import Study
 from lesionqc.services.workspace import backup
 from lesionqc.services.workspace.check import note_damage
+from tests.support.commands import invoke
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, image, plain, write_tree
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import finished, run
 
-
-@pytest.fixture
-def database():
-    """SQLite."""
+pytestmark = pytest.mark.slow
 
 
 def correct(lab, case, values=ELSEWHERE, client=None, **query):
@@ -64,7 +62,7 @@ def test_nothing_that_is_stored_or_exported_changes_how_the_folder_is_read(new_l
     before = set(lab.rows())
     assert len(before) == 4
     correct(lab, "P01_run-2")
-    run("finals", lab.folder, lab.folder / "derivatives/final", "--state", lab.state)
+    invoke("finals", lab.folder, lab.folder / "derivatives/final", "--state", lab.state)
     lab.change()
     assert set(lab.rows()) == before | {("P01_run-2", "corrected")}
 
@@ -185,8 +183,8 @@ def test_damage_is_named_and_a_restore_mends_it(lab, damage):
         (lab.state / "lesionqc.sqlite").write_bytes(b"")
     checked = run("check", lab.folder, "--state", lab.state, check=False)
     assert (checked.returncode, "restore" in checked.stdout + checked.stderr) == (1, True)
-    run("restore", lab.folder, file, "--state", lab.state)
-    run("check", lab.folder, "--state", lab.state)
+    invoke("restore", lab.folder, file, "--state", lab.state)
+    invoke("check", lab.folder, "--state", lab.state)
     with Lab(lab.folder, lab.state) as again:
         assert final(again.open(), "a") == "corrected"
 

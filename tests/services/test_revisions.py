@@ -83,6 +83,7 @@ def test_an_older_revision_is_refused_and_none_is_taken_as_it_is(lab, record):
     assert "backup" in refused(lab.api.request(*route.split(), json=first | {"revision": 99}), 409)
 
 
+@pytest.mark.postgres
 def test_an_upload_from_an_older_revision_is_refused(lab):
     ok(lab.client("other", "lead").put(f"{FILE}?revision=0", content=image(CUBE).to_bytes()))
     reply = lab.api.put(f"{FILE}?revision=0", content=image(HALF).to_bytes())
@@ -98,6 +99,7 @@ def test_a_note_from_an_older_tab_changes_only_the_note(lab):
     assert (own["verdict"], own["reasons"], own["note"]) == ("poor", ["ventricle"], "later")
 
 
+@pytest.mark.postgres
 def test_a_verdict_from_an_older_tab_loses_to_the_newer_one_and_is_told(lab):
     change(tab(lab, "new"), verdict="poor")
     (refusal,) = change(tab(lab, "old"), verdict="pass")["refused"]
@@ -128,6 +130,7 @@ def test_a_tab_queues_changes_without_waiting_for_their_revisions(lab):
         ),
     ],
 )
+@pytest.mark.postgres
 def test_a_request_whose_answer_was_lost_is_carried_out_once(lab, route, body, count):
     for _ in range(2):
         ok(lab.api.request(*route.split(), json=body, headers={"idempotency-key": "sent-twice"}))

@@ -9,7 +9,7 @@ import pytest
 
 from lesionqc.services.reporting.outside_table import cohort_of_table
 from lesionqc.stats import describing, evaluation
-from tests.support.servers import run
+from tests.support.commands import invoke
 
 
 def rows_of(text):
@@ -23,7 +23,7 @@ def test_the_command_reproduces_every_expected_test(shared, name):
 
     ours = {
         key(row): row
-        for row in rows_of(run("stats", shared / "paper" / name, "--format", "csv").stdout)
+        for row in rows_of(invoke("stats", shared / "paper" / name, "--format", "csv").stdout)
     }
     expected = [
         r for r in rows_of((shared / "paper/expected_tests.csv").read_text()) if r["table"] == name
@@ -42,7 +42,7 @@ def test_the_command_reproduces_every_expected_test(shared, name):
 
 
 def test_the_command_reproduces_the_best_and_worst_table(shared):
-    ours = run(
+    ours = invoke(
         "stats", shared / "paper/dice_181.csv", "--only", "best_worst", "--format", "csv"
     ).stdout
     expected = (shared / "paper/expected_best_worst.csv").read_text()

@@ -191,6 +191,7 @@ def test_infinite_distances_lose_and_rows_that_sum_up_are_left_out(tmp_path):
 
 
 @pytest.mark.parametrize("spread", [0.001, 1, 30])
+@pytest.mark.slow
 def test_methods_that_differ_get_brackets_whatever_the_axes(spread):
     def mask(case, step):
         far = 1 + spread * (case + 1) * step

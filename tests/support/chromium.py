@@ -7,6 +7,9 @@ from playwright.sync_api import sync_playwright
 
 LAPTOP = {"width": 1366, "height": 768}
 
+# The shell is what Playwright itself runs headless. A whole Chromium draws its toolbars too, which
+# costs a second for each window.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -15,7 +18,7 @@ _FLAGS = [
 
 
 def find_chromium():
-    return next(filter(None, map(which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return next(filter(None, map(which, _PROGRAMS)), None)
 
 
 @contextmanager

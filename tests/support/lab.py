@@ -1,23 +1,70 @@
 """A study served inside the test's own process: real database, real app, workers as threads."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import copy
+import tempfile
+import threading
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
 
+import uvicorn
 from fastapi.testclient import TestClient
+from starlette.datastructures import State
 
-from lesionqc.pipeline.stages import STAGES
+from lesionqc.pipeline.stages import DRAW, SCORE, STAGES, TO_STANDARD_SPACE
 from lesionqc.services.access import credentials
 from lesionqc.services.access.user import AT_THE_TERMINAL
-from lesionqc.services.preparation.workers import Pool
 from lesionqc.services.study import Study
+from lesionqc.services.workspace.folder import DATABASE_FILE, locate, make_state_folder
+from lesionqc.store.database import Database
+from lesionqc.store.migrate import migrate
 from lesionqc.web.app import create_app
 from tests.support.images import write_tree
-from tests.support.servers import finished
+from tests.support.preparing import kept_prepared
+from tests.support.servers import Site, eventually, finished
+
+QUICK_STAGES = (SCORE, DRAW)  # a test of what the slow stages give asks for them
+COHORT_STAGES = (*QUICK_STAGES, *TO_STANDARD_SPACE)
+_DIALECTS, _COMPILED_QUERIES = {}, {}
 
 
-def thread_pool(slow):
-    executor = ThreadPoolExecutor(1)
-    return Pool(executor, lambda: 1, executor.shutdown)
+@cache
+def _migrated_database():
+    """Return the bytes of an empty SQLite database in the current format."""
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Database(Path(folder, DATABASE_FILE))) as database:
+            migrate(database, back_up=None)
+        return database.file.read_bytes()
+
+
+def _share_compiled_queries(engine):
+    """Spare an engine compiling each query again. SQLAlchemy keeps them by dialect object."""
+    engine.dialect = _DIALECTS.setdefault(engine.name, engine.dialect)
+    engine.update_execution_options(compiled_cache=_COMPILED_QUERIES)
+
+
+@cache
+def _first_app():
+    return create_app(None)
+
+
+def _app_for(study):
+    """Return an app that shares its routes with all others, as they take long to build."""
+    app = copy.copy(_first_app())
+    app.state = State({"study": study, "address": app.state.address})
+    return app
+
+
+@contextmanager
+def _opened(folder, state, database, stages):
+    """Yield the study once its cases are ready to review."""
+    if not (database or state.exists()):
+        make_state_folder(locate(folder, state))
+        (state / DATABASE_FILE).write_bytes(_migrated_database())
+    with Study(folder, state, None, database, stages) as study:
+        _share_compiled_queries(study.db.engine)
+        with kept_prepared(study):
+            yield study
 
 
 class Lab(ExitStack):
@@ -25,14 +72,10 @@ class Lab(ExitStack):
         super().__init__()
         self.folder, self.state, self.database = folder, state, database
 
-    def open(self, files=None, settings=None, stages=STAGES):
+    def open(self, files=None, settings=None, stages=QUICK_STAGES):
         write_tree(self.folder, (files or {}) | ({"lesionqc.toml": settings} if settings else {}))
-        self.study = self.enter_context(Study(self.folder, self.state, None, self.database, stages))
-        preparer = self.study.preparer(thread_pool)
-        self.study.watcher.refresh()
-        self.enter_context(preparer.running(watching=True, slow_stages=True))
-        preparer.finish()
-        self.app = create_app(self.study)
+        self.study = self.enter_context(_opened(self.folder, self.state, self.database, stages))
+        self.app = _app_for(self.study)
         self.api = self.client("lead", "lead")
         return self
 
@@ -68,6 +111,27 @@ class Lab(ExitStack):
 
     def page(self, name, client=None):
         return (client or self.api).get(f"http://localhost/{name}", headers={"accept": "text/html"})
+
+
+@contextmanager
+def serving(folder, state, stages=STAGES):
+    """Yield a study's `Site`: real HTTP on a real port, from a thread of this process."""
+    with _opened(folder, state, None, stages) as study:
+        config = uvicorn.Config(
+            _app_for(study), port=0, log_config=None, access_log=False, timeout_keep_alive=75
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
+        try:
+            eventually(lambda: server.started)
+            _, port = server.servers[0].sockets[0].getsockname()
+            with closing(Site(folder, state, port)) as site:
+                site.link = credentials.start_link(study.db, site.url)
+                yield site
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def ok(reply):

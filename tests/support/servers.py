@@ -28,11 +28,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=90, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -48,47 +48,17 @@ def finished(api, reply):
     return eventually(lambda: (job := api.get(path).json())["finished_at"] and job)
 
 
-class Server:
-    """`lesionqc serve`, on one port however often it is started."""
+class Site:
+    """A served study, as its users reach it. Whoever serves it sets `link`, the sign-in link."""
 
-    def __init__(self, study, state, *options, command=COMMAND, verb="serve", **popen):
-        self.study, self.state, self.command = Path(study), Path(state), command
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self._arguments = [verb, study, "--state", state, "--port", self.port, *options]
-        self._popen = popen
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+    def __init__(self, study, state, port):
+        self.study, self.state, self.port = Path(study), Path(state), port
+        self.url = f"http://127.0.0.1:{port}"
         self._clients = {}
 
-    def start(self):
-        self.process = subprocess.Popen(
-            [*self.command, *map(str, self._arguments)],
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            text=True,
-            **self._popen,
-        )
-        assert select.select([self.process.stdout], [], [], 120)[0], self.log
-        self.link = self.process.stdout.readline().strip()
-        assert "/signin?key=" in self.link, self.log
-        return self
-
-    def stop(self, *, kill=False):
-        self.process.kill() if kill else self.process.terminate()
-        self.process.wait(30)
-        self.process.stdout.close()
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
+    def close(self):
         for client in self._clients.values():
             client.close()
-        self.stop()
-
-    @property
-    def log(self):
-        return os.pread(self._log.fileno(), 10**7, 0).decode()
 
     def api(self, name="script", role="lead"):
         """A REST client for one person, who is made on first use."""
@@ -115,3 +85,43 @@ class Server:
     def prepared(self):
         assert finished(self.api(), self.api().post("/recompute"))["state"] == "done"
         return self
+
+
+class Server(Site):
+    """`lesionqc serve`, on one port however often it is started."""
+
+    def __init__(self, study, state, *options, command=COMMAND, verb="serve", **popen):
+        super().__init__(study, state, free_port())
+        self.command = command
+        self._arguments = [verb, study, "--state", state, "--port", self.port, *options]
+        self._popen = popen
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [*self.command, *map(str, self._arguments)],
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            **self._popen,
+        )
+        assert select.select([self.process.stdout], [], [], 120)[0], self.log
+        self.link = self.process.stdout.readline().strip()
+        assert "/signin?key=" in self.link, self.log
+        return self
+
+    def stop(self, *, kill=False):
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait(30)
+        self.process.stdout.close()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.close()
+        self.stop()
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 10**7, 0).decode()

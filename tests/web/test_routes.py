@@ -8,7 +8,9 @@ from fastapi.openapi.utils import get_openapi
 
 from lesionqc.core import limits
 from lesionqc.core.words import ROLES
+from lesionqc.pipeline.stages import STAGES
 from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
+from tests.support.images import THREE_CASES
 from tests.support.lab import ok, refused
 
 PAGE = {"x-lesionqc": "1"}
@@ -130,7 +132,9 @@ def filled(path):
     return re.sub(r"\{(\w+)\}", lambda field: VALUES.get(field[1], "999"), path)
 
 
-def test_every_route_as_each_role_and_as_nobody(lab):
+@pytest.mark.slow
+def test_every_route_as_each_role_and_as_nobody(new_lab):
+    lab = new_lab.open(THREE_CASES, stages=STAGES)
     routes = {
         f"{method.upper()} {path.removeprefix('/api/v1')}"
         for path, methods in get_openapi(title="-", version="-", routes=lab.app.routes)[
@@ -151,7 +155,9 @@ def test_every_route_as_each_role_and_as_nobody(lab):
                 assert status < 500, (route, role)
 
 
-def test_every_page_as_each_role_and_as_nobody(lab):
+@pytest.mark.slow
+def test_every_page_as_each_role_and_as_nobody(new_lab):
+    lab = new_lab.open(THREE_CASES, stages=STAGES)
     for route in (
         route
         for pages in (cohort, manual, models, results, reviewing, study)

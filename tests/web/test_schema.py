@@ -1,3 +1,4 @@
+import logging
 import sys
 from pathlib import Path
 
@@ -11,8 +12,9 @@ CONFIGURATION = """
 """
 
 
-def test_schemathesis_finds_no_server_error(serve, tmp_path):
-    server = serve()
+def test_schemathesis_finds_no_server_error(serve_lab, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "lesionqc")
+    server = serve_lab()
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     run(
         *("run", f"{server.url}/openapi.json", "--checks", "not_a_server_error"),
@@ -23,5 +25,6 @@ def test_schemathesis_finds_no_server_error(serve, tmp_path):
         command=(Path(sys.executable).with_name("schemathesis"),),
         cwd=tmp_path,
     )
-    assert server.log.count(" INFO ") > 200
-    assert " ERROR " not in server.log
+    levels = [record.levelname for record in caplog.records]
+    assert levels.count("INFO") > 200
+    assert "ERROR" not in levels

@@ -10,8 +10,10 @@ import pytest
 
 from lesionqc.core.blinding import EVERY_SECRET, Public, hidden_by
 from lesionqc.core.words import ROLES
+from lesionqc.pipeline.stages import STAGES
 from lesionqc.store import values
 from lesionqc.web.api.routing import resource
+from lesionqc.web.app import create_app
 from lesionqc.web.dependencies import CurrentStudy, CurrentUser
 from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
 from tests.support.images import CUBE, ELSEWHERE, HALF, cube, image, plain
@@ -53,7 +55,7 @@ QUERIES = {
 
 def prepare(lab, flagged):
     """A colleague has either passed every mask, or flagged and corrected them."""
-    lab.open(FILES)
+    lab.open(FILES, stages=STAGES)
     with lab.study.db.write() as session:
         values.SECRET.put(session, "a fixed shuffle")
     ok(lab.api.patch("/rules", json={"reviews_needed": 2}))
@@ -105,6 +107,7 @@ def readable(content):
 
 
 @pytest.mark.parametrize("choice", sorted(EVERY_SECRET))
+@pytest.mark.slow
 def test_only_a_reviewer_is_blinded_and_no_route_page_or_field_tells(new_lab, choice):
     lab = prepare(new_lab, flagged=True)
     ok(lab.api.patch("/rules", json={"hide": [choice]}))
@@ -129,6 +132,7 @@ def test_only_a_reviewer_is_blinded_and_no_route_page_or_field_tells(new_lab, ch
 
 
 @pytest.mark.parametrize("choice", sorted(EVERY_SECRET))
+@pytest.mark.slow
 def test_a_blinded_reviewer_gets_the_same_bytes_whatever_a_colleague_did(tmp_path, choice):
     worlds = []
     for flagged in (False, True):
@@ -163,7 +167,9 @@ def test_a_new_route_shows_a_blinded_reviewer_only_the_fields_that_it_declares(l
     def required(study: CurrentStudy, user: CurrentUser) -> list[Required]:
         return [Required("secret")]
 
+    lab.app = create_app(lab.study)  # of its own, so that no other test gets these routes
     lab.app.include_router(router, prefix="/api/v1")
+    lab.api = lab.client("lead", "lead")
     reviewer = lab.client("first")
     assert ok(reviewer.get("/optional"))["forgotten"] == "secret"
     ok(lab.api.patch("/rules", json={"hide": ["verdicts"]}))

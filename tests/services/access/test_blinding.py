@@ -31,6 +31,7 @@ def everything_seen_by(lab, client):
     return "".join(reply.text for reply in replies)
 
 
+@pytest.mark.postgres
 def test_a_reviewer_sees_no_other_verdict_anywhere(lab):
     lab.review("c1", "secret_one", "poor", lab.client("someone_else"), note="telltale")
     reviewer = lab.client("first")
@@ -61,6 +62,7 @@ def test_hidden_metrics_and_suggestions_are_absent_and_cannot_be_filtered_for(la
         refused(reviewer.get(f"/masks?{query}"), 403)
 
 
+@pytest.mark.slow
 def test_methods_have_an_alias_per_case_and_verdicts_land_on_the_right_mask(lab):
     ok(lab.api.patch("/rules", json={"hide": ["methods"]}))
     reviewer = lab.client("first")
@@ -75,6 +77,7 @@ def test_methods_have_an_alias_per_case_and_verdicts_land_on_the_right_mask(lab)
     refused(reviewer.get("/cases/c1/overlay.png?method=secret_one"), 404)
 
 
+@pytest.mark.slow
 def test_the_viewer_opens_on_the_first_alias_and_not_on_the_first_method(lab):
     for file in lab.folder.glob("*/expert.nii.gz"):
         file.unlink()
@@ -84,6 +87,7 @@ def test_the_viewer_opens_on_the_first_alias_and_not_on_the_first_method(lab):
     assert len(focuses) == 2
 
 
+@pytest.mark.slow
 def test_a_blinded_picture_is_the_same_whatever_the_methods_are_called(lab):
     ok(lab.api.patch("/rules", json={"hide": ["methods"]}))
     clients = lab.client("first"), lab.api

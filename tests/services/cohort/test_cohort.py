@@ -16,12 +16,14 @@ from nilearn.image import mean_img
 from PIL import Image
 
 from lesionqc.anatomy.template import STANDARD, standard_image
+from tests.support.commands import invoke
 from tests.support.heads import LEFT, NATIVE, RIGHT, ball, dice, in_native_space, stroke, study_of
 from tests.support.images import image, write_tree
-from tests.support.lab import Lab, ok, refused
-from tests.support.servers import eventually, finished, run
+from tests.support.lab import COHORT_STAGES, Lab, ok, refused
+from tests.support.servers import eventually, finished
 
-pytestmark = pytest.mark.xdist_group("cohort")  # so that the cohort is registered once
+# One group, so that the cohort is registered once.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cohort")]
 
 LESIONS = {"a": ball(LEFT, 22), "b": ball((-38, -5, 22), 14), "c": ball(RIGHT, 12)}
 FACTS = "case,sex,age\na,F,60\nb,M,70\nc,F,50\nd,M,\ne,F,80\n"
@@ -45,7 +47,7 @@ def files():
 
 
 def settled(lab):
-    eventually(lambda: not ok(lab.api.get("/progress"))["analysing"], 240)
+    eventually(lambda: not ok(lab.api.get("/progress"))["analysing"], 240, pause=0.25)
     lab.change()
     return lab
 
@@ -54,7 +56,7 @@ def settled(lab):
 def cohort(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cohort")
     with Lab(folder / "study", folder / "state") as lab:
-        lab.open(files())
+        lab.open(files(), stages=COHORT_STAGES)
         for case in "abcd":
             lab.review(case, "tool", "pass")
         sent = {"sides.nii": halves().to_bytes(), "sides.txt": b"1 Left half\n2 Right half\n"}
@@ -207,11 +209,13 @@ def test_a_rejected_registration_enters_nothing_until_it_is_taken_back(cohort, t
     assert ok(cohort.api.get("/cohort/overlap"))["most"] == 2
 
 
+@pytest.mark.postgres
 def test_a_template_space_method_is_scored_through_the_registration(new_lab):
     lesion = LESIONS["a"]
     own = stroke(lesion, expert=lesion) | {"ALI": image(np.uint8(lesion), STANDARD.affine)}
-    lab = new_lab.open(study_of(a=own))
+    lab = new_lab.open(study_of(a=own), stages=COHORT_STAGES)
     assert lab.column("status") == {("a", "ALI"): "other_space"}
+    settled(lab)  # or the change throws the running registration away
     finished(lab.api, lab.api.put("/methods/ALI/space", json={"template": True}))
     row = settled(lab).rows()["a", "ALI"]
     assert (row["alignment"], row["dice"] > 0.9) == ("registered", True)
@@ -227,15 +231,15 @@ def test_the_commands_leave_standard_space_alone_and_survive_a_lost_cache(tmp_pa
         study_of(**{"study/a": {"t1": scan, "tool": image(np.uint8(lesion), STANDARD.affine)}}),
     )
     write_tree(tmp_path, {"sides": halves(), "passed.csv": "case,method,verdict\na,tool,pass"})
-    run("import", "study", "passed.csv", "--save", cwd=tmp_path)
-    regions = run(
+    invoke("import", "study", "passed.csv", "--save", cwd=tmp_path)
+    regions = invoke(
         "regions", "study", "--atlas", "sides.nii.gz", "--keep", "--format", "json", cwd=tmp_path
     )
     assert [(row["label"], row["lesion_ml"]) for row in json.loads(regions.stdout)] == [
         (1, lesion.sum() / 1000)
     ]
     shutil.rmtree(tmp_path / "study/.lesionqc/cache")
-    run("finals", "study", "out", "--space", "mni", cwd=tmp_path)
+    invoke("finals", "study", "out", "--space", "mni", cwd=tmp_path)
     (mask,) = tmp_path.glob("out/sub-a/anat/*.nii.gz")
     assert np.array_equal(nib.load(mask).get_fdata(), lesion)
     assert not (tmp_path / "out/xfm").exists()

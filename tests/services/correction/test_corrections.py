@@ -74,6 +74,7 @@ def test_a_copy_of_a_flagged_mask_is_no_correction_and_an_unsaved_one_is_pointed
     assert "1 case has a correction that was begun" in lab.page("export").text
 
 
+@pytest.mark.postgres
 def test_a_blinded_reviewer_sees_a_correction_only_after_their_own_verdicts(new_lab):
     lab = new_lab.open(plain(a={"x": HALF, "y": ELSEWHERE}), '[review]\nhide = ["verdicts"]')
     blinded = lab.client("blinded")
@@ -104,6 +105,7 @@ def test_the_majority_and_the_mirror(new_lab):
     assert np.array_equal(saved(lab).get_fdata(), (CUBE & HALF)[::-1])
 
 
+@pytest.mark.postgres
 def test_a_draft_is_kept_step_by_step_and_each_save_is_a_new_version(lab):
     step(lab, "nothing")
     step(lab, "paint", add=[(2, 2, 2, 4), (2, 3, 2, 4)])
@@ -136,6 +138,7 @@ def test_a_mask_goes_out_and_comes_back_on_the_cases_own_grid(new_lab):
     assert "not on the case's grid" in refused(reply, 422)
 
 
+@pytest.mark.postgres
 def test_the_final_mask_is_the_choice_else_the_correction_else_the_first_approved(lab):
     def final():
         return ok(lab.api.get("/cases/a"))["final"]
@@ -207,6 +210,7 @@ def test_a_mask_that_may_be_in_another_space_is_corrected_only_once_that_is_conf
     assert step(lab, "start", mask="m")["volume_mm3"] > 0
 
 
+@pytest.mark.postgres
 def test_nobody_replaces_a_colleagues_correction_unawares(lab):
     step(lab, "start", mask="beta")
     step(lab, "paint", add=[(12, 12, 12, 1)])

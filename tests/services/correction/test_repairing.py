@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from tests.services.correction.test_corrections import finals, step
+from tests.support.commands import invoke
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, image, plain
 from tests.support.lab import ok, refused
-from tests.support.servers import finished, run
+from tests.support.servers import finished
+
+pytestmark = pytest.mark.slow
 
 SPECK = cube((12, 1, 1), 1)
 RECIPE = {"method": "m", "steps": [{"action": "drop_small", "value": 0.01}]}
@@ -53,6 +56,7 @@ def test_clusters_are_picked_from_a_threshold_of_the_scan_and_a_region_grows(new
     assert step(lab, "region", voxel=(13, 13, 13), radius_mm=9)["volume_mm3"] == 128
 
 
+@pytest.mark.postgres
 def test_a_draft_that_was_only_opened_is_no_unsaved_work(lab):
     for mask in ("alpha", "beta"):
         assert step(lab, "start", mask=mask, tentative=True)["steps"] == 1
@@ -69,6 +73,7 @@ def test_with_metrics_hidden_a_draft_shows_no_volume_or_dice(new_lab):
     assert shown.count('"volume_mm3": null') == shown.count("volume_mm3") == 4
 
 
+@pytest.mark.postgres
 def test_a_recipe_is_previewed_run_reviewed_and_undone_as_one(new_lab):
     lab = new_lab.open(plain(a={"m": CUBE | SPECK}, b={"m": HALF | SPECK}, c={"m": CUBE}))
     before = lab.rows()
@@ -126,6 +131,7 @@ def test_a_recipe_that_cannot_work_says_why(lab, change, status, cause):
     assert cause in refused(lab.api.post("/recipes", json=body), status)
 
 
+@pytest.mark.postgres
 def test_a_recipe_from_the_command_line(new_lab):
     new_lab.open(plain(a={"m": CUBE | SPECK}, b={"m": HALF})).close()
     study = [new_lab.folder, "--state", new_lab.state]
@@ -133,12 +139,12 @@ def test_a_recipe_from_the_command_line(new_lab):
 
     def methods():
         return [
-            row["method"] for row in json.loads(run("export", *study, "--format", "json").stdout)
+            row["method"] for row in json.loads(invoke("export", *study, "--format", "json").stdout)
         ]
 
     recipe = "--method", "m", "--step", "keep-largest", "--step", "grow=1", "--name", "fat"
-    assert "--save" in run("repair", *study, *recipe).stderr
-    assert "Made 2 masks named fat" in run("repair", *study, *recipe, "--save").stderr
+    assert "--save" in invoke("repair", *study, *recipe).stderr
+    assert "Made 2 masks named fat" in invoke("repair", *study, *recipe, "--save").stderr
     assert methods() == ["m", "fat"] * 2
-    run("remove", *study, "fat")
+    invoke("remove", *study, "fat")
     assert methods() == ["m"] * 2

@@ -2,11 +2,17 @@
 
 import json
 
+import pytest
+
+from lesionqc.pipeline.stages import STAGES
 from tests.services.cohort.test_cohort import settled
+from tests.support.commands import invoke
 from tests.support.heads import LEFT, ball, stroke, study_of
 from tests.support.images import SCAN, write_tree
 from tests.support.lab import Lab, ok, refused
-from tests.support.servers import finished, run
+from tests.support.servers import finished
+
+pytestmark = pytest.mark.slow
 
 LESION = ball(LEFT, 20)
 
@@ -14,7 +20,7 @@ LESION = ball(LEFT, 20)
 def test_hints_repairs_blinding_and_a_rejection(tmp_path):
     masks = {"wide": LESION | ball((-30, 35, 15), 18), "part": LESION & ball((-42, -35, 22), 20)}
     with Lab(tmp_path / "study", tmp_path / "state") as lab:
-        lab.open(study_of(a=stroke(LESION, expert=LESION, good=LESION, **masks)))
+        lab.open(study_of(a=stroke(LESION, expert=LESION, good=LESION, **masks)), stages=STAGES)
         finished(lab.api, lab.api.post("/detect"))
         rows = {method: row for (_, method), row in settled(lab).rows().items()}
         assert {method: row["hints"] for method, row in rows.items()} == {
@@ -48,9 +54,9 @@ def test_hints_repairs_blinding_and_a_rejection(tmp_path):
 
 def test_scans_alone_become_masks_from_the_command_line(tmp_path):
     write_tree(tmp_path, study_of(a=stroke(LESION)) | {"b/t1": SCAN})
-    said = run("detect", tmp_path).stderr
+    said = invoke("detect", tmp_path).stderr
     assert ("Made 1 mask named detected" in said, "None for b" in said) == (True, True)
-    rows = json.loads(run("export", tmp_path, "--format", "json").stdout)
+    rows = json.loads(invoke("export", tmp_path, "--format", "json").stdout)
     assert [(row["case"], row["status"], row["lesions"]) for row in rows] == [
         ("a", "ok", 1),
         ("b", "missing", None),

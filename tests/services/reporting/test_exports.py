@@ -43,6 +43,7 @@ def download(lab, kind, **query):
         ({"sort": "worst"}, "cba"),
     ],
 )
+@pytest.mark.postgres
 def test_the_id_list(reviewed, query, cases):
     assert download(reviewed, "ids", **query).text == "".join(f"{case}\n" for case in cases)
 
@@ -62,12 +63,14 @@ def test_csv_json_and_xlsx_hold_the_same_rows_with_blanks_for_what_is_undefined(
     ]
 
 
+@pytest.mark.postgres
 def test_pages_of_rows_add_up_to_the_whole(lab):
     pages = [ok(lab.api.get("/masks", params={"limit": 3, "offset": at})) for at in (0, 3, 6)]
     assert [row for page in pages for row in page["items"]] == list(lab.rows().values())
     assert [page["total"] for page in pages] == [6] * 3
 
 
+@pytest.mark.postgres
 def test_hostile_text_stays_text_in_pages_headers_csv_and_xlsx(new_lab):
     lab = new_lab.open(plain(**{HOSTILE_CASE: {HOSTILE_METHOD: HALF}}))
     case, method = quote(HOSTILE_CASE, safe=""), quote(HOSTILE_METHOD, safe="")
@@ -91,6 +94,7 @@ def send(lab, content, **options):
     return ok(lab.api.post("/imports", content=content, params=options))
 
 
+@pytest.mark.postgres
 def test_palss_list_is_previewed_then_added_and_can_be_undone(lab):
     assert "choose one" in refused(lab.api.post("/imports", content=b"b\nc\n"), 422)
     preview = send(lab, b"b\r\nc\r\nz\r\n", method="alpha")

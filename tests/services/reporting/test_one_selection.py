@@ -11,6 +11,8 @@ import pytest
 from tests.support.images import CUBE, ELSEWHERE, EMPTY, HALF, plain
 from tests.support.lab import ok
 
+pytestmark = pytest.mark.slow
+
 FILTERS = {
     "method": ["alpha", "beta", "alpha,beta"],
     "verdict": ["flagged", "unreviewed", "pass", "poor,empty", "rerun", "disputed"],
@@ -21,11 +23,6 @@ FILTERS = {
     "case": [["P2", "P3", "P11"]],
     "sort": ["worst", "-dice"],
 }
-
-
-@pytest.fixture
-def database():
-    """SQLite."""
 
 
 @pytest.fixture(params=range(3))

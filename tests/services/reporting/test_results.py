@@ -22,6 +22,7 @@ def test_every_count_on_the_page_leads_to_that_many_cases(lab):
     assert lab.ids(group="all|verdicts|empty|alpha") == ["b"]
 
 
+@pytest.mark.slow
 def test_the_report_needs_no_other_file_and_holds_scans_only_if_asked(lab):
     lab.review("b", "alpha", "empty", lab.client("first"))
     lab.review("b", "alpha", "empty")
@@ -37,6 +38,7 @@ def test_the_report_needs_no_other_file_and_holds_scans_only_if_asked(lab):
     assert "image/jpeg" in lab.api.get("/report.html?pictures=true").text
 
 
+@pytest.mark.slow
 def test_the_tables_leave_as_a_workbook_and_the_figures_as_pdf(lab):
     book = openpyxl.load_workbook(io.BytesIO(lab.api.get("/results.xlsx").content))
     table = ok(lab.api.get("/results"))["policies"]["all"]["summaries"]
@@ -46,6 +48,7 @@ def test_the_tables_leave_as_a_workbook_and_the_figures_as_pdf(lab):
     assert lab.api.get("/figures/violins.pdf").content.startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_report_under_any_policy_leads_with_the_ranking_over_all_masks(lab):
     report = lab.api.get("/report.html?policy=paper").text
     assert re.findall("<h3>Ranking, under “(.*)”", report) == ["all", "paper"]
@@ -54,6 +57,7 @@ def test_a_report_under_any_policy_leads_with_the_ranking_over_all_masks(lab):
     )
 
 
+@pytest.mark.slow
 def test_frozen_results_open_unchanged_and_show_what_has_changed(lab):
     lab.review("a", "beta", "pass")
     frozen = ok(lab.api.post("/snapshots", json={"name": "first submission", "policy": "approved"}))

@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import openpyxl
+import pytest
 
 import lesionqc
 from lesionqc.core.limits import MAX_METHODS
@@ -11,7 +12,10 @@ from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, image, plain
 from tests.support.lab import ok, refused
 from tests.support.servers import finished
 
+pytestmark = pytest.mark.slow
 
+
+@pytest.mark.postgres
 def test_flagged_with_one_method_is_that_methods_flagged_masks(lab):
     lab.review("a", "alpha", "pass")
     lab.review("a", "beta", "poor")
@@ -27,6 +31,7 @@ def test_the_rerun_list_spares_cases_that_a_partial_method_never_covered(new_lab
     assert lab.ids(verdict="rerun") == ["P5"]
 
 
+@pytest.mark.postgres
 def test_frozen_results_list_a_changed_fact_verdict_or_setting(lab):
     refused(lab.api.post("/snapshots", json={"name": "  "}), 422)
     path = f"/snapshots/{ok(lab.api.post('/snapshots', json={'name': 'first'}))['id']}"

@@ -30,6 +30,7 @@ def test_a_lead_who_had_not_seen_the_dispute_is_shown_it(disputed):
     assert "disputed since you saw it" in refusal["detail"]
 
 
+@pytest.mark.postgres
 def test_a_note_written_before_the_decision_stays_with_it(disputed):
     rows = change(disputed.api, decision=True, note="why")["cases"][0]["masks"]
     assert rows[1]["decision"]["note"] == "why"

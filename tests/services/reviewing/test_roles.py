@@ -10,6 +10,8 @@ from PIL import Image
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, plain, write_tree
 from tests.support.lab import ok, refused
 
+pytestmark = pytest.mark.slow
+
 IDS = ("P1", "P2", "P3")
 
 
@@ -71,6 +73,7 @@ def test_a_change_that_touches_reviews_needs_agreement_and_can_be_taken_back(new
     assert lab.verdicts() == {("P2", "unet"): "poor"}
 
 
+@pytest.mark.postgres
 def test_reviews_and_choices_follow_a_method_to_its_new_name(new_lab):
     lab = new_lab.open(each(t1=SCAN, expert=CUBE, unet=HALF, LINDA=CUBE))
     for method in ("unet", "LINDA"):
@@ -112,6 +115,7 @@ def test_reading_afresh_takes_the_files_that_came_later_into_account(new_lab):
 
 
 @pytest.mark.parametrize("keeps", [True, False])
+@pytest.mark.postgres
 def test_a_lead_chooses_between_an_upload_and_a_file_that_came_later(lab, tmp_path, keeps):
     content = write_tree(tmp_path / "up", {"m": HALF}) / "m.nii.gz"
     ok(lab.api.put("/cases/a/masks/gamma/file", content=content.read_bytes()))
@@ -127,6 +131,7 @@ def test_a_lead_chooses_between_an_upload_and_a_file_that_came_later(lab, tmp_pa
     assert ok(lab.api.get("/study"))["hidden"] == []
 
 
+@pytest.mark.postgres
 def test_each_series_has_a_picture_and_mistakes_are_named(lab, tmp_path):
     for name, row in series_of(lab).items():
         file = tmp_path / "one.jpg"
@@ -164,6 +169,7 @@ def test_metaimage_lies_where_itk_puts_it(new_lab, suffix):
     assert new_lab.open().column("dice") == {(case, "unet"): 0.5 for case in IDS}
 
 
+@pytest.mark.postgres
 def test_a_cases_own_file_and_its_scans_sidecar_give_facts(new_lab):
     sidecar = {"Manufacturer": "Siemens", "PatientName": "not for tables"}
     files = each(t1=SCAN, expert=CUBE, unet=HALF) | {"P1/t1.json": json.dumps(sidecar)}

@@ -65,6 +65,7 @@ def test_agreement_is_reported_over_rest_on_the_page_and_in_the_history(lab, pai
     assert ok(lab.api.get("/workloads"))[1]["reviewed"] == {"alpha": 3, "beta": 0}
 
 
+@pytest.mark.postgres
 def test_the_queue_hands_a_case_to_no_more_people_than_it_needs(lab, pair):
     def claim(client):
         return ok(client.post("/claims", json={"count": 2}))
@@ -76,6 +77,7 @@ def test_the_queue_hands_a_case_to_no_more_people_than_it_needs(lab, pair):
     ]
 
 
+@pytest.mark.postgres
 def test_assigned_cases_come_first_and_go_to_nobody_else(lab):
     first, second = lab.client("first"), lab.client("second")
     ok(lab.api.post("/assignments", json={"people": ["second"], "selection": {"case": ["a", "c"]}}))

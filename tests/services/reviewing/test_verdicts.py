@@ -35,6 +35,7 @@ def test_a_review_says_who_when_and_why(lab):
     assert row["reviewed_at"].endswith("+00:00")
 
 
+@pytest.mark.postgres
 def test_withdrawing_adds_a_review_and_nothing_can_rewrite_one(lab):
     lab.review("a", "alpha", "pass")
     lab.review("a", "alpha", None)
@@ -84,6 +85,7 @@ def test_a_verdict_on_a_mask_that_has_changed_unnoticed_is_refused(lab):
     assert "changed after you saw it" in refused(reply, 409)
 
 
+@pytest.mark.postgres
 def test_approval_queues_one_job_per_case_and_moves_the_mask_into_the_approved_results(lab):
     def approved():
         tables = ok(lab.api.get("/results", params={"policy": "approved"}))["policies"]["approved"]
@@ -99,6 +101,7 @@ def test_approval_queues_one_job_per_case_and_moves_the_mask_into_the_approved_r
     assert approved() == [(0, None), (0, None)]
 
 
+@pytest.mark.postgres
 def test_an_excluded_case_leaves_the_results_and_can_come_back(lab):
     def scored():
         return ok(lab.api.get("/results"))["policies"]["all"]["taken"]["rows"][0]["n"]
@@ -111,6 +114,7 @@ def test_an_excluded_case_leaves_the_results_and_can_come_back(lab):
     assert [event["what"] for event in events] == ["excluded: bad scan. motion", "taken back in"]
 
 
+@pytest.mark.postgres
 def test_several_verdicts_are_saved_together_or_not_at_all_and_only_once(lab):
     good = {"case": "a", "method": "alpha", "verdict": "pass"}
     refused(lab.api.post("/reviews", json={"reviews": [good, good | {"method": "nope"}]}), 404)
@@ -120,6 +124,7 @@ def test_several_verdicts_are_saved_together_or_not_at_all_and_only_once(lab):
     assert len(history(lab, "a")) == 1
 
 
+@pytest.mark.postgres
 def test_a_batch_keeps_earlier_verdicts_passes_no_low_overlap_and_can_be_undone(new_lab):
     masks = {"fine": HALF, "low": cube((3, 3, 3)), "none": EMPTY, "off": ELSEWHERE}
     lab = new_lab.open(plain(a=masks))
@@ -135,6 +140,7 @@ def test_a_batch_keeps_earlier_verdicts_passes_no_low_overlap_and_can_be_undone(
 
 
 @pytest.mark.parametrize("gone", ["a/alpha.nii.gz", "a"])
+@pytest.mark.postgres
 def test_a_vanished_file_or_folder_loses_no_review(lab, tmp_path, gone):
     lab.review("a", "alpha", "poor")
     shutil.move(lab.folder / gone, tmp_path / "away")
@@ -181,6 +187,7 @@ def test_a_batch_neither_disputes_a_verdict_nor_overturns_a_decision(lab):
     assert ok(lab.api.post("/batches", json=body))["reviewed"] == 0
 
 
+@pytest.mark.postgres
 def test_carrying_forward_can_be_undone_and_done_again(lab):
     lab.review("a", "alpha", "pass")
     lab.change({"a/expert": HALF})

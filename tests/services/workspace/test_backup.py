@@ -9,6 +9,8 @@ from tests.support.images import CUBE, THREE_CASES, image, save
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import finished
 
+pytestmark = pytest.mark.postgres
+
 
 def test_the_migrations_make_the_schema_that_the_code_uses(lab):
     with lab.study.db.read() as session:

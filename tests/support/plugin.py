@@ -1,0 +1,71 @@
+"""The rules of a test run: which tests are slow, their order and databases, and no warnings."""
+
+import inspect
+import os
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import own_warnings
+
+_STARTS_A_PROCESS = re.compile(r"(?<![\w.])(?<!def )(run|Server)\(")  # as servers.py does
+_SLOW_FIXTURES = {"browser", "demo", "installed", "postgres", "serve", "serve_lab", "shared"}
+_SLOW_FOLDERS = ("tests/anatomy/", "tests/benchmarks/")  # they work on whole brains
+_POSTGRES_FOLDERS = ("tests/services/preparation/",)  # threads meet in the database there
+
+
+def pytest_configure(config):
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    environment = pytest.MonkeyPatch()
+    config.add_cleanup(environment.undo)
+    environment.setenv(own_warnings.LOG_VARIABLE, f"{folder.name}/warnings.log")
+    environment.setenv("PYTHONPATH", str(Path(__file__).with_name("startup")), os.pathsep)
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    on_both = test.get_closest_marker("postgres") or _is_in(test, _POSTGRES_FOLDERS)
+    if on_both and "database" in metafunc.fixturenames:
+        databases = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+        metafunc.parametrize("database", databases, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for test in filter(_is_slow, items):
+        test.add_marker("slow")
+    # The slow ones go first, so that the workers finish together.
+    items.sort(key=lambda test: not test.get_closest_marker("slow"))
+
+
+def _is_slow(test):
+    """Whether a test uses a browser, a process, PostgreSQL, the real data or whole brains."""
+    return (
+        _STARTS_A_PROCESS.search(inspect.getsource(test.function))
+        or not _SLOW_FIXTURES.isdisjoint(test.fixturenames)
+        or _is_in(test, _SLOW_FOLDERS)
+    )
+
+
+def _is_in(test, folders):
+    return test.nodeid.startswith(folders)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)  # within pytest's own catching of warnings
+def pytest_collection():
+    own_warnings.watch()
+    return (yield)
+
+
+pytest_runtest_protocol = pytest_collection
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown():
+    """Fail a test during which our code gave a warning, once its servers have stopped."""
+    yield
+    if noted := own_warnings.take():
+        pytest.fail(f"our code gave a warning:\n{noted}", pytrace=False)
