@@ -17,10 +17,10 @@ from ..imaging.grid import Array
 from ..imaging.mask import Mask
 from ..imaging.resample import nearest_voxels, resample_mask
 from ..imaging.volume import Volume
-from .template import COARSE, STANDARD, share_on_the_brain, template
+from .template import COARSE, STANDARD_GRID, share_on_the_brain, template
 
 _FULL_WEIGHT = 255  # of a voxel that surely belongs to a region
-_STANDARD_VOXELS = int(np.prod(STANDARD.shape))
+_STANDARD_VOXELS = int(np.prod(STANDARD_GRID.shape))
 _SIDE = re.compile(r"(?<![^\W_])(?:(left|lh|l)|right|rh|r)(?![^\W_])", re.IGNORECASE)
 
 # Whether an atlas lies on the template's brain.
@@ -86,7 +86,7 @@ class Atlas:
 
     def load_mm3(self, lesion: Mask) -> Array:
         """Return the lesion's volume in each region, with each voxel counted by its weight."""
-        voxels = np.ravel_multi_index(lesion.points().T, STANDARD.shape)
+        voxels = np.ravel_multi_index(lesion.points().T, STANDARD_GRID.shape)
         return self._sum_by_region(self.weights[voxels])
 
     def _sum_by_region(self, rows: sparse.csr_array) -> Array:
@@ -132,11 +132,11 @@ def in_standard_space(image: Volume, values: Array, *, is_one_region: bool) -> t
         _check_on_the_brain(core, _LEAST_REGION_SHARE)
     elif support.count:
         _check_on_the_brain(support, _LEAST_ATLAS_SHARE)
-    voxels = resample_mask(support, STANDARD).points()
-    voxels = voxels[((voxels >= 0) & (voxels < STANDARD.shape)).all(axis=1)]
-    sources = nearest_voxels(voxels, STANDARD, image.grid)
+    voxels = resample_mask(support, STANDARD_GRID).points()
+    voxels = voxels[((voxels >= 0) & (voxels < STANDARD_GRID.shape)).all(axis=1)]
+    sources = nearest_voxels(voxels, STANDARD_GRID, image.grid)
     samples = values[tuple(np.clip(sources, 0, np.array(values.shape) - 1).T)]
-    flat_indices = np.array(np.ravel_multi_index(voxels.T, STANDARD.shape), np.int32)
+    flat_indices = np.array(np.ravel_multi_index(voxels.T, STANDARD_GRID.shape), np.int32)
     return flat_indices[samples > 0], samples[samples > 0]
 
 
@@ -166,7 +166,7 @@ def _check_on_the_brain(mask: Mask, least_share: float) -> None:
 
 def _check_sides(names: list[str], regions: Array, voxels: Array, weights: Array) -> None:
     """Refuse an atlas in which most regions that name a side lie on the other."""
-    x = voxels // (_STANDARD_VOXELS // STANDARD.shape[0]) + STANDARD.affine[0, 3]
+    x = voxels // (_STANDARD_VOXELS // STANDARD_GRID.shape[0]) + STANDARD_GRID.affine[0, 3]
     lies_left = np.bincount(regions, x * weights) < 0
     says_left = {
         region: bool(side[1])

@@ -12,7 +12,7 @@ from ..imaging.grid import Array, Grid
 from ..imaging.read import read_volume
 
 _MNI = 4  # NIfTI's code for this world
-STANDARD = Grid((197, 233, 189), from_matvec(np.eye(3), (-98, -134, -72)), form_code=_MNI)
+STANDARD_GRID = Grid((197, 233, 189), from_matvec(np.eye(3), (-98, -134, -72)), form_code=_MNI)
 COARSE_MM = 2
 # Just around the brain, and symmetric about x = 0, so that flipping an array mirrors it.
 COARSE = Grid((81, 99, 81), from_matvec(COARSE_MM * np.eye(3), (-80, -114, -72)), form_code=_MNI)
@@ -120,7 +120,7 @@ def share_on_the_brain(points: Array) -> float:
 
 def _on_the_coarse_grid(image: Array) -> Array:
     """Return the mean of an image on the standard grid over each voxel of the coarse one."""
-    start = STANDARD.inverse[:3] @ COARSE.affine[:, 3]
+    start = STANDARD_GRID.inverse[:3] @ COARSE.affine[:, 3]
     for axis, (first, length) in enumerate(zip(start.astype(int), COARSE.shape, strict=True)):
         middles = first + COARSE_MM * np.arange(length)
         low, middle, high = (image.take(middles + step, axis, mode="clip") for step in (-1, 0, 1))

@@ -18,7 +18,7 @@ _COMMANDS = {
         "demo": "serve",
         "serve": "serve",
         "scan": "scan",
-        "roles": "roles",
+        "roles": "series_roles",
         "init": "scan",
         "compare": "compare",
     },

@@ -23,8 +23,8 @@ def compare(
     tolerance: Annotated[float, Option(min=0, help="Of the surface Dice, in mm.")] = TOLERANCE_MM,
 ) -> None:
     """Score loose masks against an expert's. Needs no study."""
+    from ..services.cases.compare import compare_many
     from ..services.cases.mask_row import COLUMNS
-    from ..services.cases.standalone import compare_many
 
     rows = compare_many(
         expert,

@@ -48,7 +48,7 @@ def detect(
 
 def _detect_in_scan(scan: Path, out: Path | None) -> None:
     """Write the mask of one scan's lesions to `out`, and say its volume."""
-    from ..services.cases.standalone import detect as detect_lesions
+    from ..services.cases.detect import detect as detect_lesions
 
     if out is None:
         raise InputError("name the mask's file with --out, such as lesion.nii.gz")

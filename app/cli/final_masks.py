@@ -31,7 +31,7 @@ def finals(
     """Write each case's final mask as a BIDS derivative."""
     from ..services.access.user import AT_THE_TERMINAL
     from ..services.correction.derivative import require_new, write_folder
-    from ..services.correction.finals import WITHOUT_FINAL
+    from ..services.correction.final_export import WITHOUT_FINAL
 
     require_new(folder)
     with prepared(study, state, settings, database, workers, scheduler) as prepared_study:
@@ -113,11 +113,11 @@ def regions(
     new_atlas = read_atlas(atlas, labels) if atlas else None
     with prepared(study, state, settings, database, workers, scheduler) as prepared_study:
         atlases, overview = prepared_study.study.atlases, prepared_study.study.cohort
-        if new_atlas is None and not atlases.kept():
+        if new_atlas is None and not atlases.newest_first():
             raise InputError("name an atlas with --atlas")
         if new_atlas and keep:
             atlases.keep(owner(prepared_study.study.db), new_atlas)
-        say(f"{new_atlas.in_words if new_atlas else atlases.kept()[0].description}.")
+        say(f"{new_atlas.in_words if new_atlas else atlases.newest_first()[0].description}.")
         members = _wait_for_cohort(prepared_study)
         if new_atlas:
             load = overview.lesion_load(members, new_atlas.name, new_atlas.atlas)

@@ -112,7 +112,7 @@ def versus(
     places = named_places(None, None, predictions)
     with prepared(study, state, settings, database, workers, None, places) as prepared_study:
         evaluation = prepared_study.study.results.evaluation(AT_THE_TERMINAL)
-        comparison = compare_methods(evaluation.cohort, new, old, metric, margin)
+        comparison = compare_methods(evaluation.scores, new, old, metric, margin)
     if output_format == "json":
         write_json(asdict(comparison))
     elif comparison.cases:

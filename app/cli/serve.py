@@ -80,7 +80,7 @@ def demo(
     """Make a simulated study, and serve it."""
     from ..demo import demo_atlas, make_demo
     from ..services.access.people import owner
-    from ..services.reviewing.roles import RoleChange, change_roles
+    from ..services.reviewing.series_roles import RoleChange, change_roles
     from ..services.study import Study
 
     say(f"Making a simulated study in {folder} …")

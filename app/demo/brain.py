@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ..anatomy.template import STANDARD, standard_image
+from ..anatomy.template import STANDARD_GRID, standard_image
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import Mask, slices
 
@@ -48,7 +48,7 @@ class Brain:
     @classmethod
     def load(cls) -> "Brain":
         """Return the template's brain."""
-        return cls(np.asfortranarray(standard_image()), STANDARD)
+        return cls(np.asfortranarray(standard_image()), STANDARD_GRID)
 
     @cached_property
     def ventricles(self) -> Mask:

@@ -11,7 +11,7 @@ from ..imaging.mask import Mask
 from ..imaging.write import mask_file, nifti_gz
 from .brain import Brain
 
-CASES = 30
+CASE_COUNT = 30
 
 _NOTICE_FILE = "SIMULATED.txt"
 _NOTICE = (
@@ -67,7 +67,7 @@ _STRAY_RADII_MM = (5, 3, 2)
 _VENTRICLE_REACH_MM = 42  # from the mask's centre
 
 
-def make_demo(folder: Path, cases: int = CASES) -> bool:
+def make_demo(folder: Path, cases: int = CASE_COUNT) -> bool:
     """Write the study into a folder, and return whether it is new.
 
     A demo that is already there is left as it is, with its reviews.

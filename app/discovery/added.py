@@ -14,7 +14,7 @@ AddedFiles = Mapping[tuple[str, str], Source]  # by case and slot: scan, expert 
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HiddenFile:
     """A file of the study for a place that an upload already fills."""
 
     case: str
@@ -24,7 +24,7 @@ class Hidden:
 
 def attach_added_files(
     cases: dict[str, CaseFiles], added_files: AddedFiles, assembler: Assembler
-) -> list[Hidden]:
+) -> list[HiddenFile]:
     """Return the study's files that added files hide, after putting each of those in `cases`."""
     hidden_files = []
     uploads_first = sorted(added_files.items(), key=lambda pair: _follows_review(pair[1]))
@@ -35,7 +35,7 @@ def attach_added_files(
             continue
         case = cases.get(case_id) or CaseFiles(case_id, subject_in(case_id))
         if study_source := source_in(case, slot):
-            hidden_files.append(Hidden(case_id, slot, study_source.paths[0]))
+            hidden_files.append(HiddenFile(case_id, slot, study_source.paths[0]))
         if slot == EXPERT:
             source = assembler.with_expert_settings(source)
         elif slot != SCAN and not _follows_review(source):

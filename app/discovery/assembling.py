@@ -1,12 +1,11 @@
 """A mapping and the settings -> each case's files, and why the other images are not used."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from collections.abc import Mapping as ByName
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..core.case import CaseFiles, Source
-from .mapping import Mapping, Series, as_method_key
+from .mapping import Series, StudyMapping, as_method_key
 from .pairing import NO_CASE
 from .settings import UNSET, Settings
 
@@ -20,10 +19,10 @@ _Contenders = list[tuple[Series, list[str]]]
 class Assembler:
     """Builds the cases of a mapping, and notes in `skipped` each image that it leaves out."""
 
-    mapping: Mapping
+    mapping: StudyMapping
     settings: Settings  # with its methods under the keys that the study uses
     present_paths: Collection[str]
-    transforms: ByName[str, ByName[str, list[str]]]  # by method and case
+    transforms: Mapping[str, Mapping[str, list[str]]]  # by method and case
     skipped: dict[str, str] = field(default_factory=dict)  # why, by path
     _used_paths: set[str] = field(default_factory=set)
 

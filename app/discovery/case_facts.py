@@ -10,10 +10,10 @@ from ..core.errors import InputError
 from ..core.limits import MAX_CASES
 from ..tables.facts import Facts, join_facts, read_facts
 from ..tables.read import CASE_COLUMNS, Table, column_key, read_table_file
+from .listing import Listing, stem_of
 from .patterns import CaseFinder
 from .settings import FactsSettings
 from .sidecars import read_json
-from .walk import Listing, stem_of
 
 STUDY_TABLE = re.compile(
     r"(rawdata/)?(participants|facts|cases|subjects|metadata|demographics)\.\w+", re.I

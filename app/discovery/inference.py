@@ -6,12 +6,12 @@ from dataclasses import replace
 from ..core.case import Roots
 from ..core.errors import LesionQCError
 from . import names
-from .mapping import CASE_MAKING_ROLES, Mapping
+from .listing import Listing
+from .mapping import CASE_MAKING_ROLES, StudyMapping
 from .pairing import pair_into_cases
 from .pinning import with_new_files
 from .series import find_series
 from .sidecars import Sidecars, read_json
-from .walk import Listing
 
 # Whether a layout of the settings has its IDs in the names of folders, or of files.
 _IDS_IN_FOLDERS = {"per-case": True, "bids": True, "atlas1": True, "flat": False, "nnunet": False}
@@ -20,8 +20,8 @@ _FILES_RETRIED = 3  # of a series none of whose files could be read before
 
 
 def read_mapping(
-    roots: Roots, listing: Listing, layout: str, pinned: Mapping | None, *, is_reviewed: bool
-) -> Mapping:
+    roots: Roots, listing: Listing, layout: str, pinned: StudyMapping | None, *, is_reviewed: bool
+) -> StudyMapping:
     """Return the pinned mapping with any new files added, or else a new one.
 
     If nothing has changed, the result is the very object `pinned`.
@@ -43,16 +43,18 @@ def read_mapping(
         pinned = _without_guesses(pinned, roots, is_reviewed=is_reviewed)
     if pinned and pinned.seen == digest:
         return pinned
-    fresh = _infer_mapping(roots, images, layout, pinned or Mapping())
+    fresh = _infer_mapping(roots, images, layout, pinned or StudyMapping())
     fresh = replace(fresh, seen=digest, layout=layout)
     return with_new_files(pinned, fresh, set(images), is_reviewed=is_reviewed) if pinned else fresh
 
 
-def _infer_mapping(roots: Roots, images: list[str], layout: str, pinned: Mapping) -> Mapping:
+def _infer_mapping(
+    roots: Roots, images: list[str], layout: str, pinned: StudyMapping
+) -> StudyMapping:
     """Return a mapping of all the images. `pinned` only favours the subjects that it has."""
     # Here, so that a study whose files have not changed opens without the numerical libraries.
     from .probe import Prober
-    from .roles import assign_series_roles
+    from .series_roles import assign_series_roles
 
     prober = Prober(roots.locate)
 
@@ -78,7 +80,9 @@ def _infer_mapping(roots: Roots, images: list[str], layout: str, pinned: Mapping
     return mapping
 
 
-def _without_guesses(pinned: Mapping, roots: Roots, *, is_reviewed: bool) -> Mapping | None:
+def _without_guesses(
+    pinned: StudyMapping, roots: Roots, *, is_reviewed: bool
+) -> StudyMapping | None:
     """Return the mapping without the series that were judged by name but can now be read.
 
     It is None if no series remains. A reviewed study keeps them, marked as read.

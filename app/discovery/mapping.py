@@ -42,7 +42,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Mapping:
+class StudyMapping:
     """A study's series and their files. Where several could fill one slot, the first does."""
 
     series: list[Series] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Mapping:
             f"{query} names {'several series' if matches else 'no series'}; use one of {patterns}"
         )
 
-    def with_role(self, query: str, role: SeriesRole, name: str = "") -> "Mapping":
+    def with_role(self, query: str, role: SeriesRole, name: str = "") -> "StudyMapping":
         """Return the mapping with a lead's choice of series role, and perhaps name, for a series.
 
         Without a name, an expert becomes the reference, and a scan the one that is shown.

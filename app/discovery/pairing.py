@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from . import names
-from .mapping import CASE_MAKING_ROLES, Mapping, Series
+from .listing import suffix_of
+from .mapping import CASE_MAKING_ROLES, Series, StudyMapping
 from .series import Group, Visit
-from .walk import suffix_of
 
 NO_OWNER = "no case's ID is in its path"
 NO_CASE = "no case's scan or mask goes with it"
@@ -27,7 +27,7 @@ class _File(NamedTuple):
 
 def pair_into_cases(
     judged_groups: Sequence[tuple[Group, Series]], unowned_paths: Sequence[str]
-) -> Mapping:
+) -> StudyMapping:
     """Return the mapping in which each file is in its cases, or has a reason for being in none."""
     files_by_subject = defaultdict(list)
     for index, (group, series) in enumerate(judged_groups):
@@ -35,7 +35,7 @@ def pair_into_cases(
             file = _File(path, visit, index, series.role, series.name)
             files_by_subject[visit.subject].append(file)
 
-    mapping = Mapping(
+    mapping = StudyMapping(
         [
             replace(series, pattern=_with_suffix_of(series.pattern, min(group.files)), files={})
             for group, series in judged_groups

@@ -8,10 +8,10 @@ from functools import cache
 
 from . import names
 from .ids import LONE_CASE
-from .mapping import Mapping, Series, SeriesRole
+from .listing import stem_of, without_place_prefix
+from .mapping import Series, SeriesRole, StudyMapping
 from .pairing import subject_in
 from .settings import Settings
-from .walk import stem_of, without_place_prefix
 
 _FIELDS = ("{case}", "{subject}", "{method}")
 
@@ -39,7 +39,7 @@ def _as_regex(pattern: str) -> re.Pattern[str]:
 class CaseFinder:
     """Tells the case of any file: by the mapping, by an ID in its name, or else by its folder."""
 
-    def __init__(self, mapping: Mapping) -> None:
+    def __init__(self, mapping: StudyMapping) -> None:
         self._cases_by_path: dict[str, list[str]] = defaultdict(list)
         # At most two a folder, which is enough to show that it is no one case's.
         self._cases_by_folder: dict[str, set[str]] = defaultdict(set)
@@ -70,7 +70,9 @@ class CaseFinder:
         return list(cases) if len(cases) == 1 else []
 
 
-def with_patterns(mapping: Mapping, settings: Settings, images: Collection[str]) -> Mapping:
+def with_patterns(
+    mapping: StudyMapping, settings: Settings, images: Collection[str]
+) -> StudyMapping:
     """Return the mapping with a series for each pattern, in place of what was inferred for it."""
     sections: list[tuple[SeriesRole, str, str | None]] = [
         ("scan", settings.scan.modality or "", settings.scan.pattern),

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..core.limits import MAX_METHODS
-from .mapping import Mapping, Series, SeriesRole, unused_name
-from .walk import stem_of
+from .listing import stem_of
+from .mapping import Series, SeriesRole, StudyMapping, unused_name
 
 _NEW_EXPERT_QUESTION = (
     "These masks came after reviewing began. Are they the expert's, to score against?"
@@ -22,8 +22,8 @@ _SAME_ID_VOTES = 1  # more, to break a tie
 
 
 def with_new_files(
-    pinned: Mapping, fresh: Mapping, present_paths: Collection[str], *, is_reviewed: bool
-) -> Mapping:
+    pinned: StudyMapping, fresh: StudyMapping, present_paths: Collection[str], *, is_reviewed: bool
+) -> StudyMapping:
     """Return a copy of the pinned mapping, with the files that are new.
 
     `fresh` is how the whole folder would be read today.
@@ -124,7 +124,7 @@ def _any_present(paths: Iterable[str], present_paths: Collection[str]) -> bool:
     return any(path in present_paths for path in paths)
 
 
-def _match_case_ids(pinned: Mapping, fresh: Mapping) -> dict[str, str]:
+def _match_case_ids(pinned: StudyMapping, fresh: StudyMapping) -> dict[str, str]:
     """Return the ID that each fresh case is to have: that of its pinned files, if it has any."""
     pinned_cases_by_path = defaultdict(list)
     for series in pinned.series:
@@ -173,7 +173,7 @@ def _pinned_counterpart(
 
 
 def _follow_moves(
-    fresh: Mapping,
+    fresh: StudyMapping,
     counterparts: dict[str, Series | None],
     pinned_series: list[Series],
     present_paths: Collection[str],
@@ -204,7 +204,7 @@ def _follow_moves(
 
 def _start_series(
     fresh_series: Series,
-    mapping: Mapping,
+    mapping: StudyMapping,
     series_by_fresh_slot: dict[tuple[SeriesRole, str], Series],
     *,
     is_reviewed: bool,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..core.text import natural_key
 from . import names
 from .ids import CASE, Evidence, find_owners, shape_of
-from .walk import bare_stem, suffix_of, without_place_prefix
+from .listing import bare_stem, suffix_of, without_place_prefix
 
 _SESSION_ENTITY = re.compile(r"(?:^|[/_. -])(ses-[^\W_]+)(?![^\W_])")
 _VARIANT_ENTITY = re.compile(r"_((?:acq|run)-[^\W_]+)(?=[/_]|$)")

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.limits import MAX_REQUEST_BYTES
 from ..core.text import decode
 from . import names
-from .walk import stem_of
+from .listing import stem_of
 
 _CONTRAST_FIELDS = ("SeriesDescription", "ProtocolName", "ImageType", "Modality")
 _LESION_WORDS = "lesions?|strokes?|infarcts?|ischemi[ac]"

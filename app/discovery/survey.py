@@ -11,15 +11,15 @@ from ..core.kinds import HAND_DRAWN, KINDS, OWN_METHODS, Method
 from ..core.limits import MAX_CASES, MAX_METHODS
 from ..core.words import EXPERT, SCAN
 from ..tables.facts import Facts
-from .added import AddedFiles, Hidden, attach_added_files, sources_by_slot
+from .added import AddedFiles, HiddenFile, attach_added_files, sources_by_slot
 from .assembling import Assembler, SkippedFiles
 from .case_facts import gather_facts
 from .inference import read_mapping
-from .mapping import SERIES_ROLES, Mapping, SeriesRole
+from .listing import walk_study, without_place_prefix
+from .mapping import SERIES_ROLES, SeriesRole, StudyMapping
 from .pairing import NO_OWNER
 from .patterns import CaseFinder, transforms_by_case, with_patterns
 from .settings import UNSET, MethodSettings, Settings
-from .walk import walk_study, without_place_prefix
 
 _METHODS_IN_MESSAGE = 4
 
@@ -52,13 +52,13 @@ class SeriesRow:
 class Survey:
     """All that one reading of a study's folder finds."""
 
-    mapping: Mapping  # to pin. It is without the settings' patterns, which are applied each time
+    mapping: StudyMapping  # to pin: without the settings' patterns, which are applied each time
     series: list[SeriesRow]
     cases: dict[str, CaseFiles]
     methods: list[Method]
     facts: Facts
     skipped: SkippedFiles
-    hidden: list[Hidden]
+    hidden: list[HiddenFile]
     problems: list[str]
     filled: list[str]  # the places that hold images; the study's own folder is the blank one
     is_new: bool  # whether the mapping differs from the pinned one
@@ -75,10 +75,10 @@ def survey(
     roots: Roots,
     settings: Settings,
     added_files: AddedFiles | None = None,
-    pinned: Mapping | None = None,
+    pinned: StudyMapping | None = None,
     *,
     is_reviewed: bool = False,
-    change: Callable[[Mapping], Mapping] | None = None,
+    change: Callable[[StudyMapping], StudyMapping] | None = None,
 ) -> Survey:
     """Return what a study holds now. Images are opened only if some are new to the pinned mapping.
 
@@ -134,7 +134,7 @@ def survey(
     )
 
 
-def _series_rows(mapping: Mapping, present_paths: set[str]) -> list[SeriesRow]:
+def _series_rows(mapping: StudyMapping, present_paths: set[str]) -> list[SeriesRow]:
     """Return a row for each series that still has a file, in the order of the series roles."""
     rows = []
     reference = mapping.reference
@@ -166,7 +166,7 @@ def _series_rows(mapping: Mapping, present_paths: set[str]) -> list[SeriesRow]:
 
 
 def _match_method_settings(
-    settings: Settings, mapping: Mapping, added_files: AddedFiles
+    settings: Settings, mapping: StudyMapping, added_files: AddedFiles
 ) -> tuple[Settings, list[str]]:
     """Return the settings under the study's own keys, and a problem for each that fits no file.
 
@@ -261,7 +261,7 @@ def _review_order_problems(settings: Settings, methods: list[Method]) -> list[st
 
 
 def _signs_of_misreading(
-    roots: Roots, cases: dict[str, CaseFiles], mapping: Mapping, present_paths: set[str]
+    roots: Roots, cases: dict[str, CaseFiles], mapping: StudyMapping, present_paths: set[str]
 ) -> list[str]:
     """Return a problem for each outcome that suggests that the folder was misread."""
     cases_with_scan = [case for case in cases.values() if case.scan]

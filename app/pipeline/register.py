@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..anatomy.coarse import CoarseScan
 from ..anatomy.registration import Registration, register, register_through_t1
-from ..anatomy.template import STANDARD, share_on_the_brain
+from ..anatomy.template import STANDARD_GRID, share_on_the_brain
 from ..core.anatomy import Fit, Location, side_of
 from ..core.case import CaseFiles
 from ..core.errors import InputError
@@ -112,8 +112,8 @@ def _is_on_the_brain(mask: Mask, warp: Warp | None) -> bool:
 
 def _in_standard_space(mask: Mask, warp: Warp | None) -> Mask:
     if warp is None or not mask.count:
-        return within_grid(resample_to_show(mask, STANDARD))
-    return warp.pull(mask, STANDARD)
+        return within_grid(resample_to_show(mask, STANDARD_GRID))
+    return warp.pull(mask, STANDARD_GRID)
 
 
 def _location(mask: Mask) -> Location:
@@ -122,7 +122,7 @@ def _location(mask: Mask) -> Location:
         return Location(0)
     # Along each axis: how many voxels each slice holds, and where it lies.
     counts = [mask.voxels.sum(axis=axes) for axes in ((1, 2), (0, 2), (0, 1))]
-    corner_mm = STANDARD.to_world(mask.start)
+    corner_mm = STANDARD_GRID.to_world(mask.start)
     slices_mm = [corner_mm[axis] + np.arange(len(counts[axis])) for axis in range(3)]
     centre_mm = (round(float(counts[axis] @ slices_mm[axis] / mask.count), 1) for axis in range(3))
     share_on_the_right = counts[0] @ np.heaviside(slices_mm[0], 0.5) / mask.count

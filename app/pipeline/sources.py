@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.case import Source
 from ..core.errors import InputError, UnreadableError
-from ..discovery.walk import b_values_of
+from ..discovery.listing import b_values_of
 from ..imaging.diffusion import volume_to_show
 from ..imaging.plausibility import why_wrong_unit
 from ..imaging.read import ImageLike, naming, read_volume

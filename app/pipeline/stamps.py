@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.case import CaseFiles, Roots, Source
-from ..discovery.walk import ants_affine_of, b_values_of, companions
+from ..discovery.listing import ants_affine_of, b_values_of, companions
 from .stage import Stage
 
 _KEY_BYTES = 10

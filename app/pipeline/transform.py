@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.case import TEMPLATE, Source
 from ..core.errors import InputError, UnreadableError
-from ..discovery.walk import ants_affine_of
+from ..discovery.listing import ants_affine_of
 from ..imaging.grid import Grid
 from ..imaging.mask import Mask
 from ..imaging.read import naming, read_volume

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageColor
 from scipy import ndimage
 
-from ..anatomy.template import STANDARD, standard_image
+from ..anatomy.template import STANDARD_GRID, standard_image
 from ..imaging.grid import Array, Grid
 from ..imaging.mask import slices
 from .lettering import draw_text
@@ -44,8 +44,8 @@ def draw_registration(greys_on: Callable[[Grid], Array]) -> Image.Image:
     cell_width = brain_width + _GAP_PX
     sheet = Image.new("RGB", (_TILES_IN_A_ROW * cell_width, 2 * cell_height))
     for cell, (axis, position_mm) in enumerate(_CHECKED_PLANES_MM):
-        index = round(position_mm - STANDARD.affine[axis, 3])
-        greys = greys_on(STANDARD.box(*_slice_box(axis, index)))
+        index = round(position_mm - STANDARD_GRID.affine[axis, 3])
+        greys = greys_on(STANDARD_GRID.box(*_slice_box(axis, index)))
         tile = _enlarged(_upright(greys, axis)).convert("RGB")
         outlines = _template_outlines(axis, index)
         tile.paste(outlines, outlines)

@@ -11,7 +11,7 @@ from ..store.values import Value
 
 
 @dataclass(frozen=True)
-class Found:
+class SurveyedSetup:
     """The part of the setup that comes from the last survey. Its fields are stored."""
 
     methods: list[Method] = field(default_factory=list)
@@ -28,13 +28,13 @@ class Setup:
 
     methods: list[Method]
     review: ReviewSettings
-    fixed: list[str]  # the rules that lesionqc.toml sets, and no page can change
+    fixed_rules: list[str]  # the names of those that lesionqc.toml sets, and no page can change
     facts: dict[str, list[str]]
     has_experts: bool
     consensus: Consensus | None
 
     @property
-    def compares(self) -> bool:
+    def has_comparisons(self) -> bool:
         """Whether a method can be compared with anything. If not, pages leave all of that out."""
         return self.has_experts or sum(method.compared for method in self.methods) > 1
 
@@ -52,7 +52,7 @@ class Setup:
         return [method.key for method in sorted(self.methods, key=precedence)]
 
 
-FOUND = Value("found", Found, Found())
+SURVEYED_SETUP = Value("found", SurveyedSetup, SurveyedSetup())
 CHOSEN_RULES = Value("review", ReviewSettings, ReviewSettings())  # by a lead, in a page
 # The keys of the methods whose masks a lead has said are in the expert's space, or the template's.
 CONFIRMED_SPACES = Value[list[str]]("spaces", list[str], [])
@@ -73,13 +73,13 @@ def chosen_spaces(session: Session) -> dict[str, str]:
 
 def read_setup(session: Session) -> Setup:
     """Return the study's setup. A rule in lesionqc.toml overrides a lead's choice."""
-    survey = FOUND.get(session)
+    survey = SURVEYED_SETUP.get(session)
     fixed_names = survey.review.model_fields_set
     fixed_rules = {name: rule for name, rule in survey.review if name in fixed_names}
     return Setup(
         methods=survey.methods,
         review=CHOSEN_RULES.get(session).model_copy(update=fixed_rules),
-        fixed=list(fixed_rules),
+        fixed_rules=list(fixed_rules),
         facts=survey.facts,
         has_experts=survey.has_experts,
         consensus=survey.consensus,

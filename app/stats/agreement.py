@@ -9,8 +9,8 @@ import numpy as np
 from ..core.review import GivenVerdict
 from ..core.words import VERDICTS
 from .bootstrap import RESAMPLES, percentile_interval
-from .cohort import Array
 from .findings import INTERVAL_COLUMNS, Findings
+from .score_table import Array
 from .significance import SEED
 
 _KAPPA_COLUMNS = {"masks": "Masks", "agreement": "Agreement", "kappa": "Kappa", **INTERVAL_COLUMNS}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..core.words import Policy
-from .cohort import TESTED, Array, Cohort, direction_of
 from .comparing import method_pairs
 from .findings import INTERVAL_COLUMNS, Findings
+from .score_table import TESTED, Array, ScoreTable, direction_of
 from .significance import SEED
 
 RESAMPLES = 2000
@@ -16,7 +16,7 @@ _LOWER_PERCENTILE, _UPPER_PERCENTILE = 2.5, 97.5
 _MAX_DRAWS_AT_ONCE = 2_000_000  # bounds the memory
 
 
-def bootstrap(scores: Cohort, policy: Policy) -> dict[str, Findings]:
+def bootstrap(scores: ScoreTable, policy: Policy) -> dict[str, Findings]:
     """Return the tables of intervals: of each method's median, and of their differences."""
     note = f"95% percentile intervals from {RESAMPLES:,} seeded resamples of the paired cases."
     intervals = Findings(

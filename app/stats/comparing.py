@@ -7,14 +7,14 @@ import scipy
 
 from ..core.numbers import label_of
 from ..core.words import Policy
-from .cohort import ISLES_METRICS, RANKED_METRICS, TESTED, Cohort, direction_of
 from .findings import P_COLUMNS, Count, Findings
+from .score_table import ISLES_METRICS, RANKED_METRICS, TESTED, ScoreTable, direction_of
 from .significance import ALPHA, bonferroni, friedman, wilcoxon
 
 _RANK_HEADINGS = {"dice": "Dice", "hd_mm": "Hausdorff", "assd_mm": "ASSD"}
 
 
-def method_pairs(scores: Cohort) -> list[tuple[int, int]]:
+def method_pairs(scores: ScoreTable) -> list[tuple[int, int]]:
     """Return each pair (a, b) of indices into the compared methods.
 
     The methods' keys decide which is `a`, so the order of a table's rows cannot.
@@ -23,7 +23,7 @@ def method_pairs(scores: Cohort) -> list[tuple[int, int]]:
     return list(combinations(sorted(range(len(methods)), key=methods.__getitem__), 2))
 
 
-def tests_and_ranks(scores: Cohort, policy: Policy) -> dict[str, Findings]:
+def tests_and_ranks(scores: ScoreTable, policy: Policy) -> dict[str, Findings]:
     """Return the tables of Friedman's and Wilcoxon's tests, of the medians, and both rankings."""
     friedman_table = Findings(
         "Do the methods differ?",
@@ -83,7 +83,7 @@ def tests_and_ranks(scores: Cohort, policy: Policy) -> dict[str, Findings]:
     }
 
 
-def _why_no_tests(scores: Cohort, policy: Policy) -> str | None:
+def _why_no_tests(scores: ScoreTable, policy: Policy) -> str | None:
     if not any(map(scores.has, TESTED)):
         return "No mask is scored against an expert's, so the methods cannot be tested or ranked."
     if len(scores.compared) < 2:
@@ -120,12 +120,12 @@ def _paper_ranking(
     return table
 
 
-def _isles_ranking(scores: Cohort, policy: Policy, why_no_tests: str | None) -> Findings:
+def _isles_ranking(scores: ScoreTable, policy: Policy, why_no_tests: str | None) -> Findings:
     """Return the table of each method's mean rank within a case, on ISLES_METRICS; best first."""
     table = Findings(f"Ranking as in ISLES'26, under “{policy}”", {"method": "Method", "n": "n"})
     if why_no_tests:
         return table
-    masks = scores.taken(policy)
+    masks = scores.masks_under(policy)
     cases = scores.first_per_subject(masks[:, scores.compared].sum(axis=1) > 0)
     mean_ranks = {}
     for metric in filter(scores.has, ISLES_METRICS):

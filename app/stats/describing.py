@@ -8,8 +8,8 @@ import numpy as np
 from ..core.measurement import METRICS
 from ..core.numbers import in_shown_unit, label_of
 from ..core.words import DISPUTED, LESION_SIZES, VERDICTS, Policy
-from .cohort import METRICS_WITHOUT_EXPERT, TESTED, Array, Cohort
 from .findings import Count, Findings
+from .score_table import METRICS_WITHOUT_EXPERT, TESTED, Array, ScoreTable
 from .spread import SPREAD_COLUMNS, median_and_quartiles, spread_cells
 
 HISTOGRAM_BINS = 10
@@ -21,7 +21,7 @@ _WORD = re.compile(r"[^\W_]+")
 _UNSIGNED_NUMBER = re.compile(r"\d+(\.\d+)?")
 
 
-def verdict_counts(scores: Cohort) -> Findings:
+def verdict_counts(scores: ScoreTable) -> Findings:
     """Return the table of each method's verdicts, its pass rate, and the flags suggested."""
     table = Findings(
         "Verdicts",
@@ -45,14 +45,14 @@ def verdict_counts(scores: Cohort) -> Findings:
     return table
 
 
-def taken_counts(scores: Cohort, policy: Policy) -> Findings:
+def taken_counts(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of each method's masks: taken, flagged, missing and unscored."""
     table = Findings("Masks taken", {"method": "Method", "n": "Taken", **LEFT_OUT_COLUMNS})
     table.say("Unscored masks are unreadable, in another space, pending, or have no expert's mask.")
     is_included = ~scores.excluded[:, None]
     is_missing = is_included & (scores.words["status"] == "missing")
     mask_sets = (
-        scores.taken(policy),
+        scores.masks_under(policy),
         is_included & scores.flagged,
         is_missing,
         is_included & ~is_missing & ~scores.scored,
@@ -62,7 +62,7 @@ def taken_counts(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def flow(scores: Cohort, policy: Policy) -> Findings:
+def flow(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of the cases that each step drops, from the study to the tests."""
     table = Findings(
         "From the study to the tests", {"step": "Step", "cases": "Cases", "left": "Left"}
@@ -84,7 +84,7 @@ def flow(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def summaries(scores: Cohort, policy: Policy) -> Findings:
+def summaries(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of each metric's spread by method, in the metric's own unit."""
     table = Findings(
         "Metrics",
@@ -93,7 +93,7 @@ def summaries(scores: Cohort, policy: Policy) -> Findings:
         note="An empty mask has no precision or distances. Errors are absolute.",
     )
     for metric in filter(scores.has, (*TESTED, *METRICS_WITHOUT_EXPERT)):
-        masks, values = scores.taken(policy, metric), scores.values[metric]
+        masks, values = scores.masks_under(policy, metric), scores.values[metric]
         has_value = ~np.isnan(values)
         for column, method in enumerate(scores.methods):
             cases = masks[:, column] & has_value[:, column]
@@ -103,9 +103,9 @@ def summaries(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def medians_for_a_paper(scores: Cohort, policy: Policy) -> Findings:
+def medians_for_a_paper(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of "median [IQR]", with a row per metric and a column per method."""
-    masks, columns = scores.taken(policy), scores.taken_columns(policy)
+    masks, columns = scores.masks_under(policy), scores.columns_under(policy)
     headings = {
         f"method_{column}": f"{scores.label(column)} (n = {masks[:, column].sum():,})"
         for column in columns
@@ -125,14 +125,14 @@ def medians_for_a_paper(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def by_level(scores: Cohort, policy: Policy, metric: str, fact: str) -> Findings:
+def by_level(scores: ScoreTable, policy: Policy, metric: str, fact: str) -> Findings:
     """Return the table of a metric's spread by method, at each level of a fact such as site."""
 
     def build_table() -> Findings:
         columns = {"level": fact.capitalize(), "method": "Method", "n": "n", **SPREAD_COLUMNS}
         table = Findings(f"{METRICS[metric].label} by {fact}", columns, metric=metric)
         values = scores.metric(metric)
-        masks = scores.taken(policy, metric) & ~np.isnan(values)
+        masks = scores.masks_under(policy, metric) & ~np.isnan(values)
         for level in scores.levels(fact):
             for column, method in enumerate(scores.methods):
                 cases = masks[:, column] & (scores.facts[fact] == level)
@@ -142,7 +142,7 @@ def by_level(scores: Cohort, policy: Policy, metric: str, fact: str) -> Findings
     return scores.remembered((metric, fact), policy, build_table)
 
 
-def least_distances(scores: Cohort) -> Findings:
+def least_distances(scores: ScoreTable) -> Findings:
     """Return the table of how far each method's misclassified masks lie from the expert's."""
     table = Findings(
         "Least distance of misclassified masks (mm)",
@@ -157,13 +157,13 @@ def least_distances(scores: Cohort) -> Findings:
     return table
 
 
-def misclassified(scores: Cohort) -> Array:
+def misclassified(scores: ScoreTable) -> Array:
     """Return the misclassified masks that have a least distance, shape (cases, methods)."""
     has_distance = scores.scored & ~np.isnan(scores.metric("dmin_mm"))
     return np.asarray(has_distance & (scores.outcome == "misclassified"))
 
 
-def detection_rates(scores: Cohort, policy: Policy) -> Findings:
+def detection_rates(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of how many of the expert's lesions each method finds, by their size."""
     table = Findings(
         "Lesions found, by size",
@@ -172,7 +172,7 @@ def detection_rates(scores: Cohort, policy: Policy) -> Findings:
         note="An expert's lesion is found if the mask holds any of its voxels.",
     )
     if scores.detection is not None:
-        counts = scores.detection * scores.taken(policy)[:, :, None, None]
+        counts = scores.detection * scores.masks_under(policy)[:, :, None, None]
         for size_index, size in enumerate(LESION_SIZES):
             for column, method in enumerate(scores.methods):
                 hits, lesions = counts[:, column, :, size_index].T
@@ -182,7 +182,7 @@ def detection_rates(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def method_agreement(scores: Cohort) -> Findings:
+def method_agreement(scores: ScoreTable) -> Findings:
     """Return the table of the Dice between each pair of compared methods."""
     columns = {"a": "Method", "b": "Against", "n": "n", **SPREAD_COLUMNS}
     table = Findings("Dice between methods", columns, note="This needs no expert's mask.")
@@ -194,12 +194,12 @@ def method_agreement(scores: Cohort) -> Findings:
     return table
 
 
-def dice_histogram(scores: Cohort, policy: Policy) -> Findings:
+def dice_histogram(scores: ScoreTable, policy: Policy) -> Findings:
     """Return the table of cases in each bin of Dice, by method and hemisphere."""
     columns = {"method": "Method", "level": "Hemisphere", "points": "Dice", "n": "n"}
     table = Findings("Dice by hemisphere", columns)
     sides = scores.facts.get("hemisphere", np.full(len(scores.cases), "", object))
-    masks = scores.taken(policy) & ~np.isnan(scores.metric("dice"))
+    masks = scores.masks_under(policy) & ~np.isnan(scores.metric("dice"))
     bins = np.minimum(np.floor(scores.metric("dice") * HISTOGRAM_BINS), HISTOGRAM_BINS - 1)
     for column, method in enumerate(scores.methods):
         for side in sorted(set(sides[masks.any(axis=1)])):
@@ -211,7 +211,7 @@ def dice_histogram(scores: Cohort, policy: Policy) -> Findings:
     return table
 
 
-def run_times(scores: Cohort) -> Findings:
+def run_times(scores: ScoreTable) -> Findings:
     """Return the table of each method's seconds per case, from `run_time_s` or else the facts."""
     table = Findings("Run time per case (s)", {"method": "Method", "n": "n", **SPREAD_COLUMNS})
     for column, method in enumerate(scores.methods):
@@ -225,7 +225,7 @@ def run_times(scores: Cohort) -> Findings:
     return table
 
 
-def _seconds_from_facts(scores: Cohort, method: str) -> Array | None:
+def _seconds_from_facts(scores: ScoreTable, method: str) -> Array | None:
     """Return a method's run times in seconds, shape (cases,), or None if no fact gives them.
 
     Such a fact has a name like `linda_seconds` or `run_time_linda_min`.

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core.words import POLICIES, Policy
 from . import describing
-from .cohort import RANKED_METRICS, Cohort
 from .comparing import tests_and_ranks
 from .extremes import best_and_worst
 from .findings import Count, Findings
+from .score_table import RANKED_METRICS, ScoreTable
 from .volume_agreement import volume_tables
 
 Tables = dict[str, Findings]
@@ -21,7 +21,7 @@ TEST_COLUMNS = ("table", "test", "on", "a", "b", "n", "statistic", "p_uncorrecte
 _MIN_CASES_FOR_HEADLINE = 5  # fewer name no best method
 
 
-def under_policy(scores: Cohort, policy: Policy) -> Tables:
+def under_policy(scores: ScoreTable, policy: Policy) -> Tables:
     """Return the tables that depend on the policy, by name, apart from the slow bootstrap."""
 
     def metric_tables() -> Tables:
@@ -40,7 +40,7 @@ def under_policy(scores: Cohort, policy: Policy) -> Tables:
     }
 
 
-def whatever_the_policy(scores: Cohort) -> Tables:
+def whatever_the_policy(scores: ScoreTable) -> Tables:
     """Return the tables that are the same under every policy, by name."""
 
     def tables_without_verdicts() -> Tables:
@@ -58,7 +58,7 @@ def whatever_the_policy(scores: Cohort) -> Tables:
     }
 
 
-def _policies_side_by_side(scores: Cohort) -> Findings:
+def _policies_side_by_side(scores: ScoreTable) -> Findings:
     """Return the table of each method's medians under every policy."""
     columns = {"metric": "Metric", "method": "Method"}
     for policy in POLICIES:
@@ -82,18 +82,18 @@ def _policies_side_by_side(scores: Cohort) -> Findings:
 
 
 def _counts_and_medians(
-    scores: Cohort, metric: str, policy: Policy
+    scores: ScoreTable, metric: str, policy: Policy
 ) -> list[tuple[Count, float | None]]:
     """Return for each method how many of its taken masks have the metric, and their median."""
     values = scores.values[metric]
-    masks = scores.taken(policy) & ~np.isnan(values)
+    masks = scores.masks_under(policy) & ~np.isnan(values)
     return [
         (Count.of(cases), np.median(method_values[cases]) if cases.any() else None)
         for method_values, cases in zip(values.T, masks.T, strict=True)
     ]
 
 
-def headline(scores: Cohort) -> str:
+def headline(scores: ScoreTable) -> str:
     """Return a sentence on which method has the best median Dice, and if the policy changes that.
 
     It is blank if there is too little to compare.

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..core.measurement import Agreement
-from .cohort import Array, Cohort
 from .findings import Count, Findings
+from .score_table import Array, ScoreTable
 from .spread import SPREAD_COLUMNS, spread_cells
 
 _AGREEMENT_METRICS = ("dice", "hd95_mm", "lesion_f1_matched")
 
 
 def expert_tables(
-    scores: Cohort, agreements: Mapping[str, Sequence[Agreement]]
+    scores: ScoreTable, agreements: Mapping[str, Sequence[Agreement]]
 ) -> dict[str, Findings]:
     """Return the tables of the experts with each other, and of the methods with the experts.
 

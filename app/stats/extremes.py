@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from .cohort import SIZE_CLASSES, Array, Cohort
 from .findings import P_COLUMNS, Count, Findings
+from .score_table import SIZE_CLASSES, Array, ScoreTable
 from .significance import bonferroni, fisher
 
 _MAX_LEVELS = 12
@@ -13,7 +13,7 @@ _MIN_CASES_FOR_QUARTILES = 4
 _FISHER_COLUMNS = {"n": "n", **P_COLUMNS, "remark": "Remark"}
 
 
-def best_and_worst(scores: Cohort) -> dict[str, Findings]:
+def best_and_worst(scores: ScoreTable) -> dict[str, Findings]:
     """Return the table of best and worst cases, and three tables of Fisher's tests on it.
 
     They rest on every scored mask, whatever the policy: dropping failures would hide the worst.
@@ -82,7 +82,7 @@ def best_and_worst(scores: Cohort) -> dict[str, Findings]:
     return tables
 
 
-def _groupings(scores: Cohort, cases: Array, table: Findings) -> dict[str, dict[str, Array]]:
+def _groupings(scores: ScoreTable, cases: Array, table: Findings) -> dict[str, dict[str, Array]]:
     """Return the cases at each level, by fact and level. Note in `table` which facts give none."""
     facts = scores.facts | {"size": scores.size_classes(cases)}
     groupings = {}

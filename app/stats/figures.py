@@ -18,8 +18,8 @@ from ..core.units import MM3_PER_ML
 from ..core.words import Policy
 from . import describing
 from .chart import STYLE, WIDTH_INCHES, Chart, Encoding, Rows, encode_figure, letter_panels
-from .cohort import DISTANCE_METRICS, TESTED, Array, Cohort
 from .comparing import tests_and_ranks
+from .score_table import DISTANCE_METRICS, TESTED, Array, ScoreTable
 from .significance import ALPHA, SEED
 from .volume_agreement import cases_with_volumes, volume_tables
 
@@ -79,7 +79,7 @@ _TITLES_AND_CAPTIONS = {
 
 
 def charts(
-    scores: Cohort, policy: Policy, gallery_url: str | None, encoding: Encoding = "svg"
+    scores: ScoreTable, policy: Policy, gallery_url: str | None, encoding: Encoding = "svg"
 ) -> dict[str, Chart]:
     """Return the charts that have any data, by key. With `gallery_url`, they link to the cases."""
     plotter = _Plotter(scores, policy, gallery_url)
@@ -107,7 +107,7 @@ class _Bracket(NamedTuple):
 class _Plotter:
     """Each public method draws one chart on an empty figure, and returns the rows that it shows."""
 
-    scores: Cohort
+    scores: ScoreTable
     policy: Policy
     gallery_url: str | None
 
@@ -116,7 +116,7 @@ class _Plotter:
         scores = self.scores
         metrics = [metric for metric in TESTED if scores.has(metric) and metric != "lesion_f1"]
         metrics = metrics or list(filter(scores.has, ("volume_mm3", "lesions")))
-        columns = scores.taken_columns(self.policy)
+        columns = scores.columns_under(self.policy)
         x_of = {scores.methods[column]: x for x, column in enumerate(columns)}
         tests = tests_and_ranks(scores, self.policy)["wilcoxon"].rows
         random = np.random.default_rng(SEED)
@@ -137,7 +137,7 @@ class _Plotter:
     def _draw_violin_panel(self, axes: Any, metric: str, columns: list[int], jitter: Array) -> Rows:
         """Draw one metric, and return its rows. `jitter` is each case's shift in x."""
         scores = self.scores
-        masks = scores.taken(self.policy, metric) & ~np.isnan(scores.values[metric])
+        masks = scores.masks_under(self.policy, metric) & ~np.isnan(scores.values[metric])
         rows = []
         for x, column in enumerate(columns):
             values, cases = scores.values[metric][:, column], masks[:, column]
@@ -170,7 +170,7 @@ class _Plotter:
         """Draw a histogram of Dice per method, stacked by hemisphere."""
         table = describing.dice_histogram(self.scores, self.policy)
         sides = list(dict.fromkeys(row["level"] for row in table.rows))
-        columns = self.scores.taken_columns(self.policy) if sides else []
+        columns = self.scores.columns_under(self.policy) if sides else []
         bin_width = 1 / describing.HISTOGRAM_BINS
         panels = _add_panels(figure, len(columns), 3, _HISTOGRAM_ROW_INCHES, sharey=True)
         for column, axes in zip(columns, panels, strict=True):

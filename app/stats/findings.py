@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .cohort import Array
+from .score_table import Array
 
 INTERVAL_COLUMNS = {"lower": "Lower", "upper": "Upper"}
 P_COLUMNS = {"p_uncorrected": "p, uncorrected", "p": "p"}
@@ -16,13 +16,13 @@ _NAMING_COLUMNS = ("step", "metric", "by", "level", "region", "method", "a", "b"
 class Count(int):
     """A number of cases that knows which they are, so that it can lead to their pictures."""
 
-    chosen: Array  # boolean, shape (cases,)
+    cases: Array  # boolean, shape (cases,)
 
     @classmethod
     def of(cls, cases: Array) -> Self:
         """Return the count of the cases that are true in a boolean array of shape (cases,)."""
         count = cls(np.count_nonzero(cases))
-        count.chosen = cases
+        count.cases = cases
         return count
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # its subpackages load on first use, so a server starts without them
 
-from .cohort import Array
+from .score_table import Array
 
 ALPHA = 0.05
 SEED = 2019

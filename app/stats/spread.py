@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.numbers import figure
-from .cohort import Array
+from .score_table import Array
 
 SPREAD_COLUMNS = {
     "mean": "Mean",

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.tuning import LEAST_ML, THRESHOLDS, TUNED, USUAL, TunedMetric
 from .bootstrap import mean_interval
-from .cohort import Array, direction_of
+from .score_table import Array, direction_of
 from .significance import SEED
 
 _FOLDS = 5

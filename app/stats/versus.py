@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from .bootstrap import mean_interval
-from .cohort import TESTED, Array, Cohort, direction_of
+from .score_table import TESTED, Array, ScoreTable, direction_of
 from .significance import wilcoxon
 
 _NOTABLE_LOSS_SHARE = 0.05  # of the old mean. A few cases that collapse can hide in a wide interval
@@ -38,7 +38,7 @@ class Versus:
     regression: str | None  # why the new method is worse
 
 
-def versus(scores: Cohort, new: str, old: str, metric: str, margin: float = 0) -> Versus:
+def versus(scores: ScoreTable, new: str, old: str, metric: str, margin: float = 0) -> Versus:
     """Return how the method `new` compares with `old`, case by case.
 
     `margin` is how much worse the new method may be, in the metric's own unit.

@@ -4,15 +4,15 @@ import numpy as np
 
 from ..core.units import MM3_PER_ML
 from ..core.words import Policy
-from .cohort import Array, Cohort
 from .findings import INTERVAL_COLUMNS, Count, Findings
+from .score_table import Array, ScoreTable
 from .significance import cooks_distances, pearson
 
 _MAX_COOKS_DISTANCE = 1  # the paper drops the points beyond it
 _LIMITS_OF_AGREEMENT_SD = 1.96  # holds 95% of a normal distribution
 
 
-def volume_tables(scores: Cohort, policy: Policy) -> dict[str, Findings]:
+def volume_tables(scores: ScoreTable, policy: Policy) -> dict[str, Findings]:
     """Return the tables of Pearson's r, and of Bland-Altman limits in mL."""
     correlation = Findings(
         "Volume against the expert's",
@@ -51,7 +51,7 @@ def volume_tables(scores: Cohort, policy: Policy) -> dict[str, Findings]:
     return tables
 
 
-def cases_with_volumes(scores: Cohort, policy: Policy, column: int) -> Array:
+def cases_with_volumes(scores: ScoreTable, policy: Policy, column: int) -> Array:
     """Return each subject's first case in which a method is taken and both volumes are known."""
     has_volumes = ~np.isnan(scores.metric("volume_mm3")[:, column] + scores.expert_volume)
-    return scores.first_per_subject(scores.taken(policy)[:, column] & has_volumes)
+    return scores.first_per_subject(scores.masks_under(policy)[:, column] & has_volumes)

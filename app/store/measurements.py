@@ -1,4 +1,4 @@
-"""Every mask of the study, for statistics and for hints about the cohort."""
+"""Every mask of the study, for statistics and for the hints that need the whole study."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar

@@ -57,9 +57,9 @@ class Value(Generic[T]):
 
 
 # It changes whenever something that was computed from the rows may be out of date.
-GENERATION = Value[str | None]("revision", str, None)
-# It changes as the generation does, but not with reviews, whose IDs tell what they changed.
-BASELINE = Value[str | None]("baseline", str, None)
+ROWS_VERSION = Value[str | None]("revision", str, None)
+# It changes as ROWS_VERSION does, but not with reviews, whose IDs tell what they changed.
+BASELINE_VERSION = Value[str | None]("baseline", str, None)
 MEASURED_AT = Value[str | None]("measured_at", str, None)
 STUDY_HINTS_DUE = Value("cohort_due", bool, False)
 SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
@@ -68,5 +68,5 @@ SECRET = Value("secret", str, "")  # seeds the aliases of blinded methods
 def note_change(session: Session, *, keeps_baseline: bool = False) -> None:
     """Give the rows a new version, so that whatever was computed from them is computed again."""
     if not keeps_baseline:
-        BASELINE.put(session, secrets.token_hex(8))
-    GENERATION.put(session, secrets.token_hex(8))
+        BASELINE_VERSION.put(session, secrets.token_hex(8))
+    ROWS_VERSION.put(session, secrets.token_hex(8))

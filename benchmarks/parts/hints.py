@@ -18,7 +18,7 @@ from benchmarks.size import Size
 from benchmarks.tables import print_table
 from lesionqc.core.case import CaseFiles, Source
 from lesionqc.imaging.grid import Array
-from lesionqc.metrics.cohort import Measured, cohort_hints
+from lesionqc.metrics.study_hints import MaskSummary, study_hints
 from lesionqc.pipeline.load import load_case
 from lesionqc.pipeline.score import score_case
 
@@ -54,7 +54,7 @@ _VOXEL_SAMPLING = 20  # one in this many tells where the lesion lies
 
 class _Outcome(NamedTuple):
     hints: set[str]  # that the case alone raises
-    measured: Measured  # what the study's hints are made from
+    measured: MaskSummary  # what the study's hints are made from
 
 
 def run(work: Path, size: Size) -> None:
@@ -104,9 +104,9 @@ def _cells(outcomes_by_fault: dict[str, list[_Outcome]]) -> Iterator[str]:
         yield f"{hits} of {len(fair_rows)}; {len(_hinted_cases(hint, fair_rows))}"
 
 
-def _hinted_cases(code: str, rows: list[Measured]) -> list[str]:
+def _hinted_cases(code: str, rows: list[MaskSummary]) -> list[str]:
     """Return the case of each hint of one kind that a study's rows raise."""
-    hints_by_mask = cohort_hints(rows).items()
+    hints_by_mask = study_hints(rows).items()
     return [case for (case, _), hints in hints_by_mask for hint in hints if hint.code == code]
 
 
@@ -154,7 +154,7 @@ def _score(case_id: str, arrays: dict[str, Array], affine: Array) -> _Outcome:
     case = CaseFiles("case", "", sources.pop("scan"), sources.pop("expert", None), sources, "t1")
     scores = score_case(case, load_case(case, images.__getitem__), str)
     mask = scores.masks[_METHOD]
-    measured = Measured(
+    measured = MaskSummary(
         case=case_id,
         method=_METHOD,
         subject=case_id,

@@ -11,8 +11,8 @@ from benchmarks.size import Size
 from benchmarks.tables import Row, print_table
 from benchmarks.timing import median_ms
 from lesionqc.stats.bootstrap import bootstrap
-from lesionqc.stats.cohort import TESTED, Cohort
 from lesionqc.stats.evaluation import Tables, under_policy, whatever_the_policy
+from lesionqc.stats.score_table import TESTED, ScoreTable
 
 _CASES = (181, 1000, 10_000)  # the first is the paper's
 _FEWEST_CASES = 20  # so that every test and the bootstrap have enough
@@ -35,8 +35,8 @@ def run(work: Path, size: Size) -> None:
 def _row(count: int, size: Size) -> Row:
     columns, facts = _simulated_study(count)
 
-    def evaluate() -> tuple[Cohort, Tables]:
-        metrics = Cohort.of_columns(columns, dict.fromkeys(_METHODS, True), facts)
+    def evaluate() -> tuple[ScoreTable, Tables]:
+        metrics = ScoreTable.of_columns(columns, dict.fromkeys(_METHODS, True), facts)
         return metrics, under_policy(metrics, "all") | whatever_the_policy(metrics)
 
     metrics, tables = evaluate()
@@ -65,7 +65,7 @@ def _simulated_study(count: int) -> tuple[dict[str, list[Any]], dict[str, dict[s
     return columns, facts
 
 
-def _call_scipy(metrics: Cohort, tables: Tables) -> None:
+def _call_scipy(metrics: ScoreTable, tables: Tables) -> None:
     """Run the tables' tests, but not Fisher's past 2 x 2, which SciPy only simulates, slowly."""
     for metric in TESTED:
         stats.friedmanchisquare(*metrics.values[metric].T)

@@ -14,7 +14,7 @@ from benchmarks.accuracy import VOLUME_CLASSES, dice, volume_class
 from benchmarks.processes import SCRIPTS, evaluate_peak_mb, output_of, python_with
 from benchmarks.size import Size
 from benchmarks.tables import Row, print_table
-from lesionqc.anatomy.template import STANDARD, standard_image, template
+from lesionqc.anatomy.template import STANDARD_GRID, standard_image, template
 from lesionqc.core.case import Roots
 from lesionqc.imaging.grid import Grid
 from lesionqc.imaging.morphology import within_grid
@@ -80,13 +80,13 @@ def _real_row(case: str, ants_python: str | None, work: Path) -> Row:
     started = time.process_time()
     outputs = run_stages(TO_STANDARD_SPACE, files, Roots(_REAL_STUDY, _REAL_STUDY))
     our_seconds = time.process_time() - started
-    our_mask = unpack_mask(outputs[NORMALISE.name].files["expert"], STANDARD)
+    our_mask = unpack_mask(outputs[NORMALISE.name].files["expert"], STANDARD_GRID)
     ants_mask = read_mask(studies.DATA / f"arc_more/{case}/expert_in_MNI_by_ANTs.nii.gz").mask
-    overlap = f"{dice(our_mask, resample_mask(ants_mask, STANDARD)):.3f}"
+    overlap = f"{dice(our_mask, resample_mask(ants_mask, STANDARD_GRID)):.3f}"
 
     ants_seconds = ratio = None
     if ants_python:
-        fixed = studies.save(work / "template.nii.gz", standard_image(), STANDARD.affine)
+        fixed = studies.save(work / "template.nii.gz", standard_image(), STANDARD_GRID.affine)
         images = fixed, _REAL_STUDY / case / "t1.nii.gz", _REAL_STUDY / case / "expert.nii.gz"
         ants_seconds = float(output_of(SCRIPTS / "ants_syn.py", *images, python=ants_python))
         ratio = ants_seconds / our_seconds
@@ -112,15 +112,17 @@ def _native_grid(voxel_mm: int) -> Grid:
 def _simulated_trial(file: Path, native: Grid, seed: int) -> _Trial:
     """Return how well a lesion comes back from a head that is bent and turned in a known way."""
     random = np.random.default_rng(seed)
-    lesion = within_grid(resample_mask(read_mask(file).mask, STANDARD))
+    lesion = within_grid(resample_mask(read_mask(file).mask, STANDARD_GRID))
     to_standard = _random_warp(random)
     t1 = np.where(lesion.dense(), standard_image() // _LESION_DARKENING, standard_image())
-    head = ndimage.map_coordinates(t1, voxels_in(STANDARD, native, to_standard.forward), order=1)
+    head = ndimage.map_coordinates(
+        t1, voxels_in(STANDARD_GRID, native, to_standard.forward), order=1
+    )
     noisy_head = head * random.normal(1, _NOISE_SHARE, head.shape).astype(np.float32)
 
     registration = register_scan(Volume(noisy_head, native), "t1")
-    recovered_lesion = registration.warp.pull(to_standard.pull(lesion, native), STANDARD)
-    points = STANDARD.to_world(lesion.points()[::_VOXEL_SAMPLING])
+    recovered_lesion = registration.warp.pull(to_standard.pull(lesion, native), STANDARD_GRID)
+    points = STANDARD_GRID.to_world(lesion.points()[::_VOXEL_SAMPLING])
     recovered_points = to_standard.forward(registration.warp.forward(points))
     return _Trial(
         volume_class(lesion),

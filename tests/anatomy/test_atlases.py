@@ -8,7 +8,7 @@ from nibabel.affines import from_matvec
 from nilearn.image import load_img, resample_to_img
 
 from lesionqc.anatomy.atlas import Atlas, without_side
-from lesionqc.anatomy.template import STANDARD
+from lesionqc.anatomy.template import STANDARD_GRID
 from lesionqc.core.errors import InputError
 from lesionqc.imaging.mask import Mask
 from lesionqc.services.cohort.atlas_files import read_atlas
@@ -18,7 +18,7 @@ from tests.support.images import image, save, write_tree
 
 NEAR_THE_ORIGIN = from_matvec(np.eye(3), (-10, -10, 10))
 TWO_REGIONS = np.repeat(np.uint8([1, 2]), 10)[:, None, None] * np.ones((20, 8, 8), np.uint8)
-COVERING_LESION = Mask.of(ball((0, -6, 14), 30), STANDARD)
+COVERING_LESION = Mask.of(ball((0, -6, 14), 30), STANDARD_GRID)
 TABLES = {
     "bids.tsv": "index\tabbreviation\tname\n1\tA\tLeft one\n2\tB\tRight one\n",
     "excel.csv": "\ufeffRegion;Value\r\nLeft one;1\r\nRight one;2\r\n",
@@ -101,9 +101,9 @@ def test_the_arterial_atlas_agrees_with_nilearn_and_a_wrong_header_is_refused(sh
     path, lesion = shared / "data/atlases/ArterialAtlas_MNI.nii.gz", ball(LEFT, 25)
     atlas = read_atlas(path).atlas
     nilearn_labels = resample_to_img(
-        path, image(np.uint8(lesion), STANDARD.affine), "nearest"
+        path, image(np.uint8(lesion), STANDARD_GRID.affine), "nearest"
     ).get_fdata()
-    load = atlas.load_mm3(Mask.of(lesion, STANDARD))
+    load = atlas.load_mm3(Mask.of(lesion, STANDARD_GRID))
     assert (
         load.tolist() == np.bincount(nilearn_labels[lesion].astype(int), minlength=33)[1:].tolist()
     )

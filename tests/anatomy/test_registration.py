@@ -6,7 +6,7 @@ import pytest
 from nibabel.affines import apply_affine, from_matvec
 
 from lesionqc.anatomy.registration import register
-from lesionqc.anatomy.template import STANDARD, template
+from lesionqc.anatomy.template import STANDARD_GRID, template
 from lesionqc.imaging.read import read_volume
 from lesionqc.imaging.values import read_mask
 from lesionqc.imaging.warping import pack_warp
@@ -31,7 +31,7 @@ def mean_distance_mm(first_points, second_points):
 def test_a_lesion_lands_where_ants_puts_it(shared, case):
     registration = registration_of(shared / f"data/arc/{case}/t1.nii.gz")
     native_mask = read_mask(shared / f"data/arc/{case}/expert.nii.gz").mask
-    mask = registration.warp.pull(native_mask, STANDARD)
+    mask = registration.warp.pull(native_mask, STANDARD_GRID)
     ants_mask = read_mask(shared / f"data/arc_more/{case}/expert_in_MNI_by_ANTs.nii.gz").mask
     assert registration.fit.placement == "placed"
     assert round(dice(mask.dense(), ants_mask.dense()), 2) >= 0.88

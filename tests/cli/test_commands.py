@@ -6,7 +6,7 @@ import sys
 import openpyxl
 import pytest
 
-from lesionqc.demo import CASES
+from lesionqc.demo import CASE_COUNT
 from tests.support.commands import invoke
 from tests.support.images import CUBE, HALF, SCAN, THREE_CASES, write_tree
 from tests.support.lab import QUICK_STAGES, serving
@@ -118,7 +118,7 @@ def test_the_demo_is_labelled_as_simulated_and_has_the_failures_of_real_tools(de
     with serving(demo, demo / ".lesionqc", QUICK_STAGES) as server:
         rows = server.prepared().api().get("/masks").json()["items"]
         assert server.api().get("/figures/maps.csv").text.count("\n") == 8
-    assert len(rows) == 3 * CASES
+    assert len(rows) == 3 * CASE_COUNT
     assert all(row["case"].startswith("simulated") and row["status"] == "ok" for row in rows)
     assert {row["suggestion"] for row in rows} == {"pass", "empty", "misclassified"}
     assert {"mirrored", "distant_cluster"} <= {hint for row in rows for hint in row["hints"]}

@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from lesionqc.services.workspace.folder import DATABASE_FILE
+from lesionqc.discovery.listing import DATABASE_FILE
 from tests.support import trials
 from tests.support.commands import invoke
 from tests.support.images import HALF, plain

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lesionqc.core.case import CaseFiles, Source
-from lesionqc.metrics.cohort import Measured, cohort_hints
+from lesionqc.metrics.study_hints import MaskSummary, study_hints
 from lesionqc.pipeline.load import load_case
 from lesionqc.pipeline.score import score_case
 from tests.support.images import image, oblique
@@ -60,12 +60,12 @@ def test_a_hint_points_at_the_place():
 def test_duplicates_and_outliers_come_from_the_whole_study():
     volumes = [*np.linspace(5e3, 4e4, 20), 5.0, 9e3]
     masks = [
-        Measured(str(n), "m", str(n), str(n), volume, None, None)
+        MaskSummary(str(n), "m", str(n), str(n), volume, None, None)
         for n, volume in enumerate(volumes)
     ]
     masks[21] = masks[21]._replace(digest="3")
     codes = {
         case: [hint.code for hint in mask_hints]
-        for (case, _), mask_hints in cohort_hints(masks).items()
+        for (case, _), mask_hints in study_hints(masks).items()
     }
     assert codes == {"3": ["duplicate"], "21": ["duplicate"], "20": ["volume_outlier"]}

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lesionqc.services.reporting.outside_table import cohort_of_table
+from lesionqc.services.reporting.outside_table import read_score_table
 from lesionqc.stats import describing, evaluation
 from tests.support.commands import invoke
 
@@ -52,8 +52,8 @@ def test_the_command_reproduces_the_best_and_worst_table(shared):
 @pytest.fixture
 def all_181(shared):
     """The tables do not say which Dice of 0 is an empty mask, but they do say who was dropped."""
-    cohort = cohort_of_table(shared / "paper/dice_181.csv")
-    kept = np.isin(cohort.cases, cohort_of_table(shared / "paper/metrics_132.csv").cases)
+    cohort = read_score_table(shared / "paper/dice_181.csv")
+    kept = np.isin(cohort.cases, read_score_table(shared / "paper/metrics_132.csv").cases)
     failed = cohort.values["dice"] == 0
     failure = np.where(kept | failed.all(axis=1), "misclassified", "empty")[:, None]
     return replace(cohort, words=cohort.words | {"suggestion": np.where(failed, failure, "pass")})
@@ -69,7 +69,7 @@ def test_the_least_distances_of_misclassified_masks(shared, tmp_path):
         f"{n},{row['algorithm']},misclassified,{row['minHD']}" for n, row in enumerate(published)
     ]
     (tmp_path / "t.csv").write_text("\n".join(["case,method,verdict,dmin_mm", *lines]))
-    rows = describing.least_distances(cohort_of_table(tmp_path / "t.csv")).rows
+    rows = describing.least_distances(read_score_table(tmp_path / "t.csv")).rows
     figures = {
         row["method"]: (row["n"], round(row["mean"], 2), round(row["sd"], 2)) for row in rows
     }

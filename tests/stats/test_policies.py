@@ -11,11 +11,11 @@ from scipy import stats
 from lesionqc import LesionQCError
 from lesionqc.core.words import POLICIES
 from lesionqc.imaging.values import read_mask
-from lesionqc.services.reporting.outside_table import cohort_of_table
+from lesionqc.services.reporting.outside_table import read_score_table
 from lesionqc.stats import describing, figures, maps
 from lesionqc.stats.bootstrap import bootstrap
-from lesionqc.stats.cohort import Cohort
 from lesionqc.stats.evaluation import headline, under_policy, whatever_the_policy
+from lesionqc.stats.score_table import ScoreTable
 from tests.support.images import CUBE, HALF, image, save
 
 MASKS = {
@@ -48,7 +48,7 @@ def cohort(cases, compared="xyz", facts=None):
             rows.append(usual | MASKS[kind] | changes)
     columns = {name: [row.get(name) for row in rows] for name in {"case", "method"}.union(*rows)}
     methods = {method: method in compared for method in columns["method"]}
-    return Cohort.of_columns(columns, methods, facts or {})
+    return ScoreTable.of_columns(columns, methods, facts or {})
 
 
 def test_what_each_policy_takes():
@@ -65,7 +65,7 @@ def test_what_each_policy_takes():
             [("good", {"verdict": "disputed"}), "missing"],
         ]
     )
-    taken = {policy: own.taken(policy).sum(axis=1).tolist() for policy in POLICIES}
+    taken = {policy: own.masks_under(policy).sum(axis=1).tolist() for policy in POLICIES}
     assert taken == {
         "approved": [1, 0, 0, 0, 0, 0],
         "paper": [2, 0, 0, 2, 0, 1],
@@ -177,14 +177,14 @@ def test_maps_count_lesions_misses_and_false_voxels():
 )
 def test_a_table_from_elsewhere_is_checked(tmp_path, text, message):
     with pytest.raises(LesionQCError, match=message):
-        cohort_of_table(save(tmp_path / "table.csv", text))
+        read_score_table(save(tmp_path / "table.csv", text))
 
 
 def test_infinite_distances_lose_and_rows_that_sum_up_are_left_out(tmp_path):
     lines = [f"P{n},good,{2 + n}\nP{n},bad,{'inf' if n else 1}" for n in range(9)]
     text = "\n".join(["case,method,hd_mm", *lines, "Mean,good,6", "SD,good,2.7", "mean ± sd,,"])
     told = []
-    table = cohort_of_table(save(tmp_path / "rows.csv", text), tell=told.append)
+    table = read_score_table(save(tmp_path / "rows.csv", text), tell=told.append)
     ranks = under_policy(table, "all")["ranking"].rows
     assert [(row["method"], row["overall"]) for row in ranks] == [("good", 1), ("bad", 2)]
     assert (len(table.cases), "Mean, SD" in told[0]) == (9, True)

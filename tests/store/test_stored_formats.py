@@ -12,8 +12,8 @@ from alembic.config import Config
 from sqlalchemy import MetaData, text
 
 from lesionqc import LesionQCError
+from lesionqc.discovery.listing import DATABASE_FILE
 from lesionqc.pipeline.stages import DRAW, SCORE, TO_STANDARD_SPACE
-from lesionqc.services.workspace.folder import DATABASE_FILE
 from lesionqc.store import files, migrate
 from lesionqc.store.database import Database
 from tests.conftest import PROJECT

@@ -6,7 +6,7 @@ import numpy as np
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from lesionqc.anatomy.template import STANDARD, standard_image
+from lesionqc.anatomy.template import STANDARD_GRID, standard_image
 from tests.support.images import image, oblique
 
 _SHAPE, _VOXEL_MM = (84, 100, 84), 2
@@ -24,7 +24,7 @@ def ball(centre, radius):
     x, y, z = (
         axis + origin
         for axis, origin in zip(
-            np.indices(STANDARD.shape, sparse=True), STANDARD.affine[:3, 3], strict=True
+            np.indices(STANDARD_GRID.shape, sparse=True), STANDARD_GRID.affine[:3, 3], strict=True
         )
     )
     is_near = (x - centre[0]) ** 2 + (y - centre[1]) ** 2 + (z - centre[2]) ** 2 <= radius**2
@@ -37,7 +37,7 @@ def _template_voxels():
     points = (np.moveaxis(np.indices(_SHAPE), 0, -1) - np.array(_SHAPE) / 2) * _VOXEL_MM
     points = apply_affine(_TO_STANDARD, points)
     points += _BEND_MM * np.sin(points[..., [1, 2, 0]] / _BEND_MM_PER_RADIAN)
-    return np.moveaxis(apply_affine(STANDARD.inverse, points), -1, 0)
+    return np.moveaxis(apply_affine(STANDARD_GRID.inverse, points), -1, 0)
 
 
 def in_native_space(values, order=0):

@@ -11,11 +11,12 @@ import uvicorn
 from fastapi.testclient import TestClient
 from starlette.datastructures import State
 
+from lesionqc.discovery.listing import DATABASE_FILE
 from lesionqc.pipeline.stages import DRAW, SCORE, STAGES, TO_STANDARD_SPACE
 from lesionqc.services.access import credentials
 from lesionqc.services.access.user import AT_THE_TERMINAL
 from lesionqc.services.study import Study
-from lesionqc.services.workspace.folder import DATABASE_FILE, locate, make_state_folder
+from lesionqc.services.workspace.folder import locate, make_state_folder
 from lesionqc.store.database import Database
 from lesionqc.store.migrate import migrate
 from lesionqc.web.app import create_app

@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 from lesionqc.core import limits
 from lesionqc.core.words import ROLES
 from lesionqc.pipeline.stages import STAGES
-from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
+from lesionqc.web.pages import PRIVATE_ROUTERS
 from tests.support.images import THREE_CASES
 from tests.support.lab import ok, refused
 
@@ -158,11 +158,7 @@ def test_every_route_as_each_role_and_as_nobody(new_lab):
 @pytest.mark.slow
 def test_every_page_as_each_role_and_as_nobody(new_lab):
     lab = new_lab.open(THREE_CASES, stages=STAGES)
-    for route in (
-        route
-        for pages in (cohort, manual, models, results, reviewing, study)
-        for route in pages.router.routes
-    ):
+    for route in (route for router in PRIVATE_ROUTERS for route in router.routes):
         page = filled(route.path)[1:]
         assert lab.page(page, lab.client()).status_code == 401
         for role in ROLES:

@@ -15,7 +15,7 @@ from lesionqc.store import values
 from lesionqc.web.api.routing import resource
 from lesionqc.web.app import create_app
 from lesionqc.web.dependencies import CurrentStudy, CurrentUser
-from lesionqc.web.pages import cohort, manual, models, results, reviewing, study
+from lesionqc.web.pages import PRIVATE_ROUTERS
 from tests.support.images import CUBE, ELSEWHERE, HALF, cube, image, plain
 from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished
@@ -32,11 +32,7 @@ TELLTALES = {
     "metrics": r'0\.5625|>0\.56<|"volume_mm3":\s?\d|"dice":\s?\d|"code":',
     "suggestions": r'"(suggestion|shortcut)":\s?"|misclassified\?|,ok,,misclassified',
 }
-PAGES = [
-    route.path
-    for pages in (cohort, manual, models, results, reviewing, study)
-    for route in pages.router.routes
-]
+PAGES = [route.path for router in PRIVATE_ROUTERS for route in router.routes]
 SLOW = ("report", "figures", "intervals", "xlsx", "snapshots")  # each starts a process that draws
 QUERIES = {
     "/masks": [

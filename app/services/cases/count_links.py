@@ -24,5 +24,5 @@ class CountLink(NamedTuple):
         """Return the indices of the counted cases, or None if the table has no such count."""
         for row in table.rows:
             if table.name_of(row) == self.row and isinstance(count := row.get(self.column), Count):
-                return list(np.flatnonzero(count.chosen).tolist())
+                return list(np.flatnonzero(count.cases).tolist())
         return None

@@ -14,8 +14,7 @@ from ...store.selections import Criteria
 from ..access.user import User
 from ..access.visibility import Visibility, visibility_of
 from ..preparation.watcher import Watcher
-from .case_view import CaseView as CaseView
-from .case_view import case_views as case_views
+from .case_view import CaseView, case_views
 from .mask_row import MaskRow
 from .selection import SHOWS_BY_VERDICT, CasesBehind, Selection, criteria_of
 from .stored_rows import selected_rows

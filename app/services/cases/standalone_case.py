@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.case import CaseFiles, Source
 from ...core.errors import InputError
 from ...core.words import EXPERT, SCAN
-from ...discovery.walk import stem_of
+from ...discovery.listing import stem_of
 from ...imaging.read import ImageLike, name_of
 from ...pipeline.load import load_case
 from ...pipeline.loaded import LoadedCase

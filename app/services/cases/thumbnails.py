@@ -10,14 +10,14 @@ from ...render.thumbnail import draw_thumbnail
 from ...store import cases
 from ...store.database import Database
 from ..access.user import User
-from ..preparation.watcher import LAST_LOOK
+from ..preparation.watcher import LAST_SURVEY
 
 
 def thumbnail(db: Database, roots: Roots, user: User, series: str) -> bytes:
     """Return a JPEG of a series' example file, over its case's scan if it may be a mask."""
     user.require("lead")
     with db.read() as session:
-        row = next((row for row in LAST_LOOK.get(session).series if row.series == series), None)
+        row = next((row for row in LAST_SURVEY.get(session).series if row.series == series), None)
         if row is None:
             raise NotFoundError(f"there is no series {series}")
         case = cases.get_many(session, [row.case]).get(row.case)

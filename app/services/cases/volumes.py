@@ -14,7 +14,7 @@ from ...core.case import CaseFiles
 from ...core.contrasts import scan_names
 from ...core.errors import ConflictError, NotFoundError
 from ...core.words import EXPERT
-from ...discovery.walk import companions
+from ...discovery.listing import companions
 from ...imaging.runs import to_runs
 from ...imaging.scene import Scene
 from ...imaging.write import mask_file

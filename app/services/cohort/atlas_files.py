@@ -10,7 +10,7 @@ from ...anatomy.atlas import Atlas, Part, in_standard_space
 from ...core.errors import InputError, TooLargeError
 from ...core.limits import MAX_REGIONS
 from ...core.text import counted, natural_key
-from ...discovery.walk import companions, stem_of
+from ...discovery.listing import companions, stem_of
 from ...imaging.grid import Array
 from ...imaging.read import naming, read_volume
 from ...imaging.volume import Volume

@@ -14,7 +14,7 @@ from ...core.anatomy import Location
 from ...core.blinding import Public, RevealsMetrics
 from ...core.errors import ConflictError, InputError, NotFoundError
 from ...core.words import EXPERT
-from ...discovery.walk import stem_of
+from ...discovery.listing import stem_of
 from ...imaging.grid import Array
 from ...store import anatomy, cases, values
 from ...store.database import Database
@@ -59,7 +59,7 @@ class Atlases:
         )
         self._loads_lock = threading.Lock()
 
-    def kept(self) -> list[KeptAtlas]:
+    def newest_first(self) -> list[KeptAtlas]:
         """Return the study's atlases, newest first. The newest serves wherever none is named."""
         with self._db.read() as session:
             return [_describe(record) for record in anatomy.atlases(session)]
@@ -144,7 +144,7 @@ class Atlases:
             for method in methods
             if method.key in masks
         ]
-        if not self.kept():
+        if not self.newest_first():
             return []
         _, atlas = self.get()
         return [

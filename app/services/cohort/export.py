@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ...anatomy.template import STANDARD
+from ...anatomy.template import STANDARD_GRID
 from ...core.anatomy import FIT_WORDS, SPACE_NAME, Fit
 from ...core.errors import ConflictError
 from ...core.units import MM3_PER_ML
@@ -70,7 +70,7 @@ class StandardExport:
         not_bids = OVERLAP_FILE, _LEFT_OUT_FILE, "xfm/"
         yield from self.final_export.files(user, in_standard_space, not_bids)
         dtype = np.int16 if len(members) <= np.iinfo(np.int16).max else np.int32
-        yield OVERLAP_FILE, nifti_gz(overlap.counts, STANDARD, dtype)
+        yield OVERLAP_FILE, nifti_gz(overlap.counts, STANDARD_GRID, dtype)
         left_out = (
             {"case": case, "why": member.registration, "detail": member.fit and member.fit.problem}
             for case, member in members.items()

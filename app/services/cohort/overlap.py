@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.template import STANDARD
+from ...anatomy.template import STANDARD_GRID
 from ...imaging.mask import Mask, slices
 from ...render.standard import BRAIN_BOX
 
@@ -25,7 +25,7 @@ class OverlapMap:
     """A count of masks for each voxel, to which masks are added one at a time."""
 
     def __init__(self) -> None:
-        self.counts = np.zeros(STANDARD.shape, np.int32, order="F")
+        self.counts = np.zeros(STANDARD_GRID.shape, np.int32, order="F")
         self._masks = 0
 
     def add(self, mask: Mask) -> None:
@@ -41,5 +41,7 @@ class OverlapMap:
             peak = fullest[np.square(fullest - fullest.mean(axis=0)).sum(axis=1).argmin()]
         else:
             peak = BRAIN_BOX.sum(axis=0) // 2
-        points_mm = STANDARD.to_world([peak, BRAIN_BOX[0], BRAIN_BOX[1] - 1]).astype(int).tolist()
+        points_mm = (
+            STANDARD_GRID.to_world([peak, BRAIN_BOX[0], BRAIN_BOX[1] - 1]).astype(int).tolist()
+        )
         return Overlap(version, self._masks, highest_count, *points_mm)

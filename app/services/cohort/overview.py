@@ -7,7 +7,7 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from ...anatomy.atlas import Atlas, without_side
-from ...anatomy.template import STANDARD
+from ...anatomy.template import STANDARD_GRID
 from ...core.errors import InputError, NotFoundError
 from ...core.once import once_per_key
 from ...imaging.grid import Array
@@ -24,8 +24,7 @@ from ..cases.rows import Cases
 from ..cases.selection import Selection
 from .atlases import Atlases
 from .members import Members, read_members
-from .overlap import Overlap as Overlap
-from .overlap import OverlapMap
+from .overlap import Overlap, OverlapMap
 from .regions import LesionLoad
 from .standard_masks import StandardMasks
 
@@ -43,7 +42,7 @@ class CohortOverview:
             Visibility.of(session, user).require("verdicts")
         self._cases.wait_for_verdicts(Selection(verdict="approved"))
         with self._db.read() as session:
-            generation = values.GENERATION.get(session)
+            generation = values.ROWS_VERSION.get(session)
         return self._members_once(generation, lambda: read_members(self._db, self._masks))
 
     def once_registered(self, user: User) -> Members:
@@ -72,7 +71,7 @@ class CohortOverview:
             "cohort_table": members.summary_table(by),
             "cohort_sides": members.side_table(),
         }
-        if atlas_id is not None or self._atlases.kept():
+        if atlas_id is not None or self._atlases.newest_first():
             tables["cohort_regions"] = self.load_on_kept(members, atlas_id).frequency_table()
         return tables
 
@@ -106,12 +105,12 @@ class CohortOverview:
         overlap, counts = self.counts(members)
         if not overlap.least_mm[axis] <= mm <= overlap.greatest_mm[axis]:
             raise NotFoundError(f"{'xyz'[axis]} = {mm} mm is outside of the brain")
-        index = round(mm - STANDARD.affine[axis, 3])
+        index = round(mm - STANDARD_GRID.affine[axis, 3])
         return encode(draw_overlap(counts, axis, index, overlap.most), "png")
 
     def cases_at(self, members: Members, point_mm: list[int]) -> list[str]:
         """Return the cases whose final mask holds a point of standard space."""
-        voxel = np.rint(apply_affine(STANDARD.inverse, [point_mm])).astype(int)
+        voxel = np.rint(apply_affine(STANDARD_GRID.inverse, [point_mm])).astype(int)
         return [
             case
             for case, location in members.locations
@@ -139,7 +138,7 @@ class CohortOverview:
 
         The two sides are not told apart, and the rarest regions are merged into "other".
         """
-        if not self._atlases.kept():
+        if not self._atlases.newest_first():
             return "", {}
         atlas_row, atlas = self._atlases.get()
         with self._db.read() as session:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...anatomy.template import STANDARD
+from ...anatomy.template import STANDARD_GRID
 from ...core.anatomy import Location
 from ...core.errors import UnavailableError
 from ...imaging.mask import Mask
@@ -21,7 +21,7 @@ class StandardMasks:
         """Return a mask on the grid of standard space, without waiting for one that is lost."""
         if (content := self.stage_files.get(case, NORMALISE, location.file)) is None:
             raise UnavailableError(f"case {case} is being registered again; try again shortly")
-        return unpack_mask(content, STANDARD)
+        return unpack_mask(content, STANDARD_GRID)
 
     def ensure_cached(self, case: str, location: Location) -> bool:
         """Return whether a mask is in the cache. If it is not, have it made again."""

@@ -188,7 +188,7 @@ class Drafts:
                 "confirm that with ?empty=true"
             )
         path = self.corrections.store(draft.open_case, draft.mask)
-        with self.corrections.watcher.looking, self.db.write() as session:
+        with self.corrections.watcher.surveying, self.db.write() as session:
             steps = files.draft(session, case, user.id)
             correction = visible_correction(session, user, case)
             if replace_other or not (

@@ -9,7 +9,7 @@ from ...core.chunks import in_chunks
 from ...core.errors import ConflictError, UnavailableError
 from ...core.kinds import KINDS
 from ...core.text import counted
-from ...discovery.walk import DESCRIPTION_FILE
+from ...discovery.listing import DESCRIPTION_FILE
 from ...store import cases, files
 from ...store.database import Database
 from ...tables.write import as_ids

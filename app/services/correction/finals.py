@@ -11,7 +11,6 @@ from ..access.visibility import visibility_of
 from ..preparation.watcher import Watcher
 from ..revisions import Revisable, revise
 from ..standing import update_standing
-from .final_export import WITHOUT_FINAL as WITHOUT_FINAL
 
 
 @dataclass(frozen=True)

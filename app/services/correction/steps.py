@@ -14,7 +14,7 @@ from ...imaging.runs import from_runs
 from ...pipeline.repair import repaired
 from ..cases.selection import Text
 from ..cases.volumes import OpenCase
-from ..reviewing.verdicts import RevisionNumber
+from ..revisions import RevisionNumber
 
 # Bounds on a request.
 _MAX_INDEX = 100_000

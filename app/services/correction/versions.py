@@ -26,7 +26,7 @@ from ..access.visibility import Visibility
 from ..cases.volumes import OpenCase, Volumes
 from ..preparation.watcher import Watcher, as_source
 from ..revisions import Revisable, Revisions, revise
-from ..setup import FOUND
+from ..setup import SURVEYED_SETUP
 from ..workspace.stored_files import keep_content, with_its_suffix
 
 # Giving a threshold spares a very large mask the check of whether it can be a lesion.
@@ -102,7 +102,7 @@ class Corrections:
         user.require("reviewer")
         open_case = self.volumes.open(user, case)
         path = self.store(open_case, _read_onto_grid(with_its_suffix(upload), open_case))
-        with self.watcher.looking, self.db.write() as session:
+        with self.watcher.surveying, self.db.write() as session:
             latest = visible_correction(session, user, case)
             if revision is None and latest and latest.path and latest.user_id != user.id:
                 raise ConflictError(
@@ -116,7 +116,7 @@ class Corrections:
         user.require("reviewer")
         open_case = self.volumes.open(user, case)
         self.mask_of(user, open_case, number)  # refuses one that is damaged, or on another grid
-        with self.watcher.looking, self.db.write() as session:
+        with self.watcher.surveying, self.db.write() as session:
             path = _version_with_mask(session, user, case, number).path
             origin = f"version {number} restored"
             self.add(session, user, case, path, origin, open_case.loaded.basis(), revision)
@@ -124,7 +124,7 @@ class Corrections:
     def withdraw(self, user: User, case: str, revision: int | None) -> None:
         """Take a case's correction away, by adding a version without a mask."""
         user.require("reviewer")
-        with self.watcher.looking, self.db.write() as session:
+        with self.watcher.surveying, self.db.write() as session:
             if Revisions(session, [case]).has_taken(user, Revisable.file(case, CORRECTION.key)):
                 return
             latest = visible_correction(session, user, case)
@@ -189,10 +189,10 @@ class Corrections:
 
     def _put_in_case(self, session: Session, file: AddedFile) -> None:
         """Make a version the case's correction, and list corrections among the methods."""
-        survey = FOUND.get(session)
+        survey = SURVEYED_SETUP.get(session)
         case_files = cases.get(session, file.case).files
         if all(method.key != CORRECTION.key for method in survey.methods):
-            FOUND.put(session, replace(survey, methods=[*survey.methods, CORRECTION]))
+            SURVEYED_SETUP.put(session, replace(survey, methods=[*survey.methods, CORRECTION]))
         if file.path:
             case_files = with_source(case_files, file.slot, as_source(file))
         else:

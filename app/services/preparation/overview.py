@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...core.case import TEMPLATE, Consensus
 from ...core.kinds import OWN_METHODS
 from ...core.words import Alignment, Status
-from ...discovery.added import Hidden
+from ...discovery.added import HiddenFile
 from ...store import cases, files, measurements, reviews
 from ...store.database import Database
 from ..access.user import User
@@ -17,7 +17,7 @@ from ..setup import (
     chosen_spaces,
     read_setup,
 )
-from .watcher import LAST_LOOK
+from .watcher import LAST_SURVEY
 
 _MOST_PROBLEMS = 1000
 
@@ -63,7 +63,7 @@ class Overview:
     unmatched: list[str]  # rows of the table of facts that fit no case
     orphans: list[Orphan]
     broken: list[tuple[str, str]]  # cases whose scan or expert's mask cannot be read, and why
-    hidden: list[Hidden]  # files of the study for places that uploads fill
+    hidden: list[HiddenFile]  # files of the study for places that uploads fill
     held: list[str]  # cases with a correction that was saved without sight of a colleague's
     experts: list[str]
     consensus: Consensus | None  # of those, as the reference
@@ -77,7 +77,7 @@ def overview(db: Database, user: User) -> Overview:
     statuses = Counter((mask.method, mask.status) for mask in masks)
     in_doubt = Counter(mask.method for mask in masks if mask.version and not mask.alignment)
     with db.read() as session:
-        setup, summary = read_setup(session), LAST_LOOK.get(session)
+        setup, summary = read_setup(session), LAST_SURVEY.get(session)
         spaces = chosen_spaces(session)
         former_keys = FORMER_KEYS.get(session)
         orphans = [

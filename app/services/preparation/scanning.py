@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from ...discovery.listing import DATABASE_FILE
 from ...discovery.settings import read_settings
 from ...discovery.survey import Survey, survey
-from ..workspace.folder import DATABASE_FILE, DATABASE_POINTER, find_settings, locate
+from ..workspace.folder import DATABASE_POINTER, find_settings, locate
 from ..workspace.places import Places
 
 

@@ -1,7 +1,7 @@
 """Storing the hints that compare a mask with the rest of its study."""
 
 from ...core.chunks import in_chunks
-from ...metrics.cohort import Measured, cohort_hints
+from ...metrics.study_hints import MaskSummary, study_hints
 from ...store import cases, measurements, values
 from ...store.database import Database
 from ..standing import derive_standing
@@ -13,8 +13,8 @@ def update_study_hints(db: Database) -> bool:
     with db.read() as session:
         if not values.STUDY_HINTS_DUE.get(session):
             return False
-    measured = list(measurements.rows_as(db, Measured))
-    hints = cohort_hints(measured)
+    measured = list(measurements.rows_as(db, MaskSummary))
+    hints = study_hints(measured)
     with db.read() as session:
         stored = measurements.study_hints(session)
     masks_in_study = ((mask.case, mask.method) for mask in measured)

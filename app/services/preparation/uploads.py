@@ -38,7 +38,7 @@ class Uploads:
         upload = stored_files.with_its_suffix(upload)
         read_volume(upload)
         self._require_case(case, slot)
-        with self.watcher.looking, self.db.write() as session:
+        with self.watcher.surveying, self.db.write() as session:
             _check_slot(session, case, slot)
             _add(session, user, case, slot, stored_files.keep(self.state, upload), revision)
 

@@ -12,8 +12,8 @@ from ...core.chunks import in_chunks
 from ...core.errors import InputError
 from ...core.kinds import HAND_DRAWN, KINDS
 from ...core.text import natural_key
-from ...discovery.added import Hidden
-from ...discovery.mapping import Mapping
+from ...discovery.added import HiddenFile
+from ...discovery.mapping import StudyMapping
 from ...discovery.settings import UNSET, Settings, read_settings
 from ...discovery.survey import SeriesRow, Survey, survey
 from ...store import cases, due, files, job_cases, reviews, values
@@ -23,10 +23,10 @@ from ...store.values import Value
 from ..setup import (
     CONSENSUS,
     FOLDER_ERROR,
-    FOUND,
     PROBLEMS,
     QUESTIONS,
-    Found,
+    SURVEYED_SETUP,
+    SurveyedSetup,
     chosen_spaces,
     read_setup,
 )
@@ -41,22 +41,22 @@ _MOST_SKIPPED_KEPT = 5000
 
 
 @dataclass(frozen=True)
-class LastLook:
+class SurveySummary:
     """What the Study page tells of the last survey."""
 
     settings: str | None = None
     series: list[SeriesRow] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
-    hidden: list[Hidden] = field(default_factory=list)  # on which no lead has decided
+    hidden: list[HiddenFile] = field(default_factory=list)  # on which no lead has decided
     skipped: list[tuple[str, str]] = field(default_factory=list)  # the first few thousand
     skipped_count: int = 0
     facts_table: str | None = None
     unmatched: list[str] = field(default_factory=list)  # rows of that table that fit no case
 
 
-LAST_LOOK = Value("overview", LastLook, LastLook())
-MAPPING = Value[Mapping | None]("mapping", Mapping, None)
-KEPT_UPLOADS = Value[list[Hidden]]("kept_uploads", list[Hidden], [])
+LAST_SURVEY = Value("overview", SurveySummary, SurveySummary())
+MAPPING = Value[StudyMapping | None]("mapping", StudyMapping, None)
+KEPT_UPLOADS = Value[list[HiddenFile]]("kept_uploads", list[HiddenFile], [])
 _HAD_FILES = Value[list[str] | None]("filled_folders", list[str], None)
 
 
@@ -66,11 +66,11 @@ class Watcher:
     roots: Roots
     queue: CaseQueue
     # Taken while files are surveyed or added: an older survey must not undo a newer one.
-    looking: threading.RLock = field(default_factory=threading.RLock)
+    surveying: threading.RLock = field(default_factory=threading.RLock)
 
     def refresh(self) -> Survey:
         """Return a new survey, once it is stored. If it fails, only its error is stored."""
-        with self.looking:
+        with self.surveying:
             with self.db.read() as session:  # first, or a mask made meanwhile would be in neither
                 owed = job_cases.owed_masks(session)
             try:
@@ -116,7 +116,7 @@ class Watcher:
         self,
         settings: Settings,
         *,
-        change: Callable[[Mapping], Mapping] | None = None,
+        change: Callable[[StudyMapping], StudyMapping] | None = None,
         afresh: bool = False,
     ) -> Survey:
         """Return a survey, and store nothing. A folder that has lost all its images is refused."""
@@ -140,7 +140,7 @@ class Watcher:
             kept_uploads = set(KEPT_UPLOADS.get(session))
         hidden = [file for file in surveyed.hidden if file not in kept_uploads]
         settings_file = find_settings(self.roots)
-        summary = LastLook(
+        summary = SurveySummary(
             str(settings_file) if settings_file else None,
             surveyed.series,
             surveyed.counts,
@@ -154,8 +154,8 @@ class Watcher:
             self._put(MAPPING, surveyed.mapping)
         has_experts = any(case.expert for case in surveyed.cases.values())
         self._put(
-            FOUND,
-            Found(
+            SURVEYED_SETUP,
+            SurveyedSetup(
                 surveyed.methods,
                 settings.review,
                 _filter_values(surveyed),
@@ -163,7 +163,7 @@ class Watcher:
                 settings.expert.consensus,
             ),
         )
-        self._put(LAST_LOOK, summary)
+        self._put(LAST_SURVEY, summary)
         self._put(QUESTIONS, len(hidden) + sum(bool(row.question) for row in surveyed.series))
         self._put(PROBLEMS, surveyed.problems)
         self._put(FOLDER_ERROR, None)
@@ -187,7 +187,7 @@ def survey_as_pinned(
     db: Database,
     roots: Roots,
     settings: Settings,
-    change: Callable[[Mapping], Mapping] | None = None,
+    change: Callable[[StudyMapping], StudyMapping] | None = None,
     *,
     afresh: bool = False,
 ) -> Survey:

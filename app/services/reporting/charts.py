@@ -9,7 +9,7 @@ import numpy as np
 from ...core.case import CaseFiles, Roots
 from ...core.chunks import in_chunks
 from ...core.words import EXPERT, Policy
-from ...stats.cohort import Cohort
+from ...stats.score_table import ScoreTable
 from ...store import cases
 from ...store.database import Database
 from ...store.derived import Case, CaseMask
@@ -37,7 +37,7 @@ class Charts:
     ) -> "dict[str, Chart]":
         """Return the charts by name. `link` is the gallery's address, if they are to lead there."""
         key = evaluation.inputs(policy), policy, link, encoding
-        return self.process.run_once(key, _draw_charts, evaluation.cohort, policy, link, encoding)
+        return self.process.run_once(key, _draw_charts, evaluation.scores, policy, link, encoding)
 
     def lesion_maps(
         self, evaluation: Evaluation, policy: Policy, encoding: "Encoding" = "svg"
@@ -46,23 +46,23 @@ class Charts:
         sources = self._map_sources(evaluation, policy)
         if not sources:
             return None
-        matrix = evaluation.cohort
-        labels = {matrix.methods[column]: matrix.label(column) for column in matrix.compared}
+        scores = evaluation.scores
+        labels = {scores.methods[column]: scores.label(column) for column in scores.compared}
         versions = list(evaluation.columns["version"])
         key = hashlib.sha256(repr((sources, versions, labels, encoding)).encode()).digest()
         chart = self.process.run_once(key, _draw_maps, sources, self.roots, labels, encoding)
         if chart is None:
             return None
         mapped_cases = sum(map(bool, sources))
-        taken_cases = int(matrix.taken(policy).any(axis=1).sum())
+        taken_cases = int(scores.masks_under(policy).any(axis=1).sum())
         coverage = f"{mapped_cases:,} of {taken_cases:,} cases are in standard space."
         return replace(chart, caption=f"{chart.caption} {coverage}")
 
     def _map_sources(self, evaluation: Evaluation, policy: Policy) -> list[_MapSource]:
         """Return a source for each case that has masks to map."""
-        matrix, is_mapped = evaluation.cohort, evaluation.mapped(policy)
+        scores, is_mapped = evaluation.scores, evaluation.mapped(policy)
         methods_by_case = {
-            matrix.cases[row]: [matrix.methods[column] for column in np.flatnonzero(is_mapped[row])]
+            scores.cases[row]: [scores.methods[column] for column in np.flatnonzero(is_mapped[row])]
             for row in np.flatnonzero(is_mapped.any(axis=1))
         }
         sources = []
@@ -97,17 +97,17 @@ class Charts:
 
 
 def _draw_charts(
-    matrix: Cohort, policy: Policy, link: str | None, encoding: "Encoding"
+    scores: ScoreTable, policy: Policy, link: str | None, encoding: "Encoding"
 ) -> "dict[str, Chart]":
     from ...stats import figures
 
-    return figures.charts(matrix, policy, link, encoding)
+    return figures.charts(scores, policy, link, encoding)
 
 
 def _draw_maps(
     sources: list[_MapSource], roots: Roots, labels: dict[str, str], encoding: "Encoding"
 ) -> "Chart | None":
-    from ...anatomy.template import STANDARD
+    from ...anatomy.template import STANDARD_GRID
     from ...imaging.packing import unpack_mask
     from ...pipeline.export import masks_in_space
     from ...stats import maps
@@ -116,7 +116,7 @@ def _draw_maps(
         masks_in_space(source, roots.locate)
         if isinstance(source, CaseFiles)
         else {
-            name: unpack_mask(roots.locate(path).read_bytes(), STANDARD)
+            name: unpack_mask(roots.locate(path).read_bytes(), STANDARD_GRID)
             for name, path in source.items()
         }
         for source in sources

@@ -33,12 +33,12 @@ class Details:
 
     def scored_cases(self, user: User, method: str = "", metric: str = "dice") -> list[str]:
         """Return the cases in which a method, or any method, has a metric."""
-        matrix = self.results.evaluation(user).cohort
-        if method and method not in matrix.methods:
-            raise InputError(f"there is no method {method}; there are {', '.join(matrix.methods)}")
-        has_metric = matrix.scored & ~np.isnan(matrix.metric(metric))
-        is_wanted = [method in ("", key) for key in matrix.methods]
-        return [matrix.cases[row] for row in np.flatnonzero(has_metric[:, is_wanted].any(axis=1))]
+        scores = self.results.evaluation(user).scores
+        if method and method not in scores.methods:
+            raise InputError(f"there is no method {method}; there are {', '.join(scores.methods)}")
+        has_metric = scores.scored & ~np.isnan(scores.metric(metric))
+        is_wanted = [method in ("", key) for key in scores.methods]
+        return [scores.cases[row] for row in np.flatnonzero(has_metric[:, is_wanted].any(axis=1))]
 
     def with_maps(self, user: User, method: str) -> list[str]:
         """Return all scored cases of a method, if it has a probability map in any."""

@@ -17,10 +17,10 @@ from ...core.review import StandingVerdict
 from ...core.words import LESION_SIZES, Alignment, ExclusionReason, Policy, Status, Verdict
 from ...pipeline.stages import TO_THE_MAP
 from ...stats import describing
-from ...stats.cohort import Array, Cohort
 from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
 from ...stats.experts import expert_tables
 from ...stats.findings import Findings
+from ...stats.score_table import Array, ScoreTable
 from ...store import cases, measurements
 from ...store.database import Database
 
@@ -53,7 +53,7 @@ class _StoredMask(NamedTuple):
 class Evaluation:
     """A study's results at one moment. Each part is worked out when it is first wanted."""
 
-    cohort: Cohort  # the matrix of all masks, by case and method
+    scores: ScoreTable
     columns: dict[str, Array]  # the mask rows behind it, in which an undefined metric is NaN
     methods: list[Method]
     in_standard_space: Array  # by case
@@ -63,53 +63,53 @@ class Evaluation:
 
     def with_verdicts(self, changes: Sequence[tuple[str, str, str | None, bool]]) -> Self:
         """Return a copy with new verdicts: each a case, method, verdict and whether decided."""
-        matrix = self.cohort
-        mask_indices, case_rows = matrix.remembered("indices", "all", self._indices)
-        verdicts = matrix.words["verdict"].copy()
+        scores = self.scores
+        mask_indices, case_rows = scores.remembered("indices", "all", self._indices)
+        verdicts = scores.words["verdict"].copy()
         columns = {name: self.columns[name].copy() for name in ("verdict", "decided")}
         for case, method, verdict, decided in changes:
-            if case in case_rows and method in matrix.methods:
-                cell = case_rows[case], matrix.methods.index(method)
+            if case in case_rows and method in scores.methods:
+                cell = case_rows[case], scores.methods.index(method)
                 verdicts[cell] = verdict or ""
                 columns["verdict"][mask_indices[cell]] = verdict
                 columns["decided"][mask_indices[cell]] = decided
         return replace(
-            self, cohort=matrix.with_verdicts(verdicts), columns=self.columns | columns, _tables={}
+            self, scores=scores.with_verdicts(verdicts), columns=self.columns | columns, _tables={}
         )
 
     def _indices(self) -> tuple[Array, dict[str, int]]:
         """Return each mask's index in `columns`, shape (cases, methods), and each case's row."""
-        matrix = self.cohort
-        case_rows = {case: row for row, case in enumerate(matrix.cases)}
-        mask_indices = np.zeros(matrix.scored.shape, int)
+        scores = self.scores
+        case_rows = {case: row for row, case in enumerate(scores.cases)}
+        mask_indices = np.zeros(scores.scored.shape, int)
         masks = zip(self.columns["case"], self.columns["method"], strict=True)
         for index, (case, method) in enumerate(masks):
-            mask_indices[case_rows[case], matrix.methods.index(method)] = index
+            mask_indices[case_rows[case], scores.methods.index(method)] = index
         return mask_indices, case_rows
 
     @cached_property
     def headline(self) -> str:
-        return headline(self.cohort)
+        return headline(self.scores)
 
     @cached_property
     def general(self) -> Tables:
         """The tables that are the same under every policy."""
-        tables = whatever_the_policy(self.cohort)
+        tables = whatever_the_policy(self.scores)
         if self.territory_atlas:
             region = f"the region of {self.territory_atlas} that holds most of the expert's mask"
             tables["best_worst"].say(f"A case's territory is {region}, on either side.")
-            placed_cases = np.count_nonzero(self.cohort.facts["territory"])
+            placed_cases = np.count_nonzero(self.scores.facts["territory"])
             tables["best_worst"].say(
                 f"It is known for the {placed_cases:,} cases in standard space."
             )
-        return tables | self.cohort.remembered(
-            "experts", "all", lambda: expert_tables(self.cohort, self.agreements)
+        return tables | self.scores.remembered(
+            "experts", "all", lambda: expert_tables(self.scores, self.agreements)
         )
 
     def under(self, policy: Policy) -> Tables:
         """Return the tables that depend on a policy."""
         if policy not in self._tables:
-            self._tables[policy] = under_policy(self.cohort, policy)
+            self._tables[policy] = under_policy(self.scores, policy)
         return self._tables[policy]
 
     @cached_property
@@ -117,34 +117,36 @@ class Evaluation:
         """The facts by which cases can be grouped."""
         return [
             name
-            for name in self.cohort.facts
-            if not name.endswith("_seconds") and 0 < len(self.cohort.levels(name)) <= _MAX_LEVELS
+            for name in self.scores.facts
+            if not name.endswith("_seconds") and 0 < len(self.scores.levels(name)) <= _MAX_LEVELS
         ]
 
     @cached_property
     def broad_groupings(self) -> list[str]:
         """The groupings that are worth showing unasked: site, but not age in years."""
         return [
-            name for name in self.groupings if len(self.cohort.levels(name)) <= _MAX_BROAD_LEVELS
+            name for name in self.groupings if len(self.scores.levels(name)) <= _MAX_BROAD_LEVELS
         ]
 
     @property
     def measured(self) -> list[str]:
         """The metrics that some mask has."""
-        return list(filter(self.cohort.has, METRICS))
+        return list(filter(self.scores.has, METRICS))
 
     @property
     def main_metric(self) -> str:
         """Dice or, in a study without experts' masks, the volume."""
-        return "dice" if self.cohort.has("dice") else "volume_mm3"
+        return "dice" if self.scores.has("dice") else "volume_mm3"
 
     def mapped(self, policy: Policy) -> Array:
         """Return which masks go into the lesion maps, shape (cases, methods).
 
         They are the compared masks in standard space that the policy takes.
         """
-        is_compared = np.isin(np.arange(len(self.cohort.methods)), self.cohort.compared)
-        return np.asarray(self.cohort.taken(policy) & is_compared & self.in_standard_space[:, None])
+        is_compared = np.isin(np.arange(len(self.scores.methods)), self.scores.compared)
+        return np.asarray(
+            self.scores.masks_under(policy) & is_compared & self.in_standard_space[:, None]
+        )
 
     def by_facts(self, policy: Policy) -> list[Findings]:
         """Return a table of the main metric for each of the first few broad groupings."""
@@ -161,21 +163,25 @@ class Evaluation:
             raise InputError(
                 f"cases cannot be grouped by {fact!r}; use {', '.join(self.groupings)}"
             )
-        return describing.by_level(self.cohort, policy, metric, fact)
+        return describing.by_level(self.scores, policy, metric, fact)
 
     def inputs(self, policy: Policy) -> str:
         """Return a key that changes only if the slow results do, which most verdicts do not."""
-        matrix = self.cohort
+        scores = self.scores
         names = (
-            matrix.cases,
-            matrix.methods,
-            matrix.compared,
-            matrix.labels,
-            matrix.subjects,
+            scores.cases,
+            scores.methods,
+            scores.compared,
+            scores.labels,
+            scores.subjects,
             policy,
         )
-        arrays = (matrix.taken(policy), describing.misclassified(matrix), *matrix.values.values())
-        digest = hashlib.sha256(repr((names, list(matrix.facts.get("hemisphere", ())))).encode())
+        arrays = (
+            scores.masks_under(policy),
+            describing.misclassified(scores),
+            *scores.values.values(),
+        )
+        digest = hashlib.sha256(repr((names, list(scores.facts.get("hemisphere", ())))).encode())
         for array in arrays:
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
@@ -208,16 +214,16 @@ def read_evaluation(
         facts[case]["territory"] = territory_by_case[case]
     compared = {method.key: method.compared for method in methods}
     labels = {method.key: method.label for method in methods}
-    matrix = Cohort.of_columns(columns, compared, facts, labels=labels)
+    scores = ScoreTable.of_columns(columns, compared, facts, labels=labels)
     placement = columns["placement"]
     is_placed = (placement == "placed") | (
         (placement == "waiting") & columns["in_template"].astype(bool)
     )
     placed_cases = set(columns["case"][is_placed])
-    in_standard_space = np.array([case in placed_cases for case in matrix.cases], bool)
-    del columns["detection"], columns["agreement"]  # the matrix has them now
+    in_standard_space = np.array([case in placed_cases for case in scores.cases], bool)
+    del columns["detection"], columns["agreement"]  # `scores` has them now
     territory_atlas = atlas_name if territory_by_case else ""
-    return Evaluation(matrix, columns, methods, in_standard_space, agreements, territory_atlas)
+    return Evaluation(scores, columns, methods, in_standard_space, agreements, territory_atlas)
 
 
 def _read_columns(db: Database, methods: list[str]) -> dict[str, Array]:

@@ -169,7 +169,7 @@ def _mask_rows(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 def _inputs(db: Database, evaluation: Evaluation) -> Inputs:
     """Return all that the tables depend on, apart from the masks."""
-    matrix = evaluation.cohort
+    scores = evaluation.scores
     with db.read() as session:
         verdicts = reviews.given_verdicts(session)
     inputs: Inputs = [
@@ -182,12 +182,12 @@ def _inputs(db: Database, evaluation: Evaluation) -> Inputs:
     ]
     inputs += [
         (case, "", "subject", subject)
-        for case, subject in zip(matrix.cases, matrix.subjects, strict=True)
+        for case, subject in zip(scores.cases, scores.subjects, strict=True)
     ]
     inputs += [
         (case, "", f"fact {fact}", level)
-        for fact, levels in matrix.facts.items()
-        for case, level in zip(matrix.cases, levels, strict=True)
+        for fact, levels in scores.facts.items()
+        for case, level in zip(scores.cases, levels, strict=True)
         if level
     ]
     return inputs

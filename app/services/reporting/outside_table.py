@@ -14,8 +14,8 @@ from ...core.measurement import METRICS
 from ...core.text import folded
 from ...core.words import Policy
 from ...stats.bootstrap import bootstrap
-from ...stats.cohort import WORDS, Cohort
 from ...stats.evaluation import Tables, headline, under_policy, whatever_the_policy
+from ...stats.score_table import WORDS, ScoreTable
 from ...tables.facts import read_facts
 from ...tables.read import CASE_COLUMNS, Table, read_table_file
 from ..cases.mask_row import COLUMNS
@@ -47,21 +47,21 @@ def evaluate_table(
     tell: Notify = _ignore,
 ) -> tuple[str, Tables]:
     """Return the headline and the tables that a study's results page would show."""
-    matrix = cohort_of_table(path, not_compared, tell)
-    general = whatever_the_policy(matrix)
-    if not (matrix.outcome != "").any():
+    scores = read_score_table(path, not_compared, tell)
+    general = whatever_the_policy(scores)
+    if not (scores.outcome != "").any():
         if policy != "all":
             raise InputError(
                 f"the policy {policy} needs a verdict or suggestion column in {path.name}"
             )
         del general["verdicts"], general["policies"]
-    tables = under_policy(matrix, policy) | general
-    return headline(matrix), tables | (bootstrap(matrix, policy) if with_intervals else {})
+    tables = under_policy(scores, policy) | general
+    return headline(scores), tables | (bootstrap(scores, policy) if with_intervals else {})
 
 
-def cohort_of_table(
+def read_score_table(
     path: Path, not_compared: Collection[str] = (), tell: Notify = _ignore
-) -> Cohort:
+) -> ScoreTable:
     """Return a table's masks by case and method, with whichever metrics they have.
 
     Every row that is not marked as excluded is taken. Columns that are not known become facts.
@@ -107,7 +107,7 @@ def cohort_of_table(
             facts[case][name] = facts[case].get(name) or cell
     never_compared = [key for key, method in OWN_METHODS.items() if not method.compared]
     compared = {name: name not in (*not_compared, *never_compared) for name in methods}
-    return Cohort.of_columns(columns, compared, facts, takes_every_row=True)
+    return ScoreTable.of_columns(columns, compared, facts, takes_every_row=True)
 
 
 def _cases_and_methods(table: Table, case_column: str, method_column: str) -> dict[str, list[str]]:

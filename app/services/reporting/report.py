@@ -119,7 +119,7 @@ class Reports:
             cohort_by=[members.summary_table(fact) for fact in facts[:_MAX_COHORT_GROUPINGS]],
             overlap=self._overlap(members),
             consensus=consensus,
-            labels=evaluation.cohort.labels,
+            labels=evaluation.scores.labels,
             progress=progress(self.db, user),
             how=_procedure(evaluation, visibility_of(self.db, user).setup.review),
             pictures=screenshots,
@@ -142,19 +142,19 @@ def chart_csv(rows: list[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def _procedure(evaluation: Evaluation, rules: ReviewSettings) -> Procedure:
-    matrix, hidden = evaluation.cohort, hidden_by(rules.hide)
-    verdicts = matrix.words["verdict"][matrix.reviewable]
+    scores, hidden = evaluation.scores, hidden_by(rules.hide)
+    verdicts = scores.words["verdict"][scores.reviewable]
     columns = (evaluation.columns[name] for name in ("excluded", "decided", "alignment", "dice"))
     included_masks = [cells for excluded, *cells in zip(*columns, strict=True) if not excluded]
     not_compared = [
-        column for column in range(len(matrix.methods)) if column not in matrix.compared
+        column for column in range(len(scores.methods)) if column not in scores.compared
     ]
     return Procedure(
-        cases=len(matrix.cases),
-        excluded=int(matrix.excluded.sum()),
-        compared=[matrix.label(column) for column in matrix.compared],
-        described=[matrix.label(column) for column in not_compared],
-        scored=matrix.has("dice"),
+        cases=len(scores.cases),
+        excluded=int(scores.excluded.sum()),
+        compared=[scores.label(column) for column in scores.compared],
+        described=[scores.label(column) for column in not_compared],
+        scored=scores.has("dice"),
         masks=verdicts.size,
         reviewed=int(np.isin(verdicts, VERDICTS).sum()),
         disputed=int((verdicts == DISPUTED).sum()),

@@ -34,7 +34,7 @@ class Results:
     def __init__(self, db: Database, figures: FigureProcess, overview: CohortOverview) -> None:
         self._db, self._figures, self._overview = db, figures, overview
         self._update_lock = threading.Lock()
-        self._last: _CachedEvaluation | None = None
+        self._cached: _CachedEvaluation | None = None
 
     def evaluation(self, user: User) -> Evaluation:
         """Return the current evaluation. If only verdicts have changed, only those are read."""
@@ -43,19 +43,19 @@ class Results:
         visibility.require("verdicts")
         with self._update_lock:
             with self._db.read() as session:
-                baseline = values.BASELINE.get(session)
+                baseline = values.BASELINE_VERSION.get(session)
                 last_review = measurements.last_review(session)
-                cache = self._last if self._last and self._last.baseline == baseline else None
+                cache = self._cached if self._cached and self._cached.baseline == baseline else None
                 verdicts = measurements.verdicts_since(session, cache.last_review) if cache else ()
                 methods = read_setup(session).methods
             if cache is None:
-                self._last = None  # so that two are not in memory at once
+                self._cached = None  # so that two are not in memory at once
                 evaluation = read_evaluation(self._db, methods, self._overview.territories)
             elif verdicts:
                 evaluation = cache.evaluation.with_verdicts(verdicts)
             else:
                 evaluation = cache.evaluation
-            self._last = _CachedEvaluation(baseline, last_review, evaluation)
+            self._cached = _CachedEvaluation(baseline, last_review, evaluation)
             return evaluation
 
     def agreement(self, user: User) -> Tables:
@@ -68,7 +68,7 @@ class Results:
     def intervals(self, evaluation: Evaluation, policy: Policy) -> Tables:
         """Return the tables of the bootstrap, which is slow the first time."""
         key = evaluation.inputs(policy)
-        return self._figures.run_once(key, bootstrap, evaluation.cohort, policy)
+        return self._figures.run_once(key, bootstrap, evaluation.scores, policy)
 
     def all_tables(self, evaluation: Evaluation, policy: Policy) -> Tables:
         """Return the general tables, those under a policy, and the bootstrap's."""
@@ -90,7 +90,7 @@ class Results:
         table = _linked_table(evaluation, link)
         if table is None or (rows := link.case_indices(table)) is None:
             raise NotFoundError("the results no longer have that count; open them again")
-        return [evaluation.cohort.cases[row] for row in rows]
+        return [evaluation.scores.cases[row] for row in rows]
 
 
 def _linked_table(evaluation: Evaluation, link: CountLink) -> Findings | None:
@@ -99,7 +99,7 @@ def _linked_table(evaluation: Evaluation, link: CountLink) -> Findings | None:
     if policy is None:
         return None
     if link.table == "dice_histogram":
-        return describing.dice_histogram(evaluation.cohort, policy)
+        return describing.dice_histogram(evaluation.scores, policy)
     if link.table.startswith("by:"):
         metric, _, fact = link.table.removeprefix("by:").partition(":")
         return evaluation.by_level(policy, metric, fact)

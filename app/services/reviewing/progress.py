@@ -79,7 +79,7 @@ def progress(db: Database, user: User) -> Progress:
             making=job_cases.count_due(session),
             checking=sum(job.kind == RECOMPUTE for job in jobs.unfinished(session)),
             measured_at=values.MEASURED_AT.get(session),
-            revision=values.GENERATION.get(session),
+            revision=values.ROWS_VERSION.get(session),
             shared=len(reviewer_ids) > 1,
             questions=QUESTIONS.get(session) + len(files.waiting_for_a_lead(session)),
             problems=[*DAMAGE.get(session), *folder_error, *PROBLEMS.get(session)],

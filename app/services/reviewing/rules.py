@@ -29,7 +29,7 @@ def set_rules(db: Database, user: User, rules: Rules) -> Rules:
     changes = rules.model_dump(exclude_unset=True, exclude={"revision"})
     with db.write() as session:
         setup = read_setup(session)
-        for name in changes.keys() & setup.fixed:
+        for name in changes.keys() & setup.fixed_rules:
             if changes[name] != getattr(setup.review, name):
                 raise ConflictError(f"lesionqc.toml sets review.{name}; change it there")
         if unknown_keys := set(rules.order) - {method.key for method in setup.methods}:

@@ -15,17 +15,14 @@ from ...store.records import Review
 from ..access.people import update_preferences
 from ..access.user import User
 from ..access.visibility import Visibility, visibility_of
+from ..cases.case_view import CaseView, case_views
 from ..cases.mask_row import MaskRow
-from ..cases.rows import Cases, CaseView, case_views
+from ..cases.rows import Cases
 from ..cases.selection import Selection
 from ..preparation.watcher import Watcher
-from ..revisions import RevisionNumber as RevisionNumber
 from .ledger import Batch, append, new_batch_id
 from .review_checker import ReviewChecker
-from .review_requests import MaskReview as MaskReview
-from .review_requests import Note as Note
-from .review_requests import ReviewChange as ReviewChange
-from .review_requests import WholeReview as WholeReview
+from .review_requests import MaskReview, ReviewChange, WholeReview
 from .selection_plan import SelectionVerdict, plan_selection
 
 

@@ -13,11 +13,12 @@ from sqlalchemy.orm import Session
 
 from ...core.case import Roots
 from ...core.errors import InputError
+from ...discovery.listing import DATABASE_FILE
 from ...discovery.settings import SETTINGS_FILE
 from ...store import files
 from ...store.copy import is_damaged
 from ...store.database import Database
-from .folder import DATABASE_FILE, FILES_FOLDER, PRIVATE_FILE_MODE, find_settings
+from .folder import FILES_FOLDER, PRIVATE_FILE_MODE, find_settings
 from .opening import open_without_backup
 from .places import PLACES_FILE
 from .stored_files import is_whole, relative_to_state

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...discovery.listing import DATABASE_FILE
 from ...store.copy import copy_to_file
 from ...store.database import now
 from .archive import lacking_files, pack
-from .folder import DATABASE_FILE, new_backup_path, scratch_folder
+from .folder import new_backup_path, scratch_folder
 from .opening import Workspace
-from .restore import restore as restore
 
 
 def back_up(workspace: Workspace, target: Path | None = None) -> Path:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.errors import UnavailableError
+from ...discovery.listing import DATABASE_FILE
 from ...store import files, frozen
 from ...store.copy import is_damaged
 from ...store.database import Database
 from ...store.records import AddedFile
 from ..setup import DAMAGE
-from .folder import DATABASE_FILE, locate
+from .folder import locate
 from .opening import Workspace, is_lost
 from .stored_files import is_whole, relative_to_state
 

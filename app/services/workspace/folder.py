@@ -8,7 +8,6 @@ from pathlib import Path
 from ...core.case import Roots
 from ...core.errors import InputError
 from ...discovery.settings import SETTINGS_FILE, read_settings
-from ...discovery.walk import DATABASE_FILE as DATABASE_FILE
 from .places import Places, find_places
 
 STATE_FOLDER = ".lesionqc"

@@ -12,12 +12,12 @@ from filelock import FileLock, Timeout
 
 from ...core.case import Roots
 from ...core.errors import ConflictError, InputError
+from ...discovery.listing import DATABASE_FILE
 from ...store import values
 from ...store.copy import copy_to_file
 from ...store.database import Database, now
 from ...store.migrate import migrate
 from .folder import (
-    DATABASE_FILE,
     DATABASE_POINTER,
     PRIVATE_FILE_MODE,
     locate,

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from ...core.errors import InputError
+from ...discovery.listing import DATABASE_FILE
 from ...discovery.settings import SETTINGS_FILE
 from ...store import people, values
 from ...store.copy import copy_tables, copy_to_file, is_damaged
@@ -15,7 +16,6 @@ from ...store.records import Credential, Person
 from ..setup import DAMAGE
 from .archive import pack, unpack
 from .folder import (
-    DATABASE_FILE,
     FILES_FOLDER,
     PRIVATE_FILE_MODE,
     find_settings,

@@ -33,7 +33,7 @@ def get_main_regions(study: CurrentStudy, user: CurrentUser, case: Name) -> list
 @router.get("/atlases")
 def list_atlases(study: CurrentStudy, user: CurrentUser) -> list[KeptAtlas]:
     """The study's atlases, with the newest first."""
-    return study.atlases.kept()
+    return study.atlases.newest_first()
 
 
 @router.post("/atlases", status_code=201)

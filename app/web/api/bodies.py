@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import BaseModel, ConfigDict
 
 from ...services.cases.selection import Selection
-from ...services.reviewing.verdicts import RevisionNumber
+from ...services.revisions import RevisionNumber
 from ..parameters import DEFAULT_ROWS_PER_REPLY, Limit, Offset
 
 Revision = Annotated[RevisionNumber, Query()]  # for requests that have no JSON body

@@ -7,12 +7,13 @@ from fastapi import Query, Response
 from ...core.blinding import Public
 from ...core.words import ExclusionReason
 from ...render.view import Palette
-from ...services.cases.look import Look
-from ...services.cases.rows import CaseView, Page
+from ...services.cases.case_view import CaseView
+from ...services.cases.display import Display
+from ...services.cases.rows import Page
 from ...services.cases.selection import Text
 from ...services.reviewing import exclusions, history
 from ...services.reviewing.history import CaseHistory
-from ...services.reviewing.verdicts import Note
+from ...services.reviewing.review_requests import Note
 from ..dependencies import CurrentStudy, CurrentUser
 from ..parameters import Name
 from ..replies import documented, picture
@@ -71,7 +72,7 @@ def get_case(
 
 @router.get("/cases/{case}/overlay.png", response_class=Response, responses=documented("png"))
 def get_png(
-    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Look, Query()]
+    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Display, Query()]
 ) -> Response:
     """The screenshot."""
     return picture(study.pictures.screenshot(user, case, display, "png"), "png")
@@ -79,7 +80,7 @@ def get_png(
 
 @router.get("/cases/{case}/overlay.jpg", response_class=Response, responses=documented("jpg"))
 def get_jpeg(
-    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Look, Query()]
+    study: CurrentStudy, user: CurrentUser, case: Name, display: Annotated[Display, Query()]
 ) -> Response:
     """The screenshot, smaller and sooner."""
     return picture(study.pictures.screenshot(user, case, display, "jpg"), "jpg")

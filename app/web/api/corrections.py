@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import FileResponse
 
-from ...services.cases.rows import CaseView
+from ...services.cases.case_view import CaseView
 from ...services.cases.selection import Text
 from ...services.cases.volumes import MaskRuns
 from ...services.correction.drafts import Draft, Preview

@@ -6,15 +6,17 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from ...core.words import Verdict
+from ...services.cases.case_view import CaseView
 from ...services.cases.mask_row import MaskRow
-from ...services.cases.rows import CaseView, Page
+from ...services.cases.rows import Page
 from ...services.cases.selection import Text
 from ...services.reporting import exports
 from ...services.reporting.exports import Format
 from ...services.reviewing import batches
 from ...services.reviewing.batches import PastBatch
 from ...services.reviewing.ledger import Batch
-from ...services.reviewing.verdicts import MaskReview, ReviewChange, Saved, WholeReview
+from ...services.reviewing.review_requests import MaskReview, ReviewChange, WholeReview
+from ...services.reviewing.verdicts import Saved
 from ..dependencies import CurrentStudy, CurrentUser
 from ..parameters import REQUEST_ID_PATTERN, Name
 from ..replies import documented, download

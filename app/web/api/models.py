@@ -44,4 +44,4 @@ def get_versus(
     margin: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0,
 ) -> Versus:
     """Two methods head to head. `regression` says why the new one is worse, if it is."""
-    return versus(study.results.evaluation(user).cohort, new, old, metric, margin)
+    return versus(study.results.evaluation(user).scores, new, old, metric, margin)

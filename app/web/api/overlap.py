@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Response
 
-from ...anatomy.template import STANDARD
+from ...anatomy.template import STANDARD_GRID
 from ...imaging.write import nifti_gz
 from ...services.cohort.export import OVERLAP_FILE
-from ...services.cohort.overview import Overlap
+from ...services.cohort.overlap import Overlap
 from ..dependencies import CurrentStudy, CurrentUser
 from ..replies import documented, download, picture
 from .routing import resource
@@ -31,7 +31,7 @@ def get_overlap(study: CurrentStudy, user: CurrentUser) -> Overlap:
 def get_overlap_file(study: CurrentStudy, user: CurrentUser) -> Response:
     """The number of final masks that hold each voxel of standard space."""
     _, counts = study.cohort.counts(study.cohort.once_registered(user))
-    return download(OVERLAP_FILE, nifti_gz(counts, STANDARD, counts.dtype.type))
+    return download(OVERLAP_FILE, nifti_gz(counts, STANDARD_GRID, counts.dtype.type))
 
 
 @router.get("/cohort/overlap.png", response_class=Response, responses=documented("png"))

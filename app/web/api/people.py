@@ -10,7 +10,7 @@ from ...core.words import Role
 from ...services.access import credentials, people
 from ...services.access.credentials import CredentialRow
 from ...services.access.people import Member
-from ...services.cases.look import Look
+from ...services.cases.display import Display
 from ...services.cases.selection import Text
 from ..dependencies import CurrentStudy, CurrentUser, cookie_name
 from ..parameters import Name, Number
@@ -47,7 +47,7 @@ class MemberChange(Revised):
 class Choices(Body):
     """How you like cases to be shown."""
 
-    look: Look = Look()
+    look: Display = Display()
     contact_sheet: bool = False
 
 

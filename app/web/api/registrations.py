@@ -3,7 +3,8 @@
 from fastapi import Response
 
 from ...pipeline.stage import CHECK
-from ...services.cases.rows import CaseView, Page
+from ...services.cases.case_view import CaseView
+from ...services.cases.rows import Page
 from ...services.cohort.registrations import RegistrationRow
 from ..dependencies import CurrentStudy, CurrentUser
 from ..parameters import DEFAULT_ROWS_PER_REPLY, Limit, Name, Offset

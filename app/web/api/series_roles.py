@@ -6,8 +6,8 @@ from fastapi import Response
 from pydantic import Field
 
 from ...services.cases.thumbnails import thumbnail
-from ...services.reviewing import roles
-from ...services.reviewing.roles import ChangedRoles, RoleChange, Roles
+from ...services.reviewing import series_roles
+from ...services.reviewing.series_roles import ChangedRoles, RoleChange, Roles
 from ..dependencies import CurrentStudy, CurrentUser
 from ..replies import picture
 from .bodies import Revised
@@ -30,13 +30,13 @@ class RoleChanges(Revised):
 @router.get("")
 def get_roles(study: CurrentStudy, user: CurrentUser) -> Roles:
     """Each series with its role, the reason for it, and any open question."""
-    return roles.get_roles(study.watcher, user)
+    return series_roles.get_roles(study.watcher, user)
 
 
 @router.patch("")
 def change_roles(study: CurrentStudy, user: CurrentUser, body: RoleChanges) -> ChangedRoles:
     """Give series other roles or names, or preview that."""
-    return roles.change_roles(
+    return series_roles.change_roles(
         study.watcher,
         user,
         body.changes,

@@ -6,7 +6,7 @@ from fastapi import Path, Query, Response
 from pydantic import Field
 
 from ...core.blinding import Public
-from ...services.cases.look import Look
+from ...services.cases.display import Display
 from ...services.cases.selection import Text
 from ...services.cases.volumes import MaskRuns, Space, Spot
 from ..dependencies import CurrentStudy, CurrentUser
@@ -19,7 +19,7 @@ router = resource("Viewer", "/cases/{case}")
 Axis = Annotated[int, Path(ge=0, le=2, description="0 is sagittal, 1 coronal, 2 axial")]
 
 
-class Click(Look):
+class Click(Display):
     """A screenshot's display, and a click on it as shares of its width and height."""
 
     x: Annotated[float, Field(ge=0, le=1)]
@@ -73,7 +73,7 @@ def get_slice(
     case: Name,
     axis: Axis,
     index: Number,
-    display: Annotated[Look, Query()],
+    display: Annotated[Display, Query()],
 ) -> Response:
     """Any one slice as a picture."""
     content = study.volumes.slice_picture(user, case, axis, index, display)

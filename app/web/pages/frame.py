@@ -37,7 +37,7 @@ class Frame:
             "hidden": sorted(self.visibility.hidden),
             "reasons": self.visibility.setup.review.reasons,
             "choices": self._choices | {"look": vars(View()) | self._choices.get("look", {})},
-            "hasAtlas": bool(self.study.atlases.kept()),
+            "hasAtlas": bool(self.study.atlases.newest_first()),
             "revision": self.progress.revision,
             "preparing": self.progress.preparing,
         }

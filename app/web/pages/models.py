@@ -6,7 +6,7 @@ from ...core.measurement import METRICS
 from ...core.tuning import LEAST_ML, TUNED, TunedMetric
 from ...services.cases.selection import Text
 from ...services.reporting.details import recipe_of
-from ...stats.cohort import TESTED
+from ...stats.score_table import TESTED
 from ...stats.versus import versus
 from .frame import CurrentFrame
 
@@ -18,7 +18,7 @@ def head_to_head(
     frame: CurrentFrame, new: Text = "", old: Text = "", metric: Text = "dice"
 ) -> Response:
     """Two methods compared on one metric."""
-    scores = frame.study.results.evaluation(frame.user).cohort
+    scores = frame.study.results.evaluation(frame.user).scores
     methods = scores.methods_with("dice")
     # By default, the new method is one with "new" in its name, or else the last.
     new = new or next((key for key in methods if "new" in key.casefold() and key != old), "")
@@ -43,7 +43,7 @@ def head_to_head(
 def tuning(frame: CurrentFrame, method: Text = "", metric: TunedMetric = "dice") -> Response:
     """A method's metric at each threshold and least cluster size, once its maps are swept."""
     details = frame.study.details
-    scores = frame.study.results.evaluation(frame.user).cohort
+    scores = frame.study.results.evaluation(frame.user).scores
     methods = scores.methods_with("pr_auc")
     method = method or next(iter(methods), "")
     cases_left = details.left_to_sweep(frame.user, method) if method else 0

@@ -24,11 +24,11 @@ def live_results(
     fact = fact or next(iter(evaluation.broad_groupings or evaluation.groupings), "")
     return frame.render(
         "results",
-        now=evaluation,
+        evaluation=evaluation,
         policy=policy,
         policies=POLICIES,
         tables=evaluation.general | evaluation.under(policy),
-        labels=evaluation.cohort.labels,
+        labels=evaluation.scores.labels,
         metric=metric,
         fact=fact,
         by_level=evaluation.by_level(policy, metric, fact) if fact else None,
@@ -45,8 +45,8 @@ def figures_and_intervals(
     return page(
         "results_figures.html",
         policy=policy,
-        labels=evaluation.cohort.labels,
-        is_scored=evaluation.cohort.has("dice"),
+        labels=evaluation.scores.labels,
+        is_scored=evaluation.scores.has("dice"),
         inputs=evaluation.inputs(policy),
         charts=study.charts.of_metrics(evaluation, policy, FIGURE_TO_GALLERY_URL),
         tables=study.results.intervals(evaluation, policy),

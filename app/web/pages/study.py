@@ -9,7 +9,7 @@ from ...services.cases.selection import Selection
 from ...services.preparation.overview import overview
 from ...services.reporting.exports import listed_ids
 from ...services.reviewing import assignments, batches, progress, rules
-from ...services.reviewing.roles import get_roles
+from ...services.reviewing.series_roles import get_roles
 from .frame import CurrentFrame
 
 router = APIRouter()

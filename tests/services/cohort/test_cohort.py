@@ -15,7 +15,7 @@ from nilearn import datasets
 from nilearn.image import mean_img
 from PIL import Image
 
-from lesionqc.anatomy.template import STANDARD, standard_image
+from lesionqc.anatomy.template import STANDARD_GRID, standard_image
 from tests.support.commands import invoke
 from tests.support.heads import LEFT, NATIVE, RIGHT, ball, dice, in_native_space, stroke, study_of
 from tests.support.images import image, write_tree
@@ -32,7 +32,7 @@ FACTS = "case,sex,age\na,F,60\nb,M,70\nc,F,50\nd,M,\ne,F,80\n"
 def halves():
     labels = (standard_image() > 0).astype(np.uint8)
     labels[99:] *= 2
-    return image(labels, STANDARD.affine)
+    return image(labels, STANDARD_GRID.affine)
 
 
 def files():
@@ -117,7 +117,7 @@ def test_simpleitk_gets_the_same_mask_from_the_exported_transforms(cohort, tmp_p
             ignore=lambda _, names: [n for n in names if "sub-a" not in n],
         )
         own = stroke(LESIONS["a"], expert=LESIONS["a"]) | {
-            "ALI": image(np.uint8(LESIONS["a"]), STANDARD.affine)
+            "ALI": image(np.uint8(LESIONS["a"]), STANDARD_GRID.affine)
         }
         lab.open(
             study_of(a=own), f'[methods.ALI]\ntransform = "{{case}}/{warp.name}"\nmoving = "scan"\n'
@@ -212,7 +212,7 @@ def test_a_rejected_registration_enters_nothing_until_it_is_taken_back(cohort, t
 @pytest.mark.postgres
 def test_a_template_space_method_is_scored_through_the_registration(new_lab):
     lesion = LESIONS["a"]
-    own = stroke(lesion, expert=lesion) | {"ALI": image(np.uint8(lesion), STANDARD.affine)}
+    own = stroke(lesion, expert=lesion) | {"ALI": image(np.uint8(lesion), STANDARD_GRID.affine)}
     lab = new_lab.open(study_of(a=own), stages=COHORT_STAGES)
     assert lab.column("status") == {("a", "ALI"): "other_space"}
     settled(lab)  # or the change throws the running registration away
@@ -225,10 +225,12 @@ def test_a_template_space_method_is_scored_through_the_registration(new_lab):
 
 def test_the_commands_leave_standard_space_alone_and_survive_a_lost_cache(tmp_path):
     lesion = ball(LEFT, 10)
-    scan = image(np.where(lesion, 40, standard_image()).astype(np.uint8), STANDARD.affine)
+    scan = image(np.where(lesion, 40, standard_image()).astype(np.uint8), STANDARD_GRID.affine)
     write_tree(
         tmp_path,
-        study_of(**{"study/a": {"t1": scan, "tool": image(np.uint8(lesion), STANDARD.affine)}}),
+        study_of(
+            **{"study/a": {"t1": scan, "tool": image(np.uint8(lesion), STANDARD_GRID.affine)}}
+        ),
     )
     write_tree(tmp_path, {"sides": halves(), "passed.csv": "case,method,verdict\na,tool,pass"})
     invoke("import", "study", "passed.csv", "--save", cwd=tmp_path)

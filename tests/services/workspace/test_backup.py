@@ -3,7 +3,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from lesionqc import LesionQCError
-from lesionqc.services.workspace.backup import back_up, restore
+from lesionqc.services.workspace.backup import back_up
+from lesionqc.services.workspace.restore import restore
 from lesionqc.store.copy import metadata
 from tests.support.images import CUBE, THREE_CASES, image, save
 from tests.support.lab import Lab, ok, refused

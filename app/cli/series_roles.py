@@ -23,7 +23,7 @@ from .output import MOST_LISTED, say, write_rows
 from .survey_text import summary
 
 if TYPE_CHECKING:
-    from ..services.reviewing.roles import ChangedRoles, RoleChange
+    from ..services.reviewing.series_roles import ChangedRoles, RoleChange
 
 _SERIES_COLUMNS = ("series", "files", "role", "name", "why", "question")
 
@@ -55,7 +55,7 @@ def roles(
     """Show what each series of files is taken for, and change that."""
     from ..services.access.people import owner
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.reviewing.roles import change_roles
+    from ..services.reviewing.series_roles import change_roles
     from ..services.study import Study
 
     changes = [_parse_change(text) for text in change_texts or ()]
@@ -85,7 +85,7 @@ def roles(
 def _parse_change(text: str) -> "RoleChange":
     """Return the change that a --set names, as SERIES=ROLE or SERIES=ROLE:NAME."""
     from ..discovery.mapping import SERIES_ROLES
-    from ..services.reviewing.roles import RoleChange
+    from ..services.reviewing.series_roles import RoleChange
 
     match = re.fullmatch(rf"(.+?)\s*=\s*({'|'.join(SERIES_ROLES)})\s*(?::(.*))?", text, re.I)
     if match is None:

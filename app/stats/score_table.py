@@ -33,7 +33,7 @@ def direction_of(metric: str) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class ScoreTable:
     """The metrics and verdicts of all masks, as matrices of shape (cases, methods).
 
     A `row` is an index into `cases`, and a `column` an index into `methods`. A set of masks is a
@@ -190,7 +190,7 @@ class Cohort:
         """The volume of each case's expert's mask, shape (cases,); NaN where there is none."""
         return np.asarray(np.fmax.reduce(self.metric("expert_volume_mm3"), axis=1, initial=np.nan))
 
-    def taken(self, policy: Policy, metric: str = "dice") -> Array:
+    def masks_under(self, policy: Policy, metric: str = "dice") -> Array:
         """Return the masks that a policy takes. A mask has a size even where there is no expert."""
         candidates = self.readable if metric in METRICS_WITHOUT_EXPERT else self.scored
         if policy == "approved":
@@ -199,13 +199,15 @@ class Cohort:
             return np.asarray(candidates & ~(self.any_empty | self.all_misclassified)[:, None])
         return candidates
 
-    def taken_columns(self, policy: Policy) -> list[int]:
+    def columns_under(self, policy: Policy) -> list[int]:
         """Return the columns of the methods of which a policy takes any mask."""
-        return np.flatnonzero(self.taken(policy).any(axis=0)).tolist()
+        return np.flatnonzero(self.masks_under(policy).any(axis=0)).tolist()
 
     def complete_cases(self, policy: Policy) -> Array:
         """Return the cases in which a policy takes every compared method."""
-        return np.asarray(self.taken(policy)[:, self.compared].all(axis=1) & bool(self.compared))
+        return np.asarray(
+            self.masks_under(policy)[:, self.compared].all(axis=1) & bool(self.compared)
+        )
 
     def paired_cases(self, policy: Policy) -> Array:
         """Return the cases that paired tests may use: each subject's first complete one."""
@@ -217,7 +219,9 @@ class Cohort:
         """Return `compute()`, cached until verdicts change which masks the policy takes."""
         key = self._cache_keys.get(policy)
         if key is None:
-            masks = [self.taken(policy, metric) for metric in ("dice", METRICS_WITHOUT_EXPERT[0])]
+            masks = [
+                self.masks_under(policy, metric) for metric in ("dice", METRICS_WITHOUT_EXPERT[0])
+            ]
             key = self._cache_keys[policy] = np.packbits(masks).tobytes()
         keyed_answer = self._cache.get((name, policy))
         if keyed_answer is None or keyed_answer[0] != key:

@@ -17,7 +17,7 @@ _LEAST_OUTLIER_FACTOR = 3.0
 _SDS_PER_MAD = 1.4826  # in a normal distribution
 
 
-class Measured(NamedTuple):
+class MaskSummary(NamedTuple):
     """What these hints need of a mask's row."""
 
     case: str
@@ -29,7 +29,7 @@ class Measured(NamedTuple):
     expert_volume_mm3: float | None
 
 
-def cohort_hints(masks: Iterable[Measured]) -> dict[tuple[str, str], list[Hint]]:
+def study_hints(masks: Iterable[MaskSummary]) -> dict[tuple[str, str], list[Hint]]:
     """Return the hints of duplicates and outliers among each method's masks, by case and method."""
     by_method = defaultdict(list)
     for mask in masks:
@@ -41,7 +41,7 @@ def cohort_hints(masks: Iterable[Measured]) -> dict[tuple[str, str], list[Hint]]
     return hints
 
 
-def _duplicates(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint]]:
+def _duplicates(masks: Sequence[MaskSummary]) -> Iterator[tuple[MaskSummary, Hint]]:
     """Yield each mask whose voxels, or whose expert's, are also those of another case."""
     groups = defaultdict(list)
     for mask in masks:
@@ -58,7 +58,7 @@ def _duplicates(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint]]:
                 yield mask, Hint("duplicate", reason)
 
 
-def _volume_outliers(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint]]:
+def _volume_outliers(masks: Sequence[MaskSummary]) -> Iterator[tuple[MaskSummary, Hint]]:
     """Yield each mask whose ratio to the expert's volume, or else whose volume, is unusual."""
     volumes = {mask: mask.volume_mm3 for mask in masks if mask.volume_mm3}
     ratios = {
@@ -79,7 +79,7 @@ def _volume_outliers(masks: Sequence[Measured]) -> Iterator[tuple[Measured, Hint
             yield mask, Hint("volume_outlier", reason)
 
 
-def _outliers(sizes: dict[Measured, float]) -> Iterator[tuple[Measured, float]]:
+def _outliers(sizes: dict[MaskSummary, float]) -> Iterator[tuple[MaskSummary, float]]:
     """Yield each mask that is far from the median on a logarithmic scale, with that median."""
     if len(sizes) < _LEAST_MASKS:
         return

@@ -12,12 +12,12 @@ from ...core.case import CaseFiles
 from ...core.errors import ConflictError
 from ...core.text import counted, natural_key
 from ...discovery.added import paths_by_slot
-from ...discovery.mapping import Mapping, SeriesRole
+from ...discovery.mapping import SeriesRole, StudyMapping
 from ...discovery.settings import Settings
 from ...discovery.survey import SeriesRow, Survey
 from ...store import files, reviews
 from ..access.user import User
-from ..preparation.watcher import LAST_LOOK, MAPPING, Watcher
+from ..preparation.watcher import LAST_SURVEY, MAPPING, Watcher
 from ..revisions import ROLES_OF_SERIES, Revisions, revise
 from ..setup import PROBLEMS
 from . import renaming
@@ -70,7 +70,7 @@ def get_roles(watcher: Watcher, user: User) -> Roles:
     """Return the series and their roles, as the last survey found them."""
     user.require("lead")
     with watcher.db.read() as session:
-        survey = LAST_LOOK.get(session)
+        survey = LAST_SURVEY.get(session)
         revision = Revisions(session).of(ROLES_OF_SERIES)
         return Roles(survey.series, survey.counts, PROBLEMS.get(session), revision)
 
@@ -91,12 +91,12 @@ def change_roles(
     touches reviews raises ConflictError unless it is `agreed`.
     """
     user.require("lead")
-    with watcher.looking:
+    with watcher.surveying:
         old_survey = watcher.refresh()
         settings = watcher.settings()
         new_keys: dict[str, str] = {}  # of methods, by their old keys
 
-        def apply_changes(mapping: Mapping) -> Mapping:
+        def apply_changes(mapping: StudyMapping) -> StudyMapping:
             for change in changes:
                 old_series = mapping.find(change.series)
                 _require_changeable(old_series.pattern, old_survey)

@@ -17,7 +17,7 @@ _REGISTRATIONS_PER_PAGE = 20
 def cohort(frame: CurrentFrame, by: Text = "", atlas: AtlasId = None) -> Response:
     """The cohort's tables, grouped `by` a fact, and its overlap map."""
     overview = frame.study.cohort
-    atlases = frame.study.atlases.kept()
+    atlases = frame.study.atlases.newest_first()
     members = overview.members(frame.user)
     frame.study.standard_masks.hurry(members.waiting)
     newest_atlas = atlases[0] if atlases else None

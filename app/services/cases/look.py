@@ -1,5 +1,0 @@
-"""The former name of `display.Display`."""
-
-from .display import Display
-
-Look = Display
