@@ -3,40 +3,28 @@
 import gc
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from unittest.mock import patch
 
 import pytest
-from typer.testing import CliRunner
 
 from benchmarks import processes
 from benchmarks.__main__ import ENVIRONMENT
 from benchmarks.parts import PARTS, run_part
 from benchmarks.size import TINY
-from lesionqc.cli import make_app
-from lesionqc.services.preparation import workers
 from tests.benchmarks.expected import OPTIONAL_PEERS, TABLES
 from tests.benchmarks.printed import tables_in
 from tests.conftest import PROJECT, need
 from tests.support.chromium import find_chromium
+from tests.support.commands import invoke
 
 pytestmark = pytest.mark.slow
-
-
-def thread_pool(jobs, slow):
-    executor = ThreadPoolExecutor(jobs)
-    return workers.Pool(executor, lambda: jobs, executor.shutdown)
 
 
 def command_cost_in_this_process(*arguments):
     """Run the real command without its start-up, which the parts would pay some twenty times."""
     started = time.perf_counter()
-    with patch.object(workers, workers.local_pool.__name__, thread_pool):
-        outcome = CliRunner().invoke(
-            make_app(arguments[0]), list(map(str, arguments)), catch_exceptions=False
-        )
-    assert outcome.exit_code == 0, outcome.output
+    invoke(*arguments)
     seconds = time.perf_counter() - started
     return processes.Cost(seconds, seconds)
 

@@ -60,6 +60,7 @@ def follow(page, shoot=lambda name: None):
     shoot("cohort")
     page.get_by_label(named("Group by")).select_option("site")
     expect(page.locator("#described")).to_contain_text("The cohort by site")
+    page.wait_for_load_state()  # the table is there before the button's script
     page.get_by_role("button", name=named("Copy the table")).click()
     expect(page.locator("#toasts")).to_contain_text("Copied")
 

@@ -3,14 +3,19 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-from distributed import Client
+import pytest
+from distributed import Client, get_task_stream
 
 from tests.support.commands import invoke
+from tests.support.heads import LEFT, ball, stroke, study_of
 from tests.support.images import THREE_CASES, cube, plain, write_tree
 from tests.support.servers import eventually, free_port, is_listening, run
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager
@@ -53,6 +58,32 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(tmp_path):
         rows = running.result()
     assert len(rows) == 120
     assert rows == evaluate("local")
+
+
+def test_a_recipe_and_detection_make_the_same_masks_on_a_cluster(tmp_path):
+    lesion = ball(LEFT, 16)
+    study = write_tree(tmp_path / "study", study_of(a=stroke(lesion, expert=lesion, m=lesion)))
+    recipe = "--method", "m", "--step", "grow=2", "--as-method", "--save"
+
+    def make_masks(state, *options):
+        arguments = study, "--state", tmp_path / state
+        invoke("repair", *arguments, *recipe, *options)
+        invoke("detect", *arguments, *options)
+        rows = json.loads(invoke("export", *arguments, "--format", "json").stdout)
+        return {row["method"]: (row["status"], row["dice"], row["volume_mm3"]) for row in rows}
+
+    port = free_port()
+    with (
+        cluster(tmp_path, port, workers=2),
+        Client(address := f"tcp://127.0.0.1:{port}") as client,
+        get_task_stream(client) as stream,
+    ):
+        on_the_cluster = make_masks("cluster", "--scheduler", address)
+    assert Counter(task["key"].partition("-")[0] for task in stream.data)["apply_recipe"] == 2
+    assert {method: row[0] for method, row in on_the_cluster.items()} == dict.fromkeys(
+        ("m", "m repaired", "detected"), "ok"
+    )
+    assert on_the_cluster == make_masks("local")
 
 
 def test_a_study_moves_to_postgres_where_two_servers_share_it(serve, empty_database):

@@ -8,7 +8,7 @@ import pytest
 
 from lesionqc.demo import CASE_COUNT
 from tests.support.commands import invoke
-from tests.support.images import CUBE, HALF, SCAN, THREE_CASES, write_tree
+from tests.support.images import CUBE, HALF, SCAN, THREE_CASES, cube, write_tree
 from tests.support.lab import QUICK_STAGES, serving
 from tests.support.servers import run
 
@@ -168,13 +168,17 @@ def test_scans_tracings_and_predictions_may_lie_apart_and_are_remembered(tmp_pat
     assert "pacs is not a folder" in invoke("evaluate", tmp_path / "study", check=False).stderr
 
 
-def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(study):
+def test_masks_are_scored_where_numba_cannot_cache_and_the_user_has_no_name(study, tmp_path):
     nowhere = "import numba.core.caching as c; c.CacheImpl._locator_classes = []; "
     nameless = "import getpass; getpass.getuser = lambda: {}['uid']; "
     start = f"{nowhere}{nameless}from lesionqc.cli import main; main()"
     command = (sys.executable, "-c", start)
-    masks = [study / "a/beta.nii.gz"] * 40
-    assert "0.500" in run("compare", study / "a/expert.nii.gz", *masks, command=command).stdout
+    large = {"size": 60, "shape": (99, 99, 99)}  # enough surface for Numba's kernel
+    pair = write_tree(tmp_path / "pair", {"expert": cube(**large), "m": cube((0, 0, 30), **large)})
+    masks = [pair / "m.nii.gz"] * 40
+    timed = (sys.executable, "-X", "importtime", *command[1:])
+    compared = run("compare", pair / "expert.nii.gz", *masks, command=timed)
+    assert ("0.500" in compared.stdout, "metrics.compiling" in compared.stderr) == (True, True)
     assert run("roles", study, "--set", "beta=ignored", command=command).returncode == 0
 
 

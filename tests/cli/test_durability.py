@@ -62,12 +62,13 @@ def test_a_disk_that_takes_no_more_gives_a_clear_refusal_and_then_recovers(serve
 
 def test_a_verdict_waits_for_a_locked_database(serve_lab):
     server = serve_lab()
+    api = server.api()
     with (
         closing(sqlite3.connect(server.state / DATABASE_FILE)) as other,
         ThreadPoolExecutor() as pool,
     ):
         other.execute("BEGIN EXCLUSIVE")
-        saving = pool.submit(server.api().put, REVIEW, json={"verdict": "pass"})
+        saving = pool.submit(api.put, REVIEW, json={"verdict": "pass"})
         threading.Event().wait(1)
         assert not saving.done()
         other.rollback()

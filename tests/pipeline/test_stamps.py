@@ -24,7 +24,8 @@ STAGES = tuple(Stage(name, 1, (name,), lambda inputs: Output()) for name in INPU
 
 
 def test_a_stage_can_declare_every_part_of_a_case():
-    assert {field.name for field in fields(CaseFiles)} - {"id", "subject"} == set(INPUTS)
+    only_for_rows = {"id", "subject", "owed"}
+    assert {field.name for field in fields(CaseFiles)} - only_for_rows == set(INPUTS)
 
 
 @pytest.mark.parametrize("name", INPUTS)

@@ -21,7 +21,7 @@ SERVICES = [
     "workspace",
 ]
 LAYERS = [
-    *("cli", "web", *(f"services.{name}" for name in SERVICES), "services", "store"),
+    *("cli", "web", "demo", *(f"services.{name}" for name in SERVICES), "services", "store"),
     *(
         "pipeline",
         "discovery",
@@ -80,6 +80,10 @@ def test_a_framework_stays_in_its_layer(library):
     assert [module for module in users if not module.startswith(KEPT_TO[library])] == []
 
 
+def is_session(node):
+    return ast.unparse(node).rpartition(".")[2].lstrip("_") == "session"
+
+
 def test_every_query_is_in_the_store():
     """A service may hold a session, and add or delete records that the store gave it."""
     outside = [module for module in FILES if not module.startswith("store.")]
@@ -87,7 +91,7 @@ def test_every_query_is_in_the_store():
     assert imported == {"sqlalchemy.orm"}
     used = set()
     for node in (node for m in outside for node in ast.walk(ast.parse(FILES[m].read_text()))):
-        if isinstance(node, ast.Attribute) and ast.unparse(node.value).endswith("session"):
+        if isinstance(node, ast.Attribute) and is_session(node.value):
             used.add(node.attr)
     assert used == {"add", "add_all", "delete", "flush", "no_autoflush"}
 

@@ -12,7 +12,6 @@ from lesionqc.render.arrange import arrange, pixel_of, voxel_at
 from lesionqc.render.layers import Layers
 from lesionqc.render.paint import paint_slice
 from lesionqc.render.view import MaskStyle, View, colour_at
-from lesionqc.services.preparation.cache import FileCache
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, cube, image, oblique, reoriented
 
 RED, YELLOW, GREEN = (255, 77, 77), (255, 225, 77), (61, 220, 104)
@@ -106,10 +105,3 @@ def test_a_click_on_a_tiles_point_gives_that_voxel(sides):
 def test_masks_survive_the_cache_exactly():
     layers = layers_of(image(SCAN), image(CUBE), image(HALF))
     assert np.array_equal(Layers.from_bytes(layers.to_bytes()).masks["m"], layers.masks["m"])
-
-
-def test_the_cache_stays_under_its_capacity(tmp_path):
-    cache = FileCache(tmp_path, capacity=20_000)
-    keys = [cache.put(bytes([number]) * 500) for number in range(200)]
-    assert sum(path.stat().st_size for path in tmp_path.glob("*/*")) <= 21_000
-    assert (cache.get(keys[0]), cache.get(keys[-1])) == (None, bytes([199]) * 500)

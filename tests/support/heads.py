@@ -9,7 +9,7 @@ from scipy import ndimage
 from lesionqc.anatomy.template import STANDARD_GRID, standard_image
 from tests.support.images import image, oblique
 
-_SHAPE, _VOXEL_MM = (84, 100, 84), 2
+SHAPE, _VOXEL_MM = (84, 100, 84), 2
 NATIVE = oblique((_VOXEL_MM,) * 3, (9, -4, 6), (-62, -95, -88))
 # Points in standard space: in the left MCA's territory, and in the right cerebellum.
 LEFT, RIGHT = (-42, -15, 22), (28, -62, -36)
@@ -33,8 +33,8 @@ def ball(centre, radius):
 
 @cache
 def _template_voxels():
-    """Return where each native voxel lies among the template's, shape (3, *_SHAPE)."""
-    points = (np.moveaxis(np.indices(_SHAPE), 0, -1) - np.array(_SHAPE) / 2) * _VOXEL_MM
+    """Return where each native voxel lies among the template's, shape (3, *SHAPE)."""
+    points = (np.moveaxis(np.indices(SHAPE), 0, -1) - np.array(SHAPE) / 2) * _VOXEL_MM
     points = apply_affine(_TO_STANDARD, points)
     points += _BEND_MM * np.sin(points[..., [1, 2, 0]] / _BEND_MM_PER_RADIAN)
     return np.moveaxis(apply_affine(STANDARD_GRID.inverse, points), -1, 0)

@@ -13,7 +13,6 @@ from tests.support import own_warnings
 _STARTS_A_PROCESS = re.compile(r"(?<![\w.])(?<!def )(run|Server)\(")  # as servers.py does
 _SLOW_FIXTURES = {"browser", "demo", "installed", "postgres", "serve", "serve_lab", "shared"}
 _SLOW_FOLDERS = ("tests/anatomy/", "tests/benchmarks/")  # they work on whole brains
-_POSTGRES_FOLDERS = ("tests/services/preparation/",)  # threads meet in the database there
 
 
 def pytest_configure(config):
@@ -26,9 +25,7 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    test = metafunc.definition
-    on_both = test.get_closest_marker("postgres") or _is_in(test, _POSTGRES_FOLDERS)
-    if on_both and "database" in metafunc.fixturenames:
+    if metafunc.definition.get_closest_marker("postgres") and "database" in metafunc.fixturenames:
         databases = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
         metafunc.parametrize("database", databases, indirect=True)
 
@@ -46,12 +43,8 @@ def _is_slow(test):
     return (
         _STARTS_A_PROCESS.search(inspect.getsource(test.function))
         or not _SLOW_FIXTURES.isdisjoint(test.fixturenames)
-        or _is_in(test, _SLOW_FOLDERS)
+        or test.nodeid.startswith(_SLOW_FOLDERS)
     )
-
-
-def _is_in(test, folders):
-    return test.nodeid.startswith(folders)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)  # within pytest's own catching of warnings

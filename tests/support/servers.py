@@ -108,6 +108,7 @@ class Server(Site):
         assert select.select([self.process.stdout], [], [], 120)[0], self.log
         self.link = self.process.stdout.readline().strip()
         assert "/signin?key=" in self.link, self.log
+        httpx.get(f"{self.url}/health", trust_env=False, timeout=120)  # it prints, and then serves
         return self
 
     def stop(self, *, kill=False):
@@ -121,6 +122,7 @@ class Server(Site):
     def __exit__(self, *_):
         self.close()
         self.stop()
+        self._log.close()
 
     @property
     def log(self):

@@ -87,6 +87,7 @@ def test_it_reads_the_same_as_a_clean_one(name):
     [
         ("case;ml\n7;1,234", r"line 2: ml is '1,234', which could be 1234 or 1\.234"),
         ("case,site\n7,A\n7,B", "lines 2 and 3 give case 7 different values of site"),
+        ("case,site\n7,\n7,A\n7,B", "lines 3 and 4 give"),
         ("case,age\n7,61,5", "line 2: there are more cells than headings"),
         ('case,site\n7,"A\n07,B', "quotation mark"),
         ("case,site,Site\n7,A,B", "two columns named site"),

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from ...core.errors import InputError
@@ -47,10 +48,12 @@ def zipped(derivative: DerivativeFiles, scratch: Path) -> Iterator[bytes]:
 
     It is whole before its first byte is sent, so that a failure is an error.
     """
-    zip_file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
-    with zipfile.ZipFile(zip_file, "w") as archive:
-        for name, content in derivative:
-            archive.writestr(f"lesionqc/{name}", content, zipfile.ZIP_DEFLATED, _ZIP_LEVEL)
+    with ExitStack() as unless_whole:
+        zip_file = unless_whole.enter_context(tempfile.TemporaryFile(dir=scratch))
+        with zipfile.ZipFile(zip_file, "w") as archive:
+            for name, content in derivative:
+                archive.writestr(f"lesionqc/{name}", content, zipfile.ZIP_DEFLATED, _ZIP_LEVEL)
+        unless_whole.pop_all()
 
     def send() -> Iterator[bytes]:
         with zip_file:

@@ -212,8 +212,8 @@ def test_a_rejected_registration_enters_nothing_until_it_is_taken_back(cohort, t
 @pytest.mark.postgres
 def test_a_template_space_method_is_scored_through_the_registration(new_lab):
     lesion = LESIONS["a"]
-    own = stroke(lesion, expert=lesion) | {"ALI": image(np.uint8(lesion), STANDARD_GRID.affine)}
-    lab = new_lab.open(study_of(a=own), stages=COHORT_STAGES)
+    files = stroke(lesion, expert=lesion) | {"ALI": image(np.uint8(lesion), STANDARD_GRID.affine)}
+    lab = new_lab.open(study_of(a=files), stages=COHORT_STAGES)
     assert lab.column("status") == {("a", "ALI"): "other_space"}
     settled(lab)  # or the change throws the running registration away
     finished(lab.api, lab.api.put("/methods/ALI/space", json={"template": True}))
@@ -221,6 +221,22 @@ def test_a_template_space_method_is_scored_through_the_registration(new_lab):
     assert (row["alignment"], row["dice"] > 0.9) == ("registered", True)
     ok(lab.api.put("/cases/a/registration", json={"rejected": True}))
     assert settled(lab).column("dice") == {("a", "ALI"): None}
+
+
+@pytest.mark.slow
+def test_a_template_space_method_is_scored_again_after_its_warp_left_the_cache(tmp_path):
+    lesion = LESIONS["a"]
+    in_template = image(np.uint8(lesion), STANDARD_GRID.affine)
+    write_tree(tmp_path, study_of(a=stroke(lesion, expert=lesion) | {"ALI": in_template}))
+    (tmp_path / "lesionqc.toml").write_text('[methods.ALI]\nspace = "template"')
+
+    def score():
+        (row,) = json.loads(invoke("evaluate", tmp_path, "--format", "json").stdout)
+        return row["status"], row["alignment"], row["dice"]
+
+    before = score()
+    shutil.rmtree(tmp_path / ".lesionqc/cache")
+    assert (score(), before[:2]) == (before, ("ok", "registered"))
 
 
 def test_the_commands_leave_standard_space_alone_and_survive_a_lost_cache(tmp_path):

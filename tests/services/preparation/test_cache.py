@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from lesionqc.pipeline.stage import Output, Stage
 from lesionqc.pipeline.stages import DRAW, SCORE
 from lesionqc.services.preparation.cache import FileCache, relative_path
@@ -10,6 +12,7 @@ from tests.support.lab import ok
 from tests.support.servers import eventually
 
 
+@pytest.mark.postgres
 def test_a_case_drops_its_old_files_and_never_those_of_its_twin(new_lab):
     def copy_scan(inputs):
         return Output(files={"copy": inputs.load().scene.scan.tobytes(), "same": b"in any case"})
@@ -44,3 +47,10 @@ def test_a_file_that_was_cut_short_is_not_used_and_is_written_again(tmp_path):
     (tmp_path / relative_path(key)).write_bytes(b"who")
     assert cache.get(key) is None
     assert cache.get(cache.put("a", b"whole")) == b"whole"
+
+
+def test_the_cache_stays_under_its_capacity(tmp_path):
+    cache = FileCache(tmp_path, capacity=20_000)
+    keys = [cache.put("a", bytes([number]) * 500) for number in range(200)]
+    assert sum(path.stat().st_size for path in tmp_path.glob("*/*")) <= 21_000
+    assert (cache.get(keys[0]), cache.get(keys[-1])) == (None, bytes([199]) * 500)

@@ -9,9 +9,10 @@ from collections import Counter
 import pytest
 
 from lesionqc.services.preparation import recipe_backlog
+from tests.support.commands import invoke
 from tests.support.images import HALF, plain
 from tests.support.lab import ok, refused
-from tests.support.servers import eventually, finished, run
+from tests.support.servers import eventually, finished
 
 CASES = plain(**{case: {"m": HALF} for case in "abcd"})
 RECIPE = {"method": "m", "steps": [{"action": "grow", "value": 1}], "as_method": True}
@@ -44,9 +45,10 @@ def halfway(new_lab, monkeypatch):
 @pytest.fixture
 def interrupted(halfway, tmp_path):
     """The arguments that name a copy of that study, as a kill would have left it."""
-    lab, _, _ = halfway
+    lab, _, let_go = halfway
     with lab.study.db.write():  # so that no write is under way
         shutil.copytree(lab.state, tmp_path / "killed")
+    let_go.set()
     return lab.folder, "--state", tmp_path / "killed"
 
 
@@ -54,6 +56,7 @@ def rows_by_status(reply):
     return Counter((row["method"], row["status"]) for row in json.loads(reply.stdout))
 
 
+@pytest.mark.postgres
 def test_masks_that_are_still_being_made_are_pending_and_nobody_is_sent_to_them(halfway):
     lab, job, let_go = halfway
     assert statuses(lab) == "ok; ok; pending; pending"
@@ -74,6 +77,7 @@ def test_masks_that_are_still_being_made_are_pending_and_nobody_is_sent_to_them(
     assert lab.ids(show="todo") == list("abcd")
 
 
+@pytest.mark.postgres
 def test_asking_again_gives_the_same_job_and_another_recipe_cannot_take_its_name(halfway):
     lab, job, _ = halfway
     assert ok(lab.api.post("/recipes", json=RECIPE)) == ok(lab.api.get(job))
@@ -81,6 +85,7 @@ def test_asking_again_gives_the_same_job_and_another_recipe_cannot_take_its_name
     assert "in use" in refused(lab.api.post("/recipes", json=other), 409)
 
 
+@pytest.mark.postgres
 def test_a_cancelled_job_keeps_what_it_made_and_takes_nothing_more(halfway):
     lab, job, let_go = halfway
     ended = ok(lab.api.delete(job))
@@ -92,6 +97,7 @@ def test_a_cancelled_job_keeps_what_it_made_and_takes_nothing_more(halfway):
     assert (statuses(lab), ok(lab.api.get(job))) == ("ok; ok; missing; missing", ended)
 
 
+@pytest.mark.postgres
 def test_a_case_that_leaves_meanwhile_is_named_and_not_counted(halfway):
     lab, job, let_go = halfway
     shutil.rmtree(lab.folder / "d")
@@ -116,6 +122,7 @@ def share_is_down(monkeypatch):
     return down, attempts
 
 
+@pytest.mark.postgres
 def test_a_failing_case_is_tried_blamed_and_tried_again_as_a_stage_is(new_lab, share_is_down):
     down, attempts = share_is_down
     lab = new_lab.open(CASES)
@@ -134,6 +141,7 @@ def test_a_failing_case_is_tried_blamed_and_tried_again_as_a_stage_is(new_lab, s
     assert attempts == {"a": 1, "b": 4, "c": 1, "d": 1}
 
 
+@pytest.mark.postgres
 def test_a_removed_method_is_not_tried_again(new_lab, share_is_down):
     down, attempts = share_is_down
     down.update("acd")
@@ -146,7 +154,7 @@ def test_a_removed_method_is_not_tried_again(new_lab, share_is_down):
 
 
 def test_the_next_command_finishes_an_interrupted_job(interrupted):
-    first, second = (run("evaluate", *interrupted, "--format", "json") for _ in range(2))
+    first, second = (invoke("evaluate", *interrupted, "--format", "json") for _ in range(2))
     assert f"which has yet to make 2 masks named {NEW}" in first.stderr
     assert f"Made 4 masks named {NEW}" in first.stderr
     assert rows_by_status(first) == {("m", "ok"): 4, (NEW, "ok"): 4}
@@ -154,20 +162,20 @@ def test_the_next_command_finishes_an_interrupted_job(interrupted):
 
 
 def test_repeating_the_interrupted_command_makes_its_masks_only_once(interrupted):
-    assert "nothing more is made" in run("repair", *interrupted, *COMMAND).stderr
-    rows = rows_by_status(run("export", *interrupted, "--format", "json"))
+    assert "nothing more is made" in invoke("repair", *interrupted, *COMMAND).stderr
+    rows = rows_by_status(invoke("export", *interrupted, "--format", "json"))
     assert rows == {("m", "ok"): 4, (NEW, "ok"): 4}
 
 
 def test_an_interrupted_job_can_be_dropped_as_the_message_says(interrupted):
     folder, *state = interrupted
-    run("remove", folder, NEW, *state)
-    reply = run("export", *interrupted, "--format", "json")
+    invoke("remove", folder, NEW, *state)
+    reply = invoke("export", *interrupted, "--format", "json")
     assert (rows_by_status(reply), "job" in reply.stderr) == ({("m", "ok"): 4}, False)
 
 
 def test_a_command_beside_a_server_names_its_job_and_does_not_wait(halfway):
     lab, _, _ = halfway
-    reply = run("export", lab.folder, "--state", lab.state, "--format", "json")
+    reply = invoke("export", lab.folder, "--state", lab.state, "--format", "json")
     assert f"has yet to make 2 masks named {NEW}, and another lesionqc" in reply.stderr
     assert rows_by_status(reply) == {("m", "ok"): 4, (NEW, "ok"): 2, (NEW, "pending"): 2}

@@ -65,6 +65,17 @@ def test_a_repeated_put_does_not_overwrite_a_newer_verdict(lab):
     assert lab.verdicts() == {("a", "beta"): "poor"}
 
 
+@pytest.mark.parametrize(("case", "verdict"), [("a", "poor"), ("b", "pass")])
+def test_another_review_under_a_used_key_is_refused_and_not_dropped(lab, case, verdict):
+    def put(case, verdict):
+        path, headers = f"/cases/{case}/masks/beta/review", {"idempotency-key": "my-request-1"}
+        return lab.api.put(path, json={"verdict": verdict}, headers=headers)
+
+    ok(put("a", "pass"))
+    assert "already used" in refused(put(case, verdict), 409)
+    assert lab.verdicts() == {("a", "beta"): "pass"}
+
+
 def test_no_shortcut_passes_a_mask_under_a_dice_of_three_tenths(new_lab):
     lab = new_lab.open(plain(a={"m": cube((0, 1, 3))}, b={"m": cube((1, 0, 0))}))
     assert lab.column("dice")["a", "m"] == pytest.approx(0.19, abs=0.01)
