@@ -34,8 +34,8 @@ from lesionqc.pipeline.stage import PICTURE
 from lesionqc.render.layers import Layers
 from lesionqc.render.sheet import draw_sheet, encode
 from lesionqc.render.view import MaskStyle, View, colour_at
+from lesionqc.services.preparation.pools import local_pool
 from lesionqc.services.preparation.scanning import scan
-from lesionqc.services.preparation.workers import local_pool
 
 _WARM_UP_CASES = 10  # after which the distance kernel and the fonts are loaded
 _START_UP_DIVISOR = 10  # a run on a tenth of the study stands for the start-up

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import own_warnings
+from tests.support import warning_log
 
 _STARTS_A_PROCESS = re.compile(r"(?<![\w.])(?<!def )(run|Server)\(")  # as servers.py does
 _SLOW_FIXTURES = {"browser", "demo", "installed", "postgres", "serve", "serve_lab", "shared"}
@@ -20,7 +20,7 @@ def pytest_configure(config):
     config.add_cleanup(folder.cleanup)
     environment = pytest.MonkeyPatch()
     config.add_cleanup(environment.undo)
-    environment.setenv(own_warnings.LOG_VARIABLE, f"{folder.name}/warnings.log")
+    environment.setenv(warning_log.LOG_VARIABLE, f"{folder.name}/warnings.log")
     environment.setenv("PYTHONPATH", str(Path(__file__).with_name("startup")), os.pathsep)
 
 
@@ -49,7 +49,7 @@ def _is_slow(test):
 
 @pytest.hookimpl(wrapper=True, trylast=True)  # within pytest's own catching of warnings
 def pytest_collection():
-    own_warnings.watch()
+    warning_log.watch()
     return (yield)
 
 
@@ -60,5 +60,5 @@ pytest_runtest_protocol = pytest_collection
 def pytest_runtest_teardown():
     """Fail a test during which our code gave a warning, once its servers have stopped."""
     yield
-    if noted := own_warnings.take():
+    if noted := warning_log.take():
         pytest.fail(f"our code gave a warning:\n{noted}", pytrace=False)

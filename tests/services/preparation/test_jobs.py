@@ -43,12 +43,13 @@ def halfway(new_lab, monkeypatch):
 
 
 @pytest.fixture
-def interrupted(halfway, tmp_path):
+def interrupted(halfway, tmp_path, monkeypatch):
     """The arguments that name a copy of that study, as a kill would have left it."""
     lab, _, let_go = halfway
     with lab.study.db.write():  # so that no write is under way
         shutil.copytree(lab.state, tmp_path / "killed")
     let_go.set()
+    monkeypatch.undo()
     return lab.folder, "--state", tmp_path / "killed"
 
 

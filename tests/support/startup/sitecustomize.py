@@ -6,4 +6,4 @@ from pathlib import Path
 
 warnings.simplefilter("default")
 # By its path, as the package `tests` may be out of reach.
-runpy.run_path(str(Path(__file__).parents[1] / "own_warnings.py"))["watch"]()
+runpy.run_path(str(Path(__file__).parents[1] / "warning_log.py"))["watch"]()
