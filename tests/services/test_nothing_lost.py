@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from lesionqc.services.workspace import backup
+from lesionqc.services.workspace import backup, restore
 from tests.services.correction.test_corrections import as_image
 from tests.support.images import SCAN, cube, image, plain
 from tests.support.lab import Lab, ok
@@ -118,7 +118,7 @@ class Study(RuleBasedStateMachine):
     @rule()
     def restore(self):
         file, self.said, self.saved, self.current = self.backups.pop()
-        backup.restore(self.lab.study.workspace, file)
+        restore.restore(self.lab.study.workspace, file)
         self.lab.change()
 
     @rule()

@@ -10,7 +10,7 @@ from nibabel.affines import from_matvec
 
 from lesionqc import LesionQCError
 from lesionqc.services.study import Study
-from lesionqc.services.workspace import backup
+from lesionqc.services.workspace import backup, restore
 from lesionqc.services.workspace.check import note_damage
 from tests.support.commands import invoke
 from tests.support.images import CUBE, ELSEWHERE, HALF, SCAN, cube, image, plain, write_tree
@@ -152,11 +152,11 @@ def test_a_verdict_given_during_a_restore_is_in_the_study_or_in_the_backup_befor
             notes.append(f"note {len(notes)}.")
 
     (reviewer := threading.Thread(target=review)).start()
-    before = backup.restore(lab.study.workspace, file)
+    before = restore.restore(lab.study.workspace, file)
     done.set()
     reviewer.join()
     history = lab.api.get("/history.csv").text
-    backup.restore(lab.study.workspace, before)
+    restore.restore(lab.study.workspace, before)
     history += lab.api.get("/history.csv").text
     assert [note for note in notes if note not in history] == []
 
@@ -166,7 +166,7 @@ def test_a_person_who_was_renamed_stays_one_person_through_a_restore(lab):
     lab.review("a", "beta", "pass", ann)
     file = backup.back_up(lab.study.workspace)
     ok(lab.api.patch("/people/Ann", json={"name": "Ann Lee"}))
-    backup.restore(lab.study.workspace, file)
+    restore.restore(lab.study.workspace, file)
     assert lab.column("own", ann)["a", "beta"]["reviewer"] == "Ann Lee"
 
 
