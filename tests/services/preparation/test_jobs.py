@@ -5,6 +5,7 @@ import json
 import shutil
 import threading
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -68,6 +69,11 @@ def test_masks_that_are_still_being_made_are_pending_and_nobody_is_sent_to_them(
 
     lab.review("c", "m", "pass")
     assert (lab.ids(show="todo"), ok(lab.api.get("/progress"))["to_review"]) == (["a", "b", "d"], 3)
+    for case, method in product("abd", ("m", NEW)):
+        if (case, method) != ("d", NEW):
+            lab.review(case, method, "pass")
+    first_page = lab.page("cases").text
+    assert ("Next: wait for" in first_page, "2 cases are left" in first_page) == (True, True)
     assert "2 cases are still being" in refused(lab.api.post("/snapshots", json={"name": "x"}), 409)
     chained = lab.api.post("/recipes", json=RECIPE | {"method": NEW})
     assert "still being made" in refused(chained, 409)
@@ -75,7 +81,7 @@ def test_masks_that_are_still_being_made_are_pending_and_nobody_is_sent_to_them(
     let_go.set()
     eventually(lambda: ok(lab.api.get(job))["state"] == "done")
     eventually(lambda: statuses(lab) == "ok; ok; ok; ok")
-    assert lab.ids(show="todo") == list("abcd")
+    assert lab.ids(show="todo") == ["c", "d"]
 
 
 @pytest.mark.postgres
