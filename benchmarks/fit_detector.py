@@ -27,7 +27,7 @@ _L2_PENALTY, _BATCH_VOXELS, _EPOCHS = 0.02, 512, 12
 _VOXELS_PER_CASE = 3000
 _SUSPECT_CHANCE, _SUSPECT_WEIGHT = 0.1, 20
 _NEAR_VOXELS = 3
-_LEAST_NEAR_WEIGHT = 12
+_MIN_NEAR_WEIGHT = 12
 _NEAR_TOTAL_WEIGHT, _NEAR_PADDING_VOXELS = 70_000, 200  # shared out, so that small lesions count
 
 
@@ -75,7 +75,7 @@ def _sample_voxels(
     features = case.features.astype(np.float32)
     guess = detector.chances(features)
     near = ndimage.binary_dilation(case.lesion, iterations=_NEAR_VOXELS)[judged()]
-    near_weight = max(_LEAST_NEAR_WEIGHT, _NEAR_TOTAL_WEIGHT / (near.sum() + _NEAR_PADDING_VOXELS))
+    near_weight = max(_MIN_NEAR_WEIGHT, _NEAR_TOTAL_WEIGHT / (near.sum() + _NEAR_PADDING_VOXELS))
     weights = 1 + _SUSPECT_WEIGHT * (guess > _SUSPECT_CHANCE) + near * near_weight
     indices = random.choice(len(guess), _VOXELS_PER_CASE, p=weights / weights.sum())
     return np.hstack([features, context_of(guess)])[indices], case.lesion[judged()][indices]

@@ -17,12 +17,10 @@ _EDGE_BLUR_MM = 1.5
 _RAGGED_LEVELS = (0.2, 0.8)
 _SPECKS, _SPECK_RADII_VOXELS = 40, (0.5, 2)
 _SPECK_LATTICE_VOXELS = 4
-_LEAST_BRAIN_GREY = 60  # in the template's T1
+_MIN_BRAIN_GREY = 60  # in the template's T1
 
 _SLICE_VOXELS = 5
-_MOST_ACUTE_ML = (
-    500  # widened, a larger lesion would fill the brain, and lesionqc would question it
-)
+_MAX_ACUTE_ML = 500  # widened, a larger lesion would fill the brain, and lesionqc would question it
 
 
 class InputKind(NamedTuple):
@@ -49,7 +47,7 @@ def _write_float_masks(ragged: Path, graded: Path, size: Size) -> None:
     """Write the same tracings to two studies: as ragged masks, and as probability maps."""
     scan, affine = studies.read_brain(size.voxel_step)
     lattice = scan[::_SPECK_LATTICE_VOXELS, ::_SPECK_LATTICE_VOXELS, ::_SPECK_LATTICE_VOXELS]
-    brain_voxels = _SPECK_LATTICE_VOXELS * np.argwhere(lattice > _LEAST_BRAIN_GREY)
+    brain_voxels = _SPECK_LATTICE_VOXELS * np.argwhere(lattice > _MIN_BRAIN_GREY)
     random = np.random.default_rng(0)
     for number, file in enumerate(size.first_cases(studies.lesion_files()[3::12])):
         lesion = studies.voxels(file, size.voxel_step)
@@ -69,7 +67,7 @@ def _write_float_masks(ragged: Path, graded: Path, size: Size) -> None:
 def _write_thick_slices(study: Path, size: Size) -> None:
     for number, file in enumerate(size.first_cases(studies.lesion_files("acute"))):
         lesion, affine = studies.read_acute_lesion(file, size.voxel_step)
-        if lesion.sum() * abs(np.linalg.det(affine)) > _MOST_ACUTE_ML * MM3_PER_ML:
+        if lesion.sum() * abs(np.linalg.det(affine)) > _MAX_ACUTE_ML * MM3_PER_ML:
             continue
         lesion = ndimage.maximum_filter1d(lesion, _SLICE_VOXELS)[:, :, ::_SLICE_VOXELS]
         affine = affine @ np.diag([1, 1, _SLICE_VOXELS, 1])

@@ -34,10 +34,10 @@ _LEFT_STROKES_TO_FIT, _LEFT_STROKES_HELD_OUT = ("M2042", "M2084"), ("M2044", "M2
 _HELD_OUT_EVERY = 4  # one lesion shape in this many
 
 _VOXEL_MM = 2  # of the coarse grid
-_LEAST_WHITE_MATTER, _MOST_FLUID = 0.75, 0.25  # as tissue
+_MIN_WHITE_MATTER, _MAX_FLUID = 0.75, 0.25  # as tissue
 _VENTRICLE_TISSUE = 0.02
 _MIDLINE_MM = 3  # within which a ventricle does not widen
-_MOST_WIDENING_MM = 9
+_MAX_WIDENING_MM = 9
 
 # The share of the simulated brains that have each trait.
 _TWO_PEOPLE_CHANCE = 0.4
@@ -137,7 +137,7 @@ def _aged(tissue: Array, random: Random) -> Array:
     """Return the brain with wide sulci, large ventricles and faint small-vessel disease."""
     atrophy = np.clip(random.uniform(-0.3, 0.5) + 0.2 * smooth_noise(random, 15), 0, 1)
     thinned = ndimage.grey_erosion(tissue, footprint=ndimage.generate_binary_structure(3, 1))
-    tissue = tissue + atrophy * (tissue < _LEAST_WHITE_MATTER) * (thinned - tissue)
+    tissue = tissue + atrophy * (tissue < _MIN_WHITE_MATTER) * (thinned - tissue)
     if random.random() < _WIDE_FISSURE_CHANCE:  # or cistern, or a skull strip that cut too deep
         from_fluid_mm = ndimage.distance_transform_edt(blurred(tissue, 1.5) > 0.33, _VOXEL_MM)
         widening_mm = np.clip(random.uniform(1.5, 3) * (smooth_noise(random, 12) - 0.3), 0, 5)
@@ -149,7 +149,7 @@ def _aged(tissue: Array, random: Random) -> Array:
     distance_mm = _from_ventricles_mm(tissue)
     if random.random() < _SMALL_VESSEL_DISEASE_CHANCE:
         disease = blurred(distance_mm < random.uniform(4, 12) + 3 * smooth_noise(random, 5), 2)
-        tissue = tissue - random.uniform(0.05, 0.25) * disease * (tissue > _LEAST_WHITE_MATTER)
+        tissue = tissue - random.uniform(0.05, 0.25) * disease * (tissue > _MIN_WHITE_MATTER)
     if random.random() < _LARGE_VENTRICLES_CHANCE:
         widening_mm = random.uniform(1, 6) + smooth_noise(random, 10)
         tissue = _with_wider_ventricles(tissue, distance_mm, widening_mm)
@@ -158,7 +158,7 @@ def _aged(tissue: Array, random: Random) -> Array:
 
 def _from_ventricles_mm(tissue: Array) -> Array:
     """Return each voxel's distance from the ventricles."""
-    ventricles = enlarged_ventricles(tissue) & (tissue < _MOST_FLUID)
+    ventricles = enlarged_ventricles(tissue) & (tissue < _MAX_FLUID)
     return np.asarray(ndimage.distance_transform_edt(~ventricles, _VOXEL_MM))
 
 
@@ -213,7 +213,7 @@ def _damaged(tissue: Array, lesion: Array, random: Random) -> tuple[Array, Array
     tissue = tissue * (1 - halo * np.clip(tissue, 0, 1))
     # The ventricle widens towards the lesion, and often opens into its cavity.
     distance_mm = _from_ventricles_mm(tissue)
-    widening_mm = np.minimum(random.uniform(0, 30) * np.sqrt(nearness), _MOST_WIDENING_MM) + 0.01
+    widening_mm = np.minimum(random.uniform(0, 30) * np.sqrt(nearness), _MAX_WIDENING_MM) + 0.01
     tissue += blurred(lesion, random.uniform(0.5, 1.8)) * (infarct - tissue)
     tissue = _with_wider_ventricles(tissue, distance_mm, widening_mm)
     return tissue, lesion & (distance_mm >= widening_mm)

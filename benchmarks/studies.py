@@ -21,7 +21,7 @@ METHODS = ("wide", "narrow", "shifted")
 _MARGIN_VOXELS = 8
 _BLUR_VOXELS = 2
 _LEVELS = {"wide": 0.25, "narrow": 0.65}  # shares of the blurred lesion's peak
-_UNBIASED_LEVEL, _LEAST_LEVEL = 0.5, 0.05
+_UNBIASED_LEVEL, _MIN_LEVEL = 0.5, 0.05
 _LEVEL_SPREAD, _LEVEL_BLUR_VOXELS = 0.15, 3
 _SHIFT_VOXELS = (2, -3, 1)
 
@@ -107,7 +107,7 @@ def traced(lesion: Array, method: str, random: np.random.Generator) -> Array:
     noise = ndimage.gaussian_filter(white_noise, _LEVEL_BLUR_VOXELS)
     level = _LEVELS.get(method, _UNBIASED_LEVEL) + _LEVEL_SPREAD * noise / noise.std()
     mask = np.zeros(lesion.shape, bool, order="F")
-    mask[box] = soft > np.maximum(level, _LEAST_LEVEL) * soft.max()
+    mask[box] = soft > np.maximum(level, _MIN_LEVEL) * soft.max()
     return np.roll(mask, _SHIFT_VOXELS, (0, 1, 2)) if method == "shifted" else mask
 
 

@@ -27,16 +27,16 @@ NORMAL = 0.05  # below it, tissue looks normal
 LESION = 0.5
 SURE = 0.8
 
-_LEAST_LESION_MM3 = 300
-_LEAST_JUDGED_MM3 = 2000  # the detector overlooks many smaller lesions, so it says nothing of them
+_MIN_LESION_MM3 = 300
+_MIN_JUDGED_MM3 = 2000  # the detector overlooks many smaller lesions, so it says nothing of them
 _EDGE_MM = 3  # tracers differ by about this much
 _JOINING_MM = _EDGE_MM + 2  # reaches across the edge that was left out, into the mask
 _CORE_DEPTHS_MM = (5, 3, 1.5)
 # A hint needs both a share of the mask and a volume.
-_MOST_NORMAL_SHARE = 0.2
-_LEAST_NORMAL_MM3 = 5000
-_MOST_MISSED_SHARE = 0.2
-_LEAST_MISSED_MM3 = 3000
+_MAX_NORMAL_SHARE = 0.2
+_MIN_NORMAL_MM3 = 5000
+_MAX_MISSED_SHARE = 0.2
+_MIN_MISSED_MM3 = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +62,17 @@ class AbnormalityMap:
 
     def lesions(self, grid: Grid, level: float = LESION) -> Mask:
         """Return the clusters above a level that are large enough, and in part surely abnormal."""
-        shape = Shape(drop_small(self.above(level, grid), _LEAST_LESION_MM3))
+        shape = Shape(drop_small(self.above(level, grid), _MIN_LESION_MM3))
         return shape.lesions(shape.shared_with(Shape(self.above(max(level, SURE), grid))) > 0)
 
     def normal_part(self, mask: Mask) -> Mask:
         """Return what looks normal in those of a mask's clusters that are large enough to judge."""
-        return drop_small(mask, _LEAST_JUDGED_MM3) - self.above(NORMAL, mask.grid)
+        return drop_small(mask, _MIN_JUDGED_MM3) - self.above(NORMAL, mask.grid)
 
     def missed_by(self, mask: Mask) -> Mask:
         """Return what is surely abnormal, and lies clear of the mask."""
         with_edge = grow(mask, _EDGE_MM) if mask.count else mask
-        return drop_small(self.above(SURE, mask.grid) - with_edge, _LEAST_LESION_MM3)
+        return drop_small(self.above(SURE, mask.grid) - with_edge, _MIN_LESION_MM3)
 
     def missed_with_edges(self, mask: Mask) -> Mask:
         """Return what a mask missed, with its edges, so that it joins the mask."""
@@ -84,15 +84,15 @@ class AbnormalityMap:
     def opinion_of(self, mask: Mask) -> Addition:
         """Return the metrics and hints that the map adds to a mask's row."""
         normal_part, missed_part = self.normal_part(mask), self.missed_by(mask)
-        is_judged = drop_small(mask, _LEAST_JUDGED_MM3).count > 0
+        is_judged = drop_small(mask, _MIN_JUDGED_MM3).count > 0
         share = normal_part.count / mask.count if is_judged else None
         missed_ml = missed_part.volume_mm3 / MM3_PER_ML
         hints = []
-        if share and share > _MOST_NORMAL_SHARE and normal_part.volume_mm3 > _LEAST_NORMAL_MM3:
+        if share and share > _MAX_NORMAL_SHARE and normal_part.volume_mm3 > _MIN_NORMAL_MM3:
             normal_ml = normal_part.volume_mm3 / MM3_PER_ML
             reason = f"{share:.0%} of it, or {normal_ml:.0f} mL, looks like normal tissue"
             hints.append(Hint("covers_normal_tissue", reason, _deep_point_mm(normal_part)))
-        if missed_part.volume_mm3 > max(_LEAST_MISSED_MM3, _MOST_MISSED_SHARE * mask.volume_mm3):
+        if missed_part.volume_mm3 > max(_MIN_MISSED_MM3, _MAX_MISSED_SHARE * mask.volume_mm3):
             reason = f"{missed_ml:.0f} mL outside of it looks like lesion"
             hints.append(Hint("missed_lesion", reason, _deep_point_mm(missed_part)))
         return Addition({"normal_share": share, "missed_ml": missed_ml}, hints)

@@ -29,11 +29,11 @@ _CENTRE_BELOW_TOP_MM = 72
 _SCALP_MM = 13  # with the skull, on each side
 _ADULT_HEAD_MM = (90, 260)  # the range of its width and of its length
 _RIM_MM = 5
-_LEAST_COVERED_SHARE = 0.3  # of the brain
+_MIN_COVERED_SHARE = 0.3  # of the brain
 _LITTLE_EXPLAINED_SHARE = 0.15
 # On a T1, against white matter.
-_MOST_FLUID_SHARE = 0.75
-_MOST_GREY_SHARE = 0.9
+_MAX_FLUID_SHARE = 0.75
+_MAX_GREY_SHARE = 0.9
 
 # The first poses are every combination of these.
 _SHIFTS_MM = (-10, 0, 10)  # forwards, and upwards
@@ -60,7 +60,7 @@ _PRIOR_WEIGHT = 0.02
 # How far real brains are from the start. The two shears that tell left from right are kept tight:
 # they are small in any real brain, and single gyri could otherwise decide them.
 _PRIOR_SPREADS = np.array([*[np.inf] * 6, 0.1, 0.1, 0.1, 0.007, 0.007, 0.05])
-_LEAST_VARIANCE = 1e-12  # for a pose that sees only background
+_MIN_VARIANCE = 1e-12  # for a pose that sees only background
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class AffineFit:
     @property
     def looks_like_a_t1(self) -> bool:
         fluid, grey, white = self.brightness
-        return bool(fluid < _MOST_FLUID_SHARE * white and grey < _MOST_GREY_SHARE * white)
+        return bool(fluid < _MAX_FLUID_SHARE * white and grey < _MAX_GREY_SHARE * white)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ def _best_poses(scan: CoarseScan, start: Array) -> list[Array]:
     points = np.stack([apply_affine(_affine_of(pose), samples.points) for pose in poses])
     values = scan.sample(points)
     residuals = values - values @ basis @ basis.T
-    costs = np.var(residuals, axis=1) / (np.var(values, axis=1) + _LEAST_VARIANCE)
+    costs = np.var(residuals, axis=1) / (np.var(values, axis=1) + _MIN_VARIANCE)
     by_nod = costs.reshape(len(_SHIFTS_MM) ** 2, len(_NODS_RADIANS), -1)
     winners = [np.flatnonzero(costs == by_nod[:, group].min())[0] for group in _NOD_GROUPS]
     return list(poses[np.unique(winners)])
@@ -157,7 +157,7 @@ def _refine(
     A robust loss keeps a lesion from pulling. What lies outside of the scan does not count.
     """
     is_covered = scan.covers(apply_affine(_affine_of(pose), samples.points))
-    if is_covered.mean() < _LEAST_COVERED_SHARE:
+    if is_covered.mean() < _MIN_COVERED_SHARE:
         raise InputError("the scan covers too little of the brain")
     points, basis = samples.points[is_covered], np.linalg.qr(samples.design[is_covered])[0]
     prior_weights = _PRIOR_WEIGHT * np.sqrt(len(points)) / _PRIOR_SPREADS

@@ -25,11 +25,11 @@ _SIDE = re.compile(r"(?<![^\W_])(?:(left|lh|l)|right|rh|r)(?![^\W_])", re.IGNORE
 
 # Whether an atlas lies on the template's brain.
 _SAMPLE_VOXELS = 50_000
-_LEAST_ATLAS_SHARE = 0.93
-_LEAST_REGION_SHARE = 0.6  # a tract may run on into the spinal cord
+_MIN_ATLAS_SHARE = 0.93
+_MIN_REGION_SHARE = 0.6  # a tract may run on into the spinal cord
 _CORE_SHARE = 0.25  # of a region's highest value; only what is above that is checked
 _WHOLE_BRAIN_SHARE = 0.6  # an atlas that fills this much must be centred on the brain too
-_MOST_OFF_CENTRE_MM = (5, 12, 14)  # an atlas may lack the cerebellum
+_MAX_OFF_CENTRE_MM = (5, 12, 14)  # an atlas may lack the cerebellum
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ def in_standard_space(image: Volume, values: Array, *, is_one_region: bool) -> t
     support = Mask.of(values > 0, image.grid)
     if support.count and is_one_region:
         core = Mask.of(values > _CORE_SHARE * values.max(), image.grid)
-        _check_on_the_brain(core, _LEAST_REGION_SHARE)
+        _check_on_the_brain(core, _MIN_REGION_SHARE)
     elif support.count:
-        _check_on_the_brain(support, _LEAST_ATLAS_SHARE)
+        _check_on_the_brain(support, _MIN_ATLAS_SHARE)
     voxels = resample_mask(support, STANDARD_GRID).points()
     voxels = voxels[((voxels >= 0) & (voxels < STANDARD_GRID.shape)).all(axis=1)]
     sources = nearest_voxels(voxels, STANDARD_GRID, image.grid)
@@ -156,7 +156,7 @@ def _check_on_the_brain(mask: Mask, least_share: float) -> None:
     share, centre = share_on_the_brain(points), points.mean(axis=0)
     is_whole = mask.volume_mm3 > _WHOLE_BRAIN_SHARE * mni.brain.sum() * COARSE.voxel_mm3
     off_centre_mm = np.abs(centre - mni.points[mni.brain].mean(axis=0))
-    if share < least_share or (is_whole and (off_centre_mm > _MOST_OFF_CENTRE_MM).any()):
+    if share < least_share or (is_whole and (off_centre_mm > _MAX_OFF_CENTRE_MM).any()):
         raise InputError(
             f"does not lie on the template's brain: its header puts its centre at "
             f"({', '.join(f'{mm:.0f}' for mm in centre)}) mm, and {1 - share:.0%} of it outside of "

@@ -16,7 +16,7 @@ from .template import BLUR_REACH_SIGMAS
 _LARGEST_BLOCK_MM = 2.2
 _AIR_PERCENTILE = 5
 _WIDEST_SULCUS_MM = 16
-_LEAST_FIELD_SHARE = 0.1  # of the head's usual brightness, so that the air's noise stays dark
+_MIN_FIELD_SHARE = 0.1  # of the head's usual brightness, so that the air's noise stays dark
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class CoarseScan:
         head_levels = field[field > field.mean()]
         if not head_levels.size:  # the field is flat already
             return self
-        floor = _LEAST_FIELD_SHARE * np.median(head_levels)
+        floor = _MIN_FIELD_SHARE * np.median(head_levels)
         return CoarseScan(self.values / np.maximum(field, floor), self.grid)
 
     def sample(self, points: Array) -> Array:

@@ -24,7 +24,7 @@ _JUDGED_RIM_MM = 2  # around the template's brain
 # Too dark for grey matter and too bright for fluid: thin around a sulcus, thick in a scar.
 _SCAR_LEVEL = 0.35
 _SCAR_HALF_WIDTH = 0.25
-_LEAST_WEIGHT = 0.02  # draws a mean to 0 where next to nothing counts
+_MIN_WEIGHT = 0.02  # draws a mean to 0 where next to nothing counts
 _FARTHEST_MM = 16  # beyond it, all distances are alike
 
 # The sizes of neighbourhoods.
@@ -98,7 +98,7 @@ def on_the_grid(chances: Array) -> Array:
 def _local_mean(image: Array, weights: Array, sigma_mm: float) -> Array:
     """Return the weighted mean of an image around each voxel."""
     return np.asarray(
-        blurred(image * weights, sigma_mm) / (blurred(weights, sigma_mm) + _LEAST_WEIGHT)
+        blurred(image * weights, sigma_mm) / (blurred(weights, sigma_mm) + _MIN_WEIGHT)
     )
 
 

@@ -21,7 +21,7 @@ _SEED = 2019
 _FIRST_STEP_MM = 1.5
 _LAST_STEP_MM = 0.05
 _STEP_RELAXATION = 0.6
-_MOST_ITERATIONS = 60
+_MAX_ITERATIONS = 60
 _MM_PER_RADIAN = 60  # at the cortex
 
 
@@ -52,7 +52,7 @@ def fit_rigid(
     optimiser.SetMetricSamplingStrategy(optimiser.REGULAR)
     optimiser.SetMetricSamplingPercentage(_SAMPLED_SHARE, _SEED)
     optimiser.SetOptimizerAsRegularStepGradientDescent(
-        _FIRST_STEP_MM, _LAST_STEP_MM, _MOST_ITERATIONS, _STEP_RELAXATION
+        _FIRST_STEP_MM, _LAST_STEP_MM, _MAX_ITERATIONS, _STEP_RELAXATION
     )
     optimiser.SetOptimizerScales([_MM_PER_RADIAN**2] * 3 + [1] * 3)
     optimiser.SetInterpolator(SimpleITK.sitkLinear)

@@ -22,14 +22,14 @@ _LARGEST_BRAIN_FOOTPRINT_MM2 = 28_500  # its width times its length
 
 _UPPER_PART_MM = 130  # down from the top, so that it matters little how much neck there is
 _FOOTPRINT_DEPTH_MM = 90  # down from the top, which leaves out the face
-_LEAST_TISSUE_SHARE = 0.2  # of the usual brightness of the head
+_MIN_TISSUE_SHARE = 0.2  # of the usual brightness of the head
 _TOP_PERCENTILE = 99.9
 _SIDE_PERCENTILES = (0.2, 99.8)
 
 # What is not blank may fill this share of the image, and this many times the head's volume. In real
 # stripped scans it fills up to 1.05 times that volume; with a noisy background, over 2 times.
-_MOST_FILLED_SHARE = 0.95
-_MOST_FILLED_HEADS = 1.5
+_MAX_FILLED_SHARE = 0.95
+_MAX_FILLED_HEADS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +73,10 @@ def stripped_brain(scan: Volume, contrast: str = "") -> Mask | None:
     """
     values = np.nan_to_num(scan.raw)
     nonblank = Mask.of(values != values[0, 0, 0], scan.grid)
-    if nonblank.count > _MOST_FILLED_SHARE * values.size:
+    if nonblank.count > _MAX_FILLED_SHARE * values.size:
         return None
     head = HeadSize.of(CoarseScan.of(scan, contrast))
-    if head.has_skull or nonblank.volume_mm3 / MM3_PER_ML > _MOST_FILLED_HEADS * head.volume_ml:
+    if head.has_skull or nonblank.volume_mm3 / MM3_PER_ML > _MAX_FILLED_HEADS * head.volume_ml:
         return None
     return fill_holes(nonblank)
 
@@ -85,7 +85,7 @@ def _head_points(scan: CoarseScan) -> Array:
     """Return the points in mm, shape (n, 3), of the largest connected piece of tissue."""
     head_levels = scan.values[scan.values > scan.values.mean()]
     if head_levels.size:
-        tissue = ndimage.binary_opening(scan.values > _LEAST_TISSUE_SHARE * np.median(head_levels))
+        tissue = ndimage.binary_opening(scan.values > _MIN_TISSUE_SHARE * np.median(head_levels))
         labels, count = ndimage.label(tissue)
         if count:
             return scan.grid.to_world(np.argwhere(labels == np.bincount(labels[tissue]).argmax()))

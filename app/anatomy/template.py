@@ -27,7 +27,7 @@ _WHITE_MATTER_LEVEL = 220  # in the template's own file
 # The ventricles are the deep fluid above the brainstem and before the cerebellum that joins a box
 # in the body of each lateral ventricle. The box's x counts from the midline.
 _BRIGHTEST_FLUID = 0.55
-_LEAST_VENTRICLE_DEPTH_MM = 22
+_MIN_VENTRICLE_DEPTH_MM = 22
 _LOWEST_VENTRICLE_Z_MM = -6
 _HINDMOST_VENTRICLE_Y_MM = -62
 _VENTRICLE_BOX_MM = ((8, -30, 16), (22, 10, 28))
@@ -85,7 +85,7 @@ class Template:
         x, y, z = np.moveaxis(self.points, -1, 0)
         labels, _ = ndimage.label(
             (self.t1 < _BRIGHTEST_FLUID)
-            & (self.depth_mm > _LEAST_VENTRICLE_DEPTH_MM)
+            & (self.depth_mm > _MIN_VENTRICLE_DEPTH_MM)
             & (z > _LOWEST_VENTRICLE_Z_MM)
             & (y > _HINDMOST_VENTRICLE_Y_MM)
         )

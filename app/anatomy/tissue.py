@@ -16,8 +16,8 @@ _RIM_WITHOUT_SKULL_MM = 9
 _FADE_MM = 3
 
 _PURE_TISSUE_SHARE = 0.85  # of a voxel of the template
-_MOST_GREY_OF_WHITE = 0.9
-_MOST_FLUID_OF_GREY = 0.65
+_MAX_GREY_OF_WHITE = 0.9
+_MAX_FLUID_OF_GREY = 0.65
 _FLUID_PERCENTILE = 20  # within the ventricles
 _FLUID_MARGIN = 1.15  # times that percentile, so that most fluid is 0
 # A scan that is this many times as bright as its white matter, or more, gets the highest level.
@@ -52,8 +52,8 @@ def _on_the_tissue_scale(t1: Array, brighter_side: Array) -> Array:
     grey, white = (
         np.median(brighter_side[share > _PURE_TISSUE_SHARE]) for share in (mni.grey, mni.white)
     )
-    grey = min(grey, _MOST_GREY_OF_WHITE * white)
+    grey = min(grey, _MAX_GREY_OF_WHITE * white)
     fluid = _FLUID_MARGIN * np.percentile(t1[mni.ventricles], _FLUID_PERCENTILE)
-    fluid = min(fluid, _MOST_FLUID_OF_GREY * grey)
+    fluid = min(fluid, _MAX_FLUID_OF_GREY * grey)
     scan_levels = (fluid, grey, white, _BRIGHTEST_OF_WHITE * white)
     return np.asarray(np.interp(t1, scan_levels, (0, GREY_MATTER, 1, _HIGHEST_LEVEL)))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..core.errors import InputError
 from ..core.text import counted
 from .options import Database, Out, Scheduler, Settings, State, StudyFolder, TableFormat, Workers
-from .output import MOST_LISTED, choose_format, say, write_rows
+from .output import MAX_LISTED, choose_format, say, write_rows
 from .preparing import Prepared, prepared
 
 if TYPE_CHECKING:
@@ -143,6 +143,6 @@ def _say_who_is_left_out(members: "Members") -> None:
     if unregistered_members:
         masks_are = counted(len(unregistered_members), "final mask is", "final masks are")
         say(f"{masks_are} not in standard space:")
-    for member in unregistered_members[:MOST_LISTED]:
+    for member in unregistered_members[:MAX_LISTED]:
         detail = f" ({member.fit.problem})" if member.fit and member.fit.problem else ""
         say(f"  {member.case}: {member.registration}{detail}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from ..core.errors import UnavailableError
 from ..core.numbers import figure, in_shown_unit, label_of
 from ..core.text import counted
 from ..core.tuning import TunedMetric
@@ -111,6 +112,9 @@ def versus(
 
     places = named_places(None, None, predictions)
     with prepared(study, state, settings, database, workers, None, places) as prepared_study:
+        for job in prepared_study.study.jobs.unfinished(AT_THE_TERMINAL):
+            if job.method in (new, old):  # the masks that it lacks would count against it
+                raise UnavailableError(f"the masks named {job.method} are still being made")
         evaluation = prepared_study.study.results.evaluation(AT_THE_TERMINAL)
         comparison = compare_methods(evaluation.scores, new, old, metric, margin)
     if output_format == "json":

@@ -13,8 +13,8 @@ from ..core.errors import InputError
 
 RowsFormat = Literal["table", "csv", "json", "ids", "xlsx"]
 
-MOST_LISTED = 10  # cases, in a message that goes through them one by one
-_MOST_IN_A_LINE = 5  # cases, in a message of one line
+MAX_LISTED = 10  # cases, in a message that goes through them one by one
+_MAX_IN_A_LINE = 5  # cases, in a message of one line
 _BAR_REFRESHES_PER_SECOND = 2
 
 _FORMAT_BY_SUFFIX: dict[str, RowsFormat] = {
@@ -43,7 +43,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def first_few(texts: Iterable[str], most: int = _MOST_IN_A_LINE, ending: str = ", …") -> str:
+def first_few(texts: Iterable[str], most: int = _MAX_IN_A_LINE, ending: str = ", …") -> str:
     """Return up to `most` texts with commas between, and then `ending` if there are more."""
     first_texts = list(islice(texts, most + 1))
     line = ", ".join(first_texts[:most])

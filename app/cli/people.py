@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.words import Role
+from .opening import opened
 from .options import Database, State, StudyFolder
 
 
@@ -19,9 +20,8 @@ def token(
     """Print a new API token."""
     from ..services.access import credentials
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.workspace.opening import Workspace
 
-    with Workspace.open(study, state, database=database) as workspace:
+    with opened(study, state, database) as workspace:
         secret = credentials.issue(
             workspace.db, AT_THE_TERMINAL, "token", user, role, label, default_role="lead"
         )
@@ -38,9 +38,8 @@ def link(
     """Print a single-use sign-in link to the running server."""
     from ..services.access import credentials, people
     from ..services.access.user import AT_THE_TERMINAL
-    from ..services.workspace.opening import Workspace
 
-    with Workspace.open(study, state, database=database) as workspace:
+    with opened(study, state, database) as workspace:
         address = credentials.last_address(workspace.db)
         name = user or people.owner(workspace.db).name
         secret = credentials.issue(workspace.db, AT_THE_TERMINAL, "invitation", name, role)

@@ -12,7 +12,8 @@ from ..core.text import counted
 from ..pipeline.stage import Stage
 from ..pipeline.stages import ANATOMY, TO_STANDARD_SPACE
 from ..services.access.user import AT_THE_TERMINAL
-from .output import MOST_LISTED, progress_bar, say
+from .opening import masks_left, name_unfinished_jobs
+from .output import MAX_LISTED, progress_bar, say
 from .survey_text import questions, summary
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Prepared:
 
     study: "Study"
     runner: "Runner"
+    arguments: Sequence[str]  # that name the study to another command
     resumed: list[int] = field(default_factory=list)  # the jobs that it has finished for others
 
     def analyse(self, ids: Sequence[str] | None = None, stages: Sequence[Stage] = ANATOMY) -> None:
@@ -56,15 +58,14 @@ class Prepared:
 
     def resume_jobs(self) -> None:
         """Finish the jobs that still owe masks. If another process has them, only name them."""
-        for job in self.study.jobs.unfinished(AT_THE_TERMINAL):
-            if job.method is None:
-                continue
-            masks = f"{counted(job.cases_left, 'mask')} named {job.method}"
+        from ..services.preparation.jobs import jobs_making_masks
+
+        for job in jobs_making_masks(self.study.db):
             if not self.runner.is_leading():
-                say(f"Job {job.id} has yet to make {masks}, and another lesionqc is at work here")
+                say(f"Job {job.id} {masks_left(job)}, and another lesionqc is at work here")
                 continue
-            remove = f"lesionqc remove STUDY {shlex.quote(job.method)}"
-            say(f"Finishing job {job.id}, which has yet to make {masks}")
+            remove = shlex.join(["lesionqc", "remove", *self.arguments, str(job.method)])
+            say(f"Finishing job {job.id}, which {masks_left(job)}")
             say(f"To do without any masks of that name, stop this and run: {remove}")
             self.resumed.append(job.id)
             if error := self._finish(job).error:
@@ -72,14 +73,21 @@ class Prepared:
 
     def _finish(self, job: "JobRow") -> "JobRow":
         """Return a job once it has ended, and say what it made."""
-        with progress_bar(job.cases_done + job.cases_left, "Making masks") as report:
-            self.runner.wait_for_job(job.id, report)
+        try:
+            with progress_bar(job.cases_done + job.cases_left, "Making masks") as report:
+                self.runner.wait_for_job(job.id, report)
+        except KeyboardInterrupt:
+            name_unfinished_jobs(self.study.db)
+            raise
         job = self.study.jobs.get(AT_THE_TERMINAL, job.id)
-        say(f"Made {counted(job.cases_done - len(job.left_out), 'mask')} named {job.method}")
-        for case, why in list(job.left_out.items())[:MOST_LISTED]:
+        if job.cancelled:  # its masks may have been removed with it
+            return job
+        made_masks = counted(job.cases_done - len(job.left_out), "mask")
+        say(f"Made {made_masks} named {job.method}{', in all' if job.id in self.resumed else ''}")
+        for case, why in list(job.left_out.items())[:MAX_LISTED]:
             say(f"  None for {case}: {why}")
-        if len(job.left_out) > MOST_LISTED:
-            say(f"  None for {counted(len(job.left_out) - MOST_LISTED, 'other case')}")
+        if len(job.left_out) > MAX_LISTED:
+            say(f"  None for {counted(len(job.left_out) - MAX_LISTED, 'other case')}")
         return job
 
 
@@ -106,8 +114,11 @@ def prepared(
             for line in (summary(survey.counts), *questions(survey.series), *survey.problems):
                 say(line)
             with progress_bar(len(survey.cases)) as report:
-                runner.wait_until_prepared(report)
-            opened = Prepared(study, runner)
+                runner.wait_for_all_cases(report)
+            # Not the database's own address, which may hold a password.
+            options = {"--state": state, "--settings": settings, "--database": database and "URL"}
+            given = (word for name, value in options.items() if value for word in (name, value))
+            opened = Prepared(study, runner, [*map(str, (folder, *given))])
             to_register = [case for case, files in survey.cases.items() if files.needs_registration]
             opened.analyse(to_register, TO_STANDARD_SPACE)
             opened.resume_jobs()

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from ..core.errors import InputError
 from ..core.text import counted
 from ..core.words import Verdict
+from .opening import opened
 from .options import Database, Out, Settings, State, StudyFolder
 from .output import format_by_suffix, plain_table, say, write
 from .preparing import prepared
@@ -56,9 +57,8 @@ def history(
     """Print every review ever given, as CSV."""
     from ..services.access.user import AT_THE_TERMINAL
     from ..services.reporting.exports import export_history
-    from ..services.workspace.opening import Workspace
 
     if format_by_suffix(out) in ("xlsx", "json"):
         raise InputError("the history is written as CSV; give --out a name that ends in .csv")
-    with Workspace.open(study, state, database=database) as workspace:
+    with opened(study, state, database) as workspace:
         write(export_history(workspace.db, AT_THE_TERMINAL), out)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.text import natural_key
+from .opening import name_unfinished_jobs
 from .options import (
     Database,
     Format,
@@ -40,7 +41,7 @@ def scan(
     from ..services.preparation import scanning
 
     places = named_places(scans, tracings, predictions)
-    survey = scanning.scan(study, state, settings, database, places)
+    survey = scanning.scan(study, state, settings, database, places, name_unfinished_jobs)
     columns = ["case", "subject", "scan", "expert", *(method.key for method in survey.methods)]
     ids = sorted(survey.cases, key=natural_key) if details or output_format != "table" else []
     cases = [(survey.cases[case], paths_by_slot(survey.cases[case])) for case in ids]

@@ -1,4 +1,4 @@
-"""The command that shows and changes the series roles of a folder."""
+"""The command that shows and changes the role of each series in a folder."""
 
 import re
 import sys
@@ -8,6 +8,7 @@ from typer import Option, confirm
 
 from ..core.errors import InputError
 from ..core.text import counted
+from .opening import name_unfinished_jobs
 from .options import (
     Database,
     Format,
@@ -19,7 +20,7 @@ from .options import (
     Tracings,
     named_places,
 )
-from .output import MOST_LISTED, say, write_rows
+from .output import MAX_LISTED, say, write_rows
 from .survey_text import summary
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def roles(
             "folders that are named here are remembered; to try some, use `lesionqc scan`"
         )
     with Study(study, state, settings, database, places=places) as open_study:
+        name_unfinished_jobs(open_study.db)
         outcome = change_roles(
             open_study.watcher, AT_THE_TERMINAL, changes, afresh=afresh, preview=True
         )
@@ -100,5 +102,5 @@ def _parse_change(text: str) -> "RoleChange":
 def _say_what_is_touched(outcome: "ChangedRoles") -> None:
     if outcome.touched:
         say(f"This touches {counted(outcome.touched_count, 'review')}. All of them are kept.")
-    for mask in outcome.touched[:MOST_LISTED]:
+    for mask in outcome.touched[:MAX_LISTED]:
         say(f"  {mask.case}, {mask.method}: {mask.effect}")

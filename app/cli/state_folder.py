@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ..core.errors import InputError
 from ..core.text import counted
+from .opening import opened
 from .options import Database, State, StudyFolder
 from .output import say
 
@@ -21,9 +22,8 @@ def backup(
 ) -> None:
     """Save all that cannot be rebuilt, and print where. The server may be running."""
     from ..services.workspace.backup import back_up
-    from ..services.workspace.opening import Workspace
 
-    with Workspace.open(study, state, database=database) as workspace:
+    with opened(study, state, database) as workspace:
         print(back_up(workspace, file))
 
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from ..discovery.survey import SeriesRow, Survey
 
 # How much is shown without --details.
-_MOST_LINES_IN_A_SECTION = 4
-_MOST_SERIES = 16
-_MOST_EXAMPLE_IDS = 3
+_MAX_LINES_IN_A_SECTION = 4
+_MAX_SERIES = 16
+_MAX_EXAMPLE_IDS = 3
 
 
 def summary(counts: dict[str, int]) -> str:
@@ -35,7 +35,7 @@ def survey_lines(survey: "Survey", *, in_full: bool) -> Iterator[str]:
     yield summary(survey.counts)
     yield from questions(survey.series)
     yield from problem_lines(survey, in_full=in_full)
-    series = survey.series if in_full else survey.series[:_MOST_SERIES]
+    series = survey.series if in_full else survey.series[:_MAX_SERIES]
     if series:
         table = plain_table(("files", "role", "name", "series"), map(vars, series))
         yield "\n" + b"".join(table).decode().rstrip()
@@ -48,7 +48,7 @@ def survey_lines(survey: "Survey", *, in_full: bool) -> Iterator[str]:
         yield f"\n{title}: {', '.join(facts.names)}"
     yield from _section("Rows of that table that match no case", facts.unmatched, in_full=in_full)
     if survey.cases and not in_full:
-        yield f"\nIDs: {first_few(sorted(survey.cases, key=natural_key), _MOST_EXAMPLE_IDS)}"
+        yield f"\nIDs: {first_few(sorted(survey.cases, key=natural_key), _MAX_EXAMPLE_IDS)}"
         yield "--details lists all cases and unused images."
 
 
@@ -72,7 +72,7 @@ def problem_lines(survey: "Survey", *, in_full: bool) -> Iterator[str]:
 def unused_lines(survey: "Survey", *, in_full: bool) -> Iterator[str]:
     """Yield the section of the images that are not used: each one, or an example of each reason."""
     title = f"Not used ({len(survey.skipped):,})"
-    if in_full or len(survey.skipped) <= _MOST_LINES_IN_A_SECTION:
+    if in_full or len(survey.skipped) <= _MAX_LINES_IN_A_SECTION:
         lines = [f"{path}: {reason}" for path, reason in survey.skipped]
     else:
         first_paths = {reason: path for path, reason in reversed(survey.skipped)}
@@ -83,7 +83,7 @@ def unused_lines(survey: "Survey", *, in_full: bool) -> Iterator[str]:
 
 def _section(title: str, lines: Sequence[str], *, in_full: bool) -> Iterator[str]:
     """Yield a title and its indented lines, or nothing if there are no lines."""
-    shown_lines = lines if in_full else lines[:_MOST_LINES_IN_A_SECTION]
+    shown_lines = lines if in_full else lines[:_MAX_LINES_IN_A_SECTION]
     if lines:
         yield f"\n{title}:"
     yield from (f"  {line}" for line in shown_lines)

@@ -6,7 +6,7 @@ from .measurement import METRICS
 from .units import MM3_PER_ML
 from .words import POLICIES
 
-_LEAST_PLAIN_P = 0.001  # a smaller one is printed with an exponent
+_MIN_PLAIN_P = 0.001  # a smaller one is printed with an exponent
 _SHARES = ("pass_rate", "rate", "first", "agreement", "share_of_region", "share_of_lesion")
 _OF_THE_METRIC = (
     *("mean", "sd", "median", "q1", "q3", "min", "max", "lower", "upper", "difference"),
@@ -37,11 +37,7 @@ def figure(value: Any, column: str = "") -> str:
         return f"{value:.0%}"
     if column in ("p", "p_uncorrected"):
         return (
-            f"{value:.3f}"
-            if value >= _LEAST_PLAIN_P
-            else f"{value:.1e}"
-            if value > 0
-            else "<1e-300"
+            f"{value:.3f}" if value >= _MIN_PLAIN_P else f"{value:.1e}" if value > 0 else "<1e-300"
         )
     digits = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3
     return f"{value:,.{digits}f}".replace("-", "−")

@@ -5,7 +5,7 @@ import unicodedata
 
 from .errors import InputError
 
-_MOST_DIGITS = 12  # of a number in an ID that still sorts by its value
+_MAX_DIGITS = 12  # of a number in an ID that still sorts by its value
 
 
 def decode(content: bytes, name: str) -> str:
@@ -25,9 +25,7 @@ def folded(text: str) -> str:
 
 def natural_key(text: str) -> str:
     """Return a key that sorts sub-2 before sub-10, and is as unique as the text."""
-    return (
-        re.sub(r"\d+", lambda digits: digits[0].zfill(_MOST_DIGITS), text.casefold()) + f" {text}"
-    )
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(_MAX_DIGITS), text.casefold()) + f" {text}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

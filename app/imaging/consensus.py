@@ -8,7 +8,7 @@ import numpy as np
 from .mask import Mask
 from .morphology import marked_by_at_least
 
-_MOST_ROUNDS = 1000
+_MAX_ROUNDS = 1000
 _CONVERGED_CHANGE = 1e-9  # of any pattern's chance of being lesion, in one round
 
 
@@ -35,7 +35,7 @@ def staple(masks: Sequence[Mask]) -> Mask:
     votes = (np.append(patterns, 0).astype(np.int64)[:, None] >> np.arange(len(masks))) & 1
     chances = votes.mean(axis=1)
     prior = np.average(chances, weights=counts)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         # Each pattern's likelihood if the voxel is lesion, and if it is not.
         rates = (np.average(votes, 0, counts * share) for share in (chances, 1 - chances))
         if_lesion, if_normal = (np.where(votes, rate, 1 - rate).prod(axis=1) for rate in rates)

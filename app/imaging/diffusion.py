@@ -8,9 +8,9 @@ import numpy as np
 from ..core.errors import UnreadableError
 from .volume import Volume
 
-_LEAST_HIGH_B = 200  # s/mm²
+_MIN_HIGH_B = 200  # s/mm²
 _SHELL_SHARE = 0.9  # of the highest b-value, for a volume to be of the same shell
-_MOST_BRIGHTNESS_SHARE = 0.7  # of the brightest volume, for one with a high b-value
+_MAX_BRIGHTNESS_SHARE = 0.7  # of the brightest volume, for one with a high b-value
 _SAMPLE_STEP_VOXELS = 4
 
 
@@ -26,12 +26,12 @@ def volume_to_show(
             raise UnreadableError(
                 f"has {scan.volumes} volumes, but its .bval lists {len(b_values)}"
             )
-        is_high = b_values >= max(_SHELL_SHARE * b_values.max(), _LEAST_HIGH_B)
+        is_high = b_values >= max(_SHELL_SHARE * b_values.max(), _MIN_HIGH_B)
         shell = f"b = {b_values.max():g}"
     else:  # diffusion weighting darkens the whole head
         sample = scan.series[::_SAMPLE_STEP_VOXELS, ::_SAMPLE_STEP_VOXELS]
         brightness = np.nanmean(sample, axis=(0, 1, 2))
-        is_high = is_dwi & (brightness < _MOST_BRIGHTNESS_SHARE * brightness.max())
+        is_high = is_dwi & (brightness < _MAX_BRIGHTNESS_SHARE * brightness.max())
         shell = "a high b"
     if not is_high.any():
         return scan, f"holds {scan.volumes} volumes; the first is shown"

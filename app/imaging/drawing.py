@@ -13,8 +13,8 @@ from .grid import Array, Grid
 from .mask import Mask
 from .morphology import RADIUS_SLACK, grow, reach_in_voxels, within_grid
 
-_MOST_PATCHES = 200
-_LEAST_BODY_SHARE = 0.8  # of a patch's largest area; a slice with less is a cap
+_MAX_PATCHES = 200
+_MIN_BODY_SHARE = 0.8  # of a patch's largest area; a slice with less is a cap
 # How far to the side a lesion may move between two drawn slices: so many times the sum of the two
 # patches' radii, and so many mm more.
 _DRIFT_RADII = 1.5
@@ -52,8 +52,8 @@ def between_slices(drawing: Mask, axis: int) -> Mask:
     start, spacing = drawing.start - 1, np.delete(drawing.grid.spacing, axis)
     planes = np.moveaxis(drawing.window(start, drawing.stop + 1), axis, 0)
     labels, count = cc3d.connected_components(np.ascontiguousarray(planes), return_N=True)
-    if count > _MOST_PATCHES:
-        raise InputError(f"more than {_MOST_PATCHES} separate patches were drawn")
+    if count > _MAX_PATCHES:
+        raise InputError(f"more than {_MAX_PATCHES} separate patches were drawn")
     patches = [_Patch.of(labels == label, spacing) for label in range(1, count + 1)]
     pairs = [
         (lower, upper)
@@ -86,7 +86,7 @@ class _Patch:
     @classmethod
     def of(cls, planes: Array, spacing: Array) -> Self:
         areas = planes.sum(axis=(1, 2))
-        bottom, top = np.flatnonzero(areas > _LEAST_BODY_SHARE * areas.max())[[0, -1]]
+        bottom, top = np.flatnonzero(areas > _MIN_BODY_SHARE * areas.max())[[0, -1]]
         points = np.argwhere(planes.any(axis=0)) * spacing
         centre = points.mean(axis=0)
         radius = np.linalg.norm(points - centre, axis=1).max()

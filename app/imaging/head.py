@@ -10,9 +10,9 @@ from .mask import Mask
 from .window import Window
 
 _STEP_MM = 4
-_LEAST_SAMPLES = 16  # along each axis, however small the image is
+_MIN_SAMPLES = 16  # along each axis, however small the image is
 _TALLEST_MM = 170  # from the vertex to below the brainstem; any neck under that is left out
-_LEAST_SLICE_SHARE = 0.02  # of the fullest slice's tissue, for a slice to be part of the head
+_MIN_SLICE_SHARE = 0.02  # of the fullest slice's tissue, for a slice to be part of the head
 _MARGIN_STEPS = 2  # around the head, within which nothing counts as outside
 
 _BLACK_PERCENTILE = 5
@@ -25,8 +25,8 @@ _WHITE_OVER_USUAL = 1.7
 _WHITE_OVER_HIGH = 1.45
 _WHITE_OVER_HIGH_ON_DWI = 2
 
-_LEAST_ROW_SHARE = 0.6  # of the widest row, for a row to count towards the midline
-_LEAST_MIDLINE_ROWS = 20
+_MIN_ROW_SHARE = 0.6  # of the widest row, for a row to count towards the midline
+_MIN_MIDLINE_ROWS = 20
 _MIDLINE_ROUNDS = 3
 _BEST_ROWS_PERCENT = 70
 
@@ -45,7 +45,7 @@ class Head:
         cls, scan: Array, grid: Grid, window: Window | None = None, contrast: str = ""
     ) -> "Head | None":
         """Return the head, or None if the scan is blank. Without a window, one is fitted to it."""
-        largest_step = np.maximum(np.array(grid.shape) // _LEAST_SAMPLES, 1)
+        largest_step = np.maximum(np.array(grid.shape) // _MIN_SAMPLES, 1)
         step = np.clip(_STEP_MM // grid.spacing, 1, largest_step).astype(int)
         sample = scan[:: step[0], :: step[1], :: step[2]].astype(np.float32)
         sample[~np.isfinite(sample)] = 0
@@ -84,8 +84,8 @@ class Head:
         """(a, b, c) of the plane x = a y + b z + c, in voxels, through the middles of all rows."""
         first, last = self._row_ends(0)
         widths = last - first
-        y, z = np.nonzero(widths > _LEAST_ROW_SHARE * widths.max())
-        if len(y) < _LEAST_MIDLINE_ROWS:
+        y, z = np.nonzero(widths > _MIN_ROW_SHARE * widths.max())
+        if len(y) < _MIN_MIDLINE_ROWS:
             return None
         rows = np.column_stack([y * self.step[1], z * self.step[2], np.ones(len(y))])
         middles = (first + last)[y, z] * self.step[0] / 2
@@ -139,5 +139,5 @@ class Head:
 
 def _extent(areas: Array) -> tuple[int, int]:
     """Return the start and stop of the slices that hold more than a trace of tissue."""
-    head_slices = np.flatnonzero(areas > _LEAST_SLICE_SHARE * areas.max())
+    head_slices = np.flatnonzero(areas > _MIN_SLICE_SHARE * areas.max())
     return int(head_slices[0]), int(head_slices[-1]) + 1

@@ -9,7 +9,7 @@ from .grid import Array, Grid
 from .mask import Mask, slices
 
 RADIUS_SLACK = 1e-6  # so that a radius of one voxel reaches the next
-_MOST_ROWS = 450  # in a quarter of a ball; beyond that, a distance transform is quicker
+_MAX_ROWS = 450  # in a quarter of a ball; beyond that, a distance transform is quicker
 _GAUSSIAN_REACH_SIGMAS = 3
 
 
@@ -94,7 +94,7 @@ def _dilate(voxels: Array, spacing: Array, radius_mm: float) -> Array:
     then shifted. That is several times as fast as SciPy's dilation or SimpleITK's.
     """
     reach = reach_in_voxels(radius_mm, spacing)
-    if reach[1] * reach[2] > _MOST_ROWS:
+    if reach[1] * reach[2] > _MAX_ROWS:
         from scipy import ndimage
 
         distances_mm = ndimage.distance_transform_edt(~voxels, spacing)

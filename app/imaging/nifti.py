@@ -22,7 +22,7 @@ MAX_HEADER_BYTES = 2**26  # with its extensions
 _NIFTI2_HEADER_BYTES = 540  # NIfTI-1's is shorter
 _SPACE_UNIT_BITS = 0b111  # of `xyzt_units`
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
-_MOST_QFORM_GAP_MM = 0.5  # from the sform, at any corner of the image
+_MAX_QFORM_GAP_MM = 0.5  # from the sform, at any corner of the image
 _header_repairs = logging.getLogger(f"{__name__}.repairs")
 _header_repairs.disabled = True  # routine repairs, such as a qfac of 0, are not news
 
@@ -105,7 +105,7 @@ def _qform_hints(header: Any, shape: tuple[int, ...], mm_per_unit: float) -> tup
         return ()
     corner_voxels = corners(0, (*shape, 1, 1)[:3])
     gap_mm = np.linalg.norm(apply_affine(difference, corner_voxels), axis=1).max() * mm_per_unit
-    if not gap_mm > _MOST_QFORM_GAP_MM:  # which NaN is not, either
+    if not gap_mm > _MAX_QFORM_GAP_MM:  # which NaN is not, either
         return ()
     reason = (
         f"qform and sform differ by up to {gap_mm:.0f} mm; "

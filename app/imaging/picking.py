@@ -13,8 +13,8 @@ from .morphology import keep_largest
 
 _REACH_MM = 4  # a click this near a mask is meant for it
 _WIDEST_NECK = 2.5  # area over volume to the power 2/3; an open ball has 4.8
-_LEAST_WIDENING = 2.5  # times the neck's area, somewhere beyond it
-_LEAST_SPLIT_MM3 = 500  # a side cluster that is smaller is taken whole
+_MIN_WIDENING = 2.5  # times the neck's area, somewhere beyond it
+_MIN_SPLIT_MM3 = 500  # a side cluster that is smaller is taken whole
 
 
 def cluster_at(mask: Mask, voxel: Sequence[int]) -> Mask:
@@ -59,7 +59,7 @@ def patch_at(mask: Mask, voxel: Sequence[int]) -> Mask:
     """
     cluster = cluster_at(mask, voxel)
     is_side_cluster = cluster.count < mask.count / 2
-    if is_side_cluster and cluster.volume_mm3 < _LEAST_SPLIT_MM3:
+    if is_side_cluster and cluster.volume_mm3 < _MIN_SPLIT_MM3:
         return cluster
     start = cluster.start - 1
     box = cluster.window(start, cluster.stop + 1)
@@ -68,7 +68,7 @@ def patch_at(mask: Mask, voxel: Sequence[int]) -> Mask:
     areas = np.convolve(sizes, (0.5, 0.5))[2:-1]  # of two fronts, one of each kind
     widths = areas / np.cumsum(sizes)[: len(areas)] ** (2 / 3)
     widest_beyond = np.maximum.accumulate(areas[::-1])[::-1]
-    widths[areas * _LEAST_WIDENING > widest_beyond] = np.inf
+    widths[areas * _MIN_WIDENING > widest_beyond] = np.inf
     if not widths.size or widths.min() > _WIDEST_NECK:
         if is_side_cluster:
             return cluster

@@ -11,10 +11,10 @@ from .mask import Mask
 from .volume import Volume
 
 LARGEST_LESION_MM3 = 1_000_000  # the largest infarct that we have seen has 860 mL
-_MOST_HEAD_SHARE = 0.85
-_LEAST_IMAGE_SHARE = 0.03  # a smaller mask is not worth finding the head for
-_LEAST_IMAGE_MM3 = 1  # less is a header in metres that does not say so
-_MOST_VOXEL_MM = 100
+_MAX_HEAD_SHARE = 0.85
+_MIN_IMAGE_SHARE = 0.03  # a smaller mask is not worth finding the head for
+_MIN_IMAGE_MM3 = 1  # less is a header in metres that does not say so
+_MAX_VOXEL_MM = 100
 _FEW_VOXELS = 1000  # such a file may be a crop, which a lesion can fill
 _WHOLE_ML_ABOVE = 10  # a smaller volume is told with a decimal
 
@@ -38,10 +38,10 @@ def why_too_large(mask: Mask, scan: Volume | None = None) -> str | None:
     most_mm3 = float(LARGEST_LESION_MM3)
     if (
         scan
-        and mask.volume_mm3 > _LEAST_IMAGE_SHARE * scan.grid.voxel_mm3 * math.prod(scan.grid.shape)
+        and mask.volume_mm3 > _MIN_IMAGE_SHARE * scan.grid.voxel_mm3 * math.prod(scan.grid.shape)
         and (head := Head.find(scan.raw, scan.grid))
     ):
-        most_mm3 = min(most_mm3, _MOST_HEAD_SHARE * head.volume_mm3)
+        most_mm3 = min(most_mm3, _MAX_HEAD_SHARE * head.volume_mm3)
     if mask.volume_mm3 <= most_mm3:
         return None
     volume_ml = mask.volume_mm3 / MM3_PER_ML
@@ -52,7 +52,7 @@ def why_too_large(mask: Mask, scan: Volume | None = None) -> str | None:
 def why_wrong_unit(grid: Grid) -> str | None:
     """Return why a grid is too small or too coarse to be in millimetres, or None."""
     image_voxels = math.prod(grid.shape)
-    is_tiny = image_voxels > _FEW_VOXELS and image_voxels * grid.voxel_mm3 < _LEAST_IMAGE_MM3
-    if is_tiny or grid.spacing.min() > _MOST_VOXEL_MM:
+    is_tiny = image_voxels > _FEW_VOXELS and image_voxels * grid.voxel_mm3 < _MIN_IMAGE_MM3
+    if is_tiny or grid.spacing.min() > _MAX_VOXEL_MM:
         return f"has {grid.describe()}, so its header seems to name the wrong unit of length"
     return None

@@ -13,7 +13,7 @@ from .volume import Volume
 
 # Centres that fall halfway between two voxels all go the same way, whatever the header's drift.
 _TIE_BREAK_VOXELS = 1e-3
-_LEAST_COARSER_RATIO = 1.01  # of two voxel sizes, for one grid to count as coarser
+_MIN_COARSER_RATIO = 1.01  # of two voxel sizes, for one grid to count as coarser
 
 
 def resample_mask(mask: Mask, grid: Grid, world_affine: Array | None = None) -> Mask:
@@ -51,7 +51,7 @@ def nearest_voxels(voxels: Array, grid: Grid, target: Grid) -> Array:
 def resample_to_show(mask: Mask, grid: Grid) -> Mask:
     """Return a mask on another grid, with no small cluster lost between coarser slices."""
     resampled_mask = resample_mask(mask, grid)
-    if (grid.spacing <= mask.grid.spacing * _LEAST_COARSER_RATIO).all():
+    if (grid.spacing <= mask.grid.spacing * _MIN_COARSER_RATIO).all():
         return resampled_mask
     hit_voxels = apply_affine(mask.grid.affine_to(grid), mask.points()).round().astype(int)
     return resampled_mask | Mask.of_indices(hit_voxels, grid)

@@ -13,7 +13,7 @@ from .mask import Mask
 from .resample import box_around
 from .window import Window
 
-_LEAST_CROP_RATIO = 4  # a reference whose field of view is this many times smaller is a crop
+_MIN_CROP_RATIO = 4  # a reference whose field of view is this many times smaller is a crop
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def case_grid(reference: Grid, scan: Grid | None, crops: Iterable[Grid]) -> Grid
     """Return the reference's voxels, over the field of view of every image that shares them."""
     base = scan if scan is not None and scan.offset_in(reference) is not None else reference
     grids = [grid for grid in (reference, *crops) if grid.offset_in(base) is not None]
-    if scan is not None and _size_mm3(scan) > _LEAST_CROP_RATIO * _size_mm3(base):
+    if scan is not None and _size_mm3(scan) > _MIN_CROP_RATIO * _size_mm3(base):
         grids.append(scan)
     corners = [apply_affine(grid.affine_to(base), grid.outer_corners) for grid in (base, *grids)]
     start, stop = box_around(np.concatenate(corners))

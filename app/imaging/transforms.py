@@ -20,12 +20,12 @@ _MAX_MATRIX_BYTES = 4096  # of FLIRT's text
 _SIGNATURE_BYTES = 64  # a zero among them shows a binary file
 _FSL_BOX_MM = (182, 218, 182)
 _MIDDLE_SHARES = (0.3, 0.7)  # of the scan, along each axis
-_LEAST_SPAN_SHARE = 0.4  # of the field of view: points span about all of it, displacements little
+_MIN_SPAN_SHARE = 0.4  # of the field of view: points span about all of it, displacements little
 _NOWHERE_MM = 1e6  # stands for a point that a deformation does not define
 # A warp can be run backwards if nearly all of a sample of voxels come back to where they were.
 _ROUND_TRIP_SAMPLES = 2000
-_MOST_ROUND_TRIP_MM = 1
-_MOST_ASTRAY_SHARE = 0.02
+_MAX_ROUND_TRIP_MM = 1
+_MAX_ASTRAY_SHARE = 0.02
 
 
 def to_native(
@@ -91,7 +91,7 @@ def _through_itk(
         return warp.pull(mask, native)
     points = mask.grid.to_world(mask.points()[:: mask.count // _ROUND_TRIP_SAMPLES + 1])
     errors_mm = np.linalg.norm(warp.backward(warp.forward(points)) - points, axis=1)
-    if (errors_mm > _MOST_ROUND_TRIP_MM).sum() > _MOST_ASTRAY_SHARE * len(points):
+    if (errors_mm > _MAX_ROUND_TRIP_MM).sum() > _MAX_ASTRAY_SHARE * len(points):
         raise UnreadableError("bends too sharply to be run backwards; name its inverse warp")
     return warp.push(mask, native)
 
@@ -131,7 +131,7 @@ def _spm_deformation(path: Path, native: Grid) -> tuple[Array, Grid] | None:
     field = grid.from_stored(np.asarray(image.dataobj, np.float32).reshape(*image.shape[:3], 3))
     span_mm = np.nanmax(field, axis=(0, 1, 2)) - np.nanmin(field, axis=(0, 1, 2))
     is_spm = path.name.startswith(("y_", "iy_"))
-    if not is_spm and (span_mm < _LEAST_SPAN_SHARE * grid.spacing * grid.shape).any():
+    if not is_spm and (span_mm < _MIN_SPAN_SHARE * grid.spacing * grid.shape).any():
         if image.shape[3:] == (3,):
             raise UnreadableError("is a warp of FSL's; bring the mask back with applywarp")
         return None

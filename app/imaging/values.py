@@ -21,7 +21,7 @@ _SNAP = 0.001  # a value this near a whole number is that number
 _CHANNEL_SUM_SLACK = 0.02  # around 1
 _HIGHEST_PLAIN_LABEL = 32  # up to it, whole numbers are labels without further proof
 _FEW_LESIONS = 100  # fewer that are numbered 1, 2, 3 and on need no further proof either
-_MOST_DIFFERING_SHARE = 0.02  # of neighbouring voxels, where each lesion has one number
+_MAX_DIFFERING_SHARE = 0.02  # of neighbouring voxels, where each lesion has one number
 # Samples that settle most files without a pass over all of their values.
 _FIRST_VALUES = 1000
 _SAMPLE_STEP_VOXELS = 5
@@ -208,4 +208,4 @@ def _are_numbered_lesions(values: Array, label_count: int, top: float) -> bool:
         is_pair = (planes[1:] > 0) & (planes[:-1] > 0)
         pairs += int(is_pair.sum())
         differing_pairs += int((is_pair & (planes[1:] != planes[:-1])).sum())
-    return bool(differing_pairs <= _MOST_DIFFERING_SHARE * pairs)
+    return bool(differing_pairs <= _MAX_DIFFERING_SHARE * pairs)

@@ -13,7 +13,7 @@ from ..core.hints import Hint
 from ..core.limits import MAX_IMAGE_BYTES, MAX_VOXELS
 from .grid import Array, Grid
 
-_LEAST_VOXEL_MM3 = 1e-9  # less is an affine with no inverse
+_MIN_VOXEL_MM3 = 1e-9  # less is an affine with no inverse
 _DIGEST_SAMPLES = 48  # along each axis; stored digests depend on it
 
 
@@ -41,7 +41,7 @@ class Volume:
         """Return the volume of a file's array, which has any number of axes in the file's order."""
         if array.dtype.kind not in "biuf":
             raise UnreadableError("holds colours or complex numbers, not one value per voxel")
-        if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < _LEAST_VOXEL_MM3:
+        if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < _MIN_VOXEL_MM3:
             raise UnreadableError("has a header that gives its voxels no size or position")
         shape = (*array.shape, 1, 1)[:3]
         series = array.reshape((*shape, -1), order="F")

@@ -12,11 +12,11 @@ _WHITE_GREY = 240  # leaves a little room above
 
 _SAMPLES = 16  # along each axis, to tell whether a scan is a CT
 _HIGHEST_AIR_HU = -800  # air itself is -1000
-_LEAST_TISSUE_HU = -300
+_MIN_TISSUE_HU = -300
 _SOFT_TISSUE_HU = (10, 70)
 _UNSIGNED_OFFSET_HU = 1024  # which is added where a file cannot hold negative values
-_LEAST_AIR_SHARE = 0.05  # of the image
-_LEAST_SOFT_SHARE = 0.25  # of all that is not air
+_MIN_AIR_SHARE = 0.05  # of the image
+_MIN_SOFT_SHARE = 0.25  # of all that is not air
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def ct_window(scan: Volume, name: str) -> Window | None:
     sample = scan.scaled(scan.raw[steps]).astype(np.float32)
     for offset in (0, _UNSIGNED_OFFSET_HU) if is_named else (0,):
         is_soft = (sample > offset + _SOFT_TISSUE_HU[0]) & (sample < offset + _SOFT_TISSUE_HU[1])
-        has_air = (sample < offset + _HIGHEST_AIR_HU).mean() > _LEAST_AIR_SHARE
-        background_hu = _LEAST_TISSUE_HU if has_air else 0
+        has_air = (sample < offset + _HIGHEST_AIR_HU).mean() > _MIN_AIR_SHARE
+        background_hu = _MIN_TISSUE_HU if has_air else 0
         is_solid = sample > offset + background_hu
-        if is_soft.sum() > _LEAST_SOFT_SHARE * is_solid.sum() and (has_air or is_named):
+        if is_soft.sum() > _MIN_SOFT_SHARE * is_solid.sum() and (has_air or is_named):
             levels_hu = (*CT_WINDOWS.get(name, CT_WINDOWS[CT]), background_hu)
             return Window(*((hu + offset - scan.intercept) / scan.slope for hu in levels_hu))
     return None

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..core.tuning import LEAST_ML, THRESHOLDS
+from ..core.tuning import MIN_ML, THRESHOLDS
 from ..core.units import MM3_PER_ML
 from ..imaging.grid import Array
 from ..imaging.mask import Mask
@@ -45,7 +45,7 @@ def pr_auc(probabilities: ProbabilityMap, expert: Mask) -> float:
 
 
 def sweep(prediction: ProbabilityMap | Mask, expert: Shape) -> Array:
-    """Return the metrics at every setting, shape (THRESHOLDS, LEAST_ML, TUNED)."""
+    """Return the metrics at every setting, shape (THRESHOLDS, MIN_ML, TUNED)."""
     if isinstance(prediction, Mask):
         return np.array([_by_least_size(Shape(prediction), expert)] * len(THRESHOLDS))
     rows = []
@@ -57,11 +57,11 @@ def sweep(prediction: ProbabilityMap | Mask, expert: Shape) -> Array:
 
 
 def _by_least_size(shape: Shape, expert: Shape) -> list[tuple[float, ...]]:
-    """Return the metrics of TUNED for each of LEAST_ML, with the smaller clusters dropped."""
+    """Return the metrics of TUNED for each of MIN_ML, with the smaller clusters dropped."""
     lesions, expert_lesions, shared_voxels = shape.overlaps(expert)
     voxel_mm3 = expert.mask.grid.voxel_mm3
     cells: list[tuple[float, ...]] = []
-    for least_ml in LEAST_ML:
+    for least_ml in MIN_ML:
         is_kept = shape.sizes * voxel_mm3 >= MM3_PER_ML * least_ml
         kept_voxels, kept_pairs = shape.sizes[is_kept].sum(), is_kept[lesions]
         hit_count = len(set(expert_lesions[kept_pairs]))

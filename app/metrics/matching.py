@@ -5,16 +5,14 @@ import numpy as np
 from ..imaging.grid import Array
 from .shape import Overlaps, Shape
 
-_LEAST_IOU = 0.25  # as in ISLES'26
+_MIN_IOU = 0.25  # as in ISLES'26
 
 
 def matches(shape: Shape, expert: Shape, is_kept: Array | None = None) -> Overlaps:
     """Return the pairs, best first. `is_kept` says which of the mask's lesions count."""
     lesions, expert_lesions, shared_voxels = overlaps = shape.overlaps(expert)
     iou = shared_voxels / (shape.sizes[lesions] + expert.sizes[expert_lesions] - shared_voxels)
-    candidates = np.flatnonzero(
-        (iou >= _LEAST_IOU) & (True if is_kept is None else is_kept[lesions])
-    )
+    candidates = np.flatnonzero((iou >= _MIN_IOU) & (True if is_kept is None else is_kept[lesions]))
     pairs, paired_lesions, paired_expert_lesions = [], set(), set()
     for pair in candidates[np.argsort(-iou[candidates], kind="stable")].tolist():
         lesion, expert_lesion = lesions[pair], expert_lesions[pair]

@@ -18,8 +18,8 @@ _LOW_DICE = 0.1
 _SLACK_MM = 1e-5  # headers hold 32-bit floats, so a 1 mm voxel can be a little more
 _DISTANT_FROM_EXPERT_MM = 20
 _DISTANT_FROM_MAIN_MM = 30
-_LEAST_DISTANT_MM3 = 20  # of all distant clusters together
-_LEAST_MAIN_SHARE = 0.6  # of a mask's volume
+_MIN_DISTANT_MM3 = 20  # of all distant clusters together
+_MIN_MAIN_SHARE = 0.6  # of a mask's volume
 
 
 def score(
@@ -108,7 +108,7 @@ def _hints_of_strays_from_main(
     shape: Shape, is_supported: Array | None, masks_to_score: int
 ) -> list[Hint]:
     """Return a hint if lesions lie far from the main one. Scattered infarcts have no main one."""
-    if len(shape.sizes) < 2 or shape.sizes.max() < _LEAST_MAIN_SHARE * shape.mask.count:
+    if len(shape.sizes) < 2 or shape.sizes.max() < _MIN_MAIN_SHARE * shape.mask.count:
         return []
     is_minor = np.arange(len(shape.sizes)) != shape.sizes.argmax()
     on_minor = is_minor[shape.surface_lesions]
@@ -133,7 +133,7 @@ def _hints_of_strays(
     np.minimum.at(gaps_mm, shape.surface_lesions[on_suspect], distances_mm[on_suspect])
     volumes_mm3 = shape.sizes * shape.mask.grid.voxel_mm3
     strays = np.flatnonzero(is_suspect & (gaps_mm >= least_gap_mm))
-    if volumes_mm3[strays].sum() < _LEAST_DISTANT_MM3:
+    if volumes_mm3[strays].sum() < _MIN_DISTANT_MM3:
         return []
     largest = strays[volumes_mm3[strays].argmax()]
     volume_ml = volumes_mm3[largest] / MM3_PER_ML

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from ..core.hints import Hint
 from ..core.units import MM3_PER_ML
 
-_LEAST_DUPLICATE_MM3 = 30  # two specks can coincide by chance on a template's grid
+_MIN_DUPLICATE_MM3 = 30  # two specks can coincide by chance on a template's grid
 # An outlier is one of enough masks, and is far from their median by both of the next two measures.
-_LEAST_MASKS = 10
-_LEAST_OUTLIER_SDS = 3.0
-_LEAST_OUTLIER_FACTOR = 3.0
+_MIN_MASKS = 10
+_MIN_OUTLIER_SDS = 3.0
+_MIN_OUTLIER_FACTOR = 3.0
 _SDS_PER_MAD = 1.4826  # in a normal distribution
 
 
@@ -45,9 +45,9 @@ def _duplicates(masks: Sequence[MaskSummary]) -> Iterator[tuple[MaskSummary, Hin
     """Yield each mask whose voxels, or whose expert's, are also those of another case."""
     groups = defaultdict(list)
     for mask in masks:
-        if (mask.volume_mm3 or 0) >= _LEAST_DUPLICATE_MM3:
+        if (mask.volume_mm3 or 0) >= _MIN_DUPLICATE_MM3:
             groups["this mask", mask.digest].append(mask)
-        if (mask.expert_volume_mm3 or 0) >= _LEAST_DUPLICATE_MM3:
+        if (mask.expert_volume_mm3 or 0) >= _MIN_DUPLICATE_MM3:
             groups["the expert's mask", mask.expert_digest].append(mask)
     for (culprit, _), group in groups.items():
         # One tracing often serves all of a subject's sessions.
@@ -81,10 +81,10 @@ def _volume_outliers(masks: Sequence[MaskSummary]) -> Iterator[tuple[MaskSummary
 
 def _outliers(sizes: dict[MaskSummary, float]) -> Iterator[tuple[MaskSummary, float]]:
     """Yield each mask that is far from the median on a logarithmic scale, with that median."""
-    if len(sizes) < _LEAST_MASKS:
+    if len(sizes) < _MIN_MASKS:
         return
     logs = {mask: math.log(size) for mask, size in sizes.items()}
     centre = median(logs.values())
     sd = _SDS_PER_MAD * median(abs(log - centre) for log in logs.values())
-    limit = max(_LEAST_OUTLIER_SDS * sd, math.log(_LEAST_OUTLIER_FACTOR))
+    limit = max(_MIN_OUTLIER_SDS * sd, math.log(_MIN_OUTLIER_FACTOR))
     yield from ((mask, math.exp(centre)) for mask, log in logs.items() if abs(log - centre) > limit)

@@ -20,8 +20,8 @@ _MIRROR_DICE = 0.3
 _MIRROR_DICE_GAIN = 0.2
 _MIRROR_DICE_FACTOR = 2  # against an expert's mask
 _MIRROR_CONTRAST_SHARE = 0.2  # between the greys of a mask and of its twin
-_MIRROR_LEAST_MM3 = 2000  # below this, normal anatomy is as lopsided as a lesion
-_LEAST_OUTSIDE_MM3 = 50
+_MIRROR_MIN_MM3 = 2000  # below this, normal anatomy is as lopsided as a lesion
+_MIN_OUTSIDE_MM3 = 50
 _DISAGREE_DICE = 0.25
 _AGREE_DICE = 0.6
 
@@ -106,7 +106,7 @@ class Triage:
         grey = float(self._greys_at(shape.sample).mean())
         twin_grey = float(self._greys_at(self.scene.mirror(shape.sample)).mean())
         excess = grey - twin_grey if self.lesions_are_dark else twin_grey - grey
-        is_large = shape.mask.volume_mm3 >= _MIRROR_LEAST_MM3
+        is_large = shape.mask.volume_mm3 >= _MIRROR_MIN_MM3
         return is_large and excess > _MIRROR_CONTRAST_SHARE * max(grey, twin_grey)
 
     def _why_wrong_side(self, method: str) -> str | None:
@@ -148,7 +148,7 @@ class Triage:
         count = max(
             sample_is_outside.mean() * shape.mask.count, shape.sizes[centre_is_outside].sum()
         )
-        if (volume_mm3 := count * shape.mask.grid.voxel_mm3) >= _LEAST_OUTSIDE_MM3:
+        if (volume_mm3 := count * shape.mask.grid.voxel_mm3) >= _MIN_OUTSIDE_MM3:
             voxels = [shape.centres[centre_is_outside], shape.sample[sample_is_outside]]
             reason = f"about {volume_mm3 / MM3_PER_ML:.2g} mL lie outside the head"
             yield Hint("outside_head", reason, shape.point_mm(np.concatenate(voxels)[0]))

@@ -26,8 +26,8 @@ from .stage import MAP, WARP, Output
 
 # A voxel counts as covered by the scan if nearly all of its surroundings are.
 _COVERAGE_SIGMA_MM = 2
-_LEAST_COVERED_SHARE = 0.9
-_LEAST_MAPPED_CHANCE = NORMAL / 2
+_MIN_COVERED_SHARE = 0.9
+_MIN_MAPPED_CHANCE = NORMAL / 2
 
 
 def map_case(case: CaseFiles, locate: Locate, register_files: Mapping[str, bytes]) -> Output:
@@ -56,11 +56,11 @@ def abnormality_of(scan: Volume, registration: Registration) -> AbnormalityMap:
         raise InputError(problem)
     # What the scan does not cover is not missing tissue.
     coverage = blurred(coarse_scan.covers(warp.forward(template().points)), _COVERAGE_SIGMA_MM)
-    is_covered = coverage > _LEAST_COVERED_SHARE
+    is_covered = coverage > _MIN_COVERED_SHARE
     tissue = np.where(is_covered, tissue_of(coarse_scan, warp, fit.has_skull), normal_tissue())
     chances = detector().abnormality(tissue) * is_covered
     # Only the box that holds something is moved, as the warp is slow to run backwards.
-    support = Mask.of(chances >= min(_LEAST_MAPPED_CHANCE, chances.max()), COARSE)
+    support = Mask.of(chances >= min(_MIN_MAPPED_CHANCE, chances.max()), COARSE)
     grid = coarse_scan.grid.box(*landing_box(support, coarse_scan.grid, warp.forward))
     sources = voxels_in(COARSE, grid, warp.backward)
     return AbnormalityMap.of(ndimage.map_coordinates(chances, sources, order=1), grid)

@@ -15,7 +15,7 @@ class RecipeResult:
     basis: Basis | None = None
     before: Measures | None = None
     after: Measures | None = None
-    may_pass: bool = False  # the cause of `why_not`, so the case is worth trying again
+    is_transient: bool = False  # `why_not` may not last, so the case is worth trying again
 
 
 def apply_recipe(

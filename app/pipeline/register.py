@@ -29,7 +29,7 @@ from .loaded import LoadedCase
 from .sources import Locate, read_scan
 from .stage import CHECK, FIT, WARP, Output
 
-_LEAST_SHARE_ON_THE_BRAIN = 0.7  # of a mask
+_MIN_SHARE_ON_THE_BRAIN = 0.7  # of a mask
 _SAMPLE_VOXELS = 500
 _NO_SIDES = "the scan's header does not say which side is left"
 
@@ -107,7 +107,7 @@ def _is_on_the_brain(mask: Mask, warp: Warp | None) -> bool:
         return True
     points = mask.grid.to_world(mask.points()[:: mask.count // _SAMPLE_VOXELS + 1])
     share = share_on_the_brain(warp.backward(points) if warp else points)
-    return share >= _LEAST_SHARE_ON_THE_BRAIN
+    return share >= _MIN_SHARE_ON_THE_BRAIN
 
 
 def _in_standard_space(mask: Mask, warp: Warp | None) -> Mask:

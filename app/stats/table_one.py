@@ -13,7 +13,7 @@ from .spread import median_and_quartiles
 
 Variable = Sequence[str | float | None]  # a value per case, or None where it is unknown
 
-MOST_LEVELS = 12
+MAX_LEVELS = 12
 _MAX_CODE = 9  # a whole number up to this may stand for a group
 _MAX_CODES_WITHOUT_MEDIAN = 2  # a median of so few says nothing
 _MAX_QUOTED_CHARS = 30
@@ -30,9 +30,9 @@ def table_one(
     groups: dict[str, Sequence[int]] = {"All": cases}
     if grouping is not None:
         levels = _levels(grouping)
-        if len(levels) > MOST_LEVELS:
+        if len(levels) > MAX_LEVELS:
             raise InputError(
-                f"{grouping_name} has {len(levels)} values; a table can show {MOST_LEVELS}"
+                f"{grouping_name} has {len(levels)} values; a table can show {MAX_LEVELS}"
             )
         for level in [*levels, None]:
             if members := [case for case in cases if grouping[case] == level]:
@@ -66,7 +66,7 @@ def _add_variable(
     if is_numeric and not (are_codes and len(levels) <= _MAX_CODES_WITHOUT_MEDIAN):
         medians = (median_and_quartiles(np.array(sample, float)) for sample in samples)
         table.add(name, "median [IQR]", *medians)
-    if not is_numeric and len(levels) > MOST_LEVELS:
+    if not is_numeric and len(levels) > MAX_LEVELS:
         word = next(level for level in levels if not _are_numbers([level]))[:_MAX_QUOTED_CHARS]
         table.say(f"{name} is left out: it has many values, and “{word}” is no number.")
         return

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.tuning import LEAST_ML, THRESHOLDS, TUNED, USUAL, TunedMetric
+from ..core.tuning import MIN_ML, THRESHOLDS, TUNED, USUAL, TunedMetric
 from .bootstrap import mean_interval
 from .score_table import Array, direction_of
 from .significance import SEED
@@ -33,11 +33,11 @@ class Tuning:
 def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
     """Return the setting with the best mean of a metric, cross-validated by subject.
 
-    `sweeps` has shape (cases, THRESHOLDS, LEAST_ML, TUNED), and `subjects` names each case's.
+    `sweeps` has shape (cases, THRESHOLDS, MIN_ML, TUNED), and `subjects` names each case's.
     """
     values = sweeps[..., TUNED.index(metric)].reshape(len(sweeps), -1)  # (cases, settings)
     merits = direction_of(metric) * values
-    # Indices into THRESHOLDS and LEAST_ML: (settings, 2).
+    # Indices into THRESHOLDS and MIN_ML: (settings, 2).
     settings = np.indices(sweeps.shape[1:3]).reshape(2, -1).T
     # Of equally good settings, the one nearest to the usual wins.
     preference = np.argsort(np.abs(settings - USUAL).sum(axis=1), kind="stable")
@@ -63,7 +63,7 @@ def tune(sweeps: Array, subjects: Sequence[str], metric: TunedMetric) -> Tuning:
     grid = [
         {
             "threshold": THRESHOLDS[threshold_index],
-            "least_ml": LEAST_ML[size_index],
+            "least_ml": MIN_ML[size_index],
             **dict(zip(TUNED, means, strict=True)),
         }
         for (threshold_index, size_index), means in zip(settings, means_by_setting, strict=True)

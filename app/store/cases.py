@@ -18,7 +18,7 @@ _CASES = ForCases(select(Case), Case.id)
 _MASKS = ForCases(select(CaseMask), CaseMask.case)
 
 
-_MOST_INDEXED_CHARS = 200  # of a fact; longer text fits no index or filter
+_MAX_INDEXED_CHARS = 200  # of a fact; longer text fits no index or filter
 
 
 class CaseSummary(NamedTuple):
@@ -68,7 +68,7 @@ def set_facts(session: Session, facts: dict[Case, dict[str, str]]) -> None:
     for case, case_facts in facts.items():
         case.facts = case_facts
         session.add_all(
-            CaseFact(case=case.id, name=name, value=value[:_MOST_INDEXED_CHARS])
+            CaseFact(case=case.id, name=name, value=value[:_MAX_INDEXED_CHARS])
             for name, value in case_facts.items()
         )
 
@@ -86,6 +86,13 @@ def with_a_file(session: Session, method: str) -> set[str]:
     has_file = CaseMask.method == method, CaseMask.stamp.is_not(None)
     query = select(Case.id).join(CaseMask, CaseMask.case == Case.id)
     return set(session.scalars(query.where(PRESENT, Case.excluded.is_(None), *has_file)))
+
+
+def any_file_of(session: Session, method: str) -> bool:
+    """Whether any case of the study has a file of this method."""
+    query = select(Case.id).join(CaseMask, CaseMask.case == Case.id).limit(1)
+    has_file = CaseMask.method == method, CaseMask.stamp.is_not(None)
+    return session.scalar(query.where(PRESENT, *has_file)) is not None
 
 
 def with_a_mask(session: Session, method: str) -> set[str]:
@@ -106,6 +113,12 @@ def seconds_in(session: Session, stages: Sequence[str]) -> dict[str, float]:
     rows = session.execute(select(Case.id, Case.runs).where(PRESENT))
     times = ((case, [runs[name].seconds for name in stages if name in runs]) for case, runs in rows)
     return {case: sum(seconds) for case, seconds in times if len(seconds) == len(stages)}
+
+
+def cache_keys(session: Session) -> set[str]:
+    """Return the key of every cached file that a case of the study uses."""
+    runs_by_case = session.scalars(select(Case.runs).where(PRESENT))
+    return {key for runs in runs_by_case for run in runs.values() for key in run.files.values()}
 
 
 def first_geometries(session: Session, ids: Sequence[str]) -> dict[tuple[str, str, str], str]:

@@ -26,7 +26,7 @@ from ..core.errors import InputError, UnavailableError
 
 Ts = TypeVarTuple("Ts")
 _WAIT_SECONDS = 5
-_MOST_PARAMETERS = 500  # more values are written into the statement
+_MAX_PARAMETERS = 500  # more values are written into the statement
 _IDS_PER_QUERY = 5000
 _SQLITE_CACHE_KIB = 64 * 1024
 _TURN_WAIT_SECONDS = 20
@@ -44,7 +44,7 @@ def now(plus: timedelta = timedelta()) -> str:
 
 def among(column: SQLColumnExpression[str], values: Sequence[str]) -> ColumnElement[bool]:
     """Return an `IN` test that takes more values than a database takes as parameters."""
-    is_long = len(values) > _MOST_PARAMETERS
+    is_long = len(values) > _MAX_PARAMETERS
     return column.in_(bindparam(None, list(values), Text, expanding=True, literal_execute=is_long))
 
 

@@ -29,7 +29,7 @@ class StageRun:
 
     key: str
     files: dict[str, str] = field(default_factory=dict)  # their names in the cache
-    failure: str | None = None  # a cause that may pass, such as a share that did not answer
+    failure: str | None = None  # a cause that may not last, such as a share that did not answer
     additions: dict[str, Addition] = field(default_factory=dict)  # by method
     fit: Fit | None = None
     seconds: float = 0
@@ -154,6 +154,8 @@ class Job(Record, kw_only=True):
     state: Mapped[JobState] = mapped_column(Text, index=True, default="queued")
     total: Mapped[int] = mapped_column(default=0)  # the cases that it had to do when it started
     recipe: Mapped[Recipe | None] = mapped_column(Json(Recipe), default=None)  # if it makes masks
+    # Stands for its cases' files when it was asked for, to tell a repeated request from a new one.
+    files_key: Mapped[str | None] = mapped_column(default=None)
     cancelled: Mapped[bool] = mapped_column(default=False)
     error: Mapped[str | None] = mapped_column(default=None)
     created_at: Mapped[str] = mapped_column(default_factory=now)

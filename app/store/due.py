@@ -44,7 +44,7 @@ def count(session: Session, *, slow: bool = False) -> int:
     return session.scalar(select(func.count()).where(_is_due(slow))) or 0
 
 
-def among_cases(session: Session, ids: Sequence[str]) -> set[str]:
+def quick_among(session: Session, ids: Sequence[str]) -> set[str]:
     """Return the cases among `ids` that have a quick stage to run."""
     return {case for case, is_due, is_present in _DUE.rows(session, ids) if is_due and is_present}
 
@@ -57,7 +57,7 @@ def hurry(session: Session, ids: Sequence[str]) -> None:
 
 
 def failed_cases(session: Session) -> Sequence[Case]:
-    """Return the cases in which a stage failed for a cause that may pass."""
+    """Return the cases in which a stage failed for a cause that may not last."""
     return session.scalars(select(Case).where(Case.failed == true())).all()
 
 

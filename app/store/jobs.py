@@ -33,7 +33,7 @@ def unfinished(session: Session) -> Sequence[Job]:
     return session.scalars(_IN_ORDER.where(IS_UNFINISHED)).all()
 
 
-def among_unfinished(session: Session, ids: Sequence[int]) -> list[Job]:
+def unfinished_among(session: Session, ids: Sequence[int]) -> list[Job]:
     return [job for job in unfinished(session) if job.id in ids]
 
 

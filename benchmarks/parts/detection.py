@@ -27,7 +27,7 @@ _NOTABLE_ML = 2
 
 # A fair mask is the blurred lesion, cut at a level that wanders. Levels are shares of its peak.
 _FAIR_BLUR_MM = 2
-_FAIR_LEVEL, _LEAST_LEVEL = 0.45, 0.1
+_FAIR_LEVEL, _MIN_LEVEL = 0.45, 0.1
 _LEVEL_SPREAD, _LEVEL_BLUR_MM = 0.15, 6
 # A mask that is too large spreads unevenly into the tissue nearby.
 _SPILL_BLUR_MM = 10
@@ -103,7 +103,7 @@ def _planted_masks(lesion: Mask, seed: int) -> tuple[Mask, Mask, Mask]:
     random, voxels = np.random.default_rng(seed), lesion.dense()
     soft = blurred(voxels, _FAIR_BLUR_MM)
     level = _FAIR_LEVEL + _LEVEL_SPREAD * smooth_noise(random, _LEVEL_BLUR_MM)
-    fair = soft > np.maximum(level, _LEAST_LEVEL) * soft.max()
+    fair = soft > np.maximum(level, _MIN_LEVEL) * soft.max()
 
     unevenness = np.exp(_SPILL_LOG_SPREAD * smooth_noise(random, _SPILL_NOISE_BLUR_MM))
     spill = blurred(voxels, _SPILL_BLUR_MM) * unevenness * template().brain * ~fair

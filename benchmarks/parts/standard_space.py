@@ -34,7 +34,7 @@ _CASES_WITH_ANTS_MASKS = ("M2044", "M2046")
 # A simulated head is the template: bent by smooth shifts on a lattice, turned, scaled and moved.
 _LATTICE = Grid((25, 29, 25), from_matvec(8 * np.eye(3), (-96, -112, -96)))
 _SHIFT_SPREAD_MM, _SHIFT_BLUR_VOXELS = 2, 3
-_MOST_TURN_DEGREES = 12
+_MAX_TURN_DEGREES = 12
 _SCALES = (1.03, 1.17)
 _OFFSET_MM = (0, -18, 8)
 _FIELD_OF_VIEW_MM, _FIRST_VOXEL_MM = (176, 208, 176), (-87.3, -103.3, -87.3)
@@ -137,7 +137,7 @@ def _random_warp(random: np.random.Generator) -> Warp:
     """Return a warp from a simulated head's millimetres to the template's."""
     white_noise = random.standard_normal((*_LATTICE.shape, 3))
     shifts = ndimage.gaussian_filter(white_noise, _SHIFT_BLUR_VOXELS, axes=(0, 1, 2))
-    angles = random.uniform(-_MOST_TURN_DEGREES, _MOST_TURN_DEGREES, 3)
+    angles = random.uniform(-_MAX_TURN_DEGREES, _MAX_TURN_DEGREES, 3)
     turn = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
     matrix = from_matvec(turn * random.uniform(*_SCALES, 3), _OFFSET_MM)
     return Warp(matrix, _SHIFT_SPREAD_MM * shifts / shifts.std(), _LATTICE)

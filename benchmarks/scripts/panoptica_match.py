@@ -7,12 +7,12 @@ import nibabel as nib
 import numpy as np
 import panoptica
 
-_LEAST_MATCHING_IOU = 0.25  # as for `lesion_f1_matched`
+_MIN_MATCHING_IOU = 0.25  # as for `lesion_f1_matched`
 
 evaluator = panoptica.Panoptica_Evaluator(
     expected_input=panoptica.InputType.SEMANTIC,
     instance_approximator=panoptica.ConnectedComponentsInstanceApproximator(),
-    instance_matcher=panoptica.NaiveThresholdMatching(matching_threshold=_LEAST_MATCHING_IOU),
+    instance_matcher=panoptica.NaiveThresholdMatching(matching_threshold=_MIN_MATCHING_IOU),
 )
 started = time.process_time()
 expert, mask = (

@@ -46,6 +46,7 @@ def _give_jobs_their_cases() -> None:
     with op.batch_alter_table("jobs") as table:
         for name in ("cases", "done", "left_out"):
             table.drop_column(name)
+        table.add_column(sa.Column("files_key", sa.Text))
     job_cases = op.create_table(
         "job_cases",
         sa.Column(

@@ -9,7 +9,7 @@ from scipy import ndimage
 from sklearn.metrics import auc, precision_recall_curve
 
 from lesionqc import LesionQCError, compare
-from lesionqc.core.tuning import LEAST_ML, THRESHOLDS, TUNED
+from lesionqc.core.tuning import MIN_ML, THRESHOLDS, TUNED
 from lesionqc.imaging.consensus import majority, staple
 from lesionqc.imaging.grid import Grid
 from lesionqc.imaging.mask import Mask
@@ -51,14 +51,14 @@ def test_a_sweep_equals_scoring_each_setting_by_itself(seed):
     expert = Shape(Mask.of(blobs(random, GRID.shape), GRID))
     values = noisy_map(random, expert.mask.dense())
     for threshold, row in zip(THRESHOLDS, sweep(as_map(values), expert), strict=True):
-        for least_ml, cell in zip(LEAST_ML, row, strict=True):
+        for least_ml, cell in zip(MIN_ML, row, strict=True):
             mask = drop_small(Mask.of(values > threshold, GRID), 1000 * least_ml)
             metrics = score(Shape(mask), expert).metrics
             assert cell == pytest.approx([abs(getattr(metrics, name)) for name in TUNED])
 
 
 def test_cross_validation_finds_no_gain_in_noise_and_a_real_one_in_full():
-    noise = np.random.default_rng(0).normal(0.6, 0.1, (20, len(THRESHOLDS), len(LEAST_ML), 4))
+    noise = np.random.default_rng(0).normal(0.6, 0.1, (20, len(THRESHOLDS), len(MIN_ML), 4))
     two_sessions, subjects = np.repeat(noise, 2, axis=0), np.repeat([f"s{n}" for n in range(20)], 2)
     tuning = tune(two_sessions, list(subjects), "dice")
     assert tuning.best > 0.64 > tuning.cross_validated

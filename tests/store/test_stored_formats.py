@@ -13,14 +13,12 @@ from sqlalchemy import MetaData, text
 
 from lesionqc import LesionQCError
 from lesionqc.discovery.listing import DATABASE_FILE
-from lesionqc.pipeline.stages import DRAW, SCORE, TO_STANDARD_SPACE
 from lesionqc.store import files, migrate
 from lesionqc.store.database import Database
 from tests.conftest import PROJECT
-from tests.support.lab import ok
+from tests.support.lab import COHORT_STAGES, ok
 from tests.support.servers import eventually, run
 
-QUICK = (SCORE, DRAW)
 FIXTURES = PROJECT / "tests/fixtures"
 FORMATS = sorted(path.stem.removeprefix("format-") for path in FIXTURES.glob("format-*.zip"))
 # The commit of each released format, and the digest of its migration, which is closed.
@@ -74,7 +72,7 @@ def test_the_fixture_of_release_2_is_that_releases_own_and_holds_every_kind_of_r
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_state_folder_opens_whole(new_lab, tmp_path, number):
     seen = unpack(number, tmp_path)
-    lab = new_lab.open(stages=QUICK)
+    lab = new_lab.open()
     lab.api.headers["authorization"] = f"Bearer {seen['token']}"
     assert_whole(lab, seen)
     assert [case["final"] for case in seen["replies"]["/cases"]["items"][:6]] == [
@@ -86,7 +84,7 @@ def test_a_state_folder_opens_whole(new_lab, tmp_path, number):
 @pytest.mark.parametrize("number", FORMATS[1:])
 def test_a_rejection_and_an_atlas_hold_once_the_scan_is_registered_again(new_lab, tmp_path, number):
     unpack(number, tmp_path)
-    lab = new_lab.open(stages=(*QUICK, *TO_STANDARD_SPACE))
+    lab = new_lab.open(stages=COHORT_STAGES)
     eventually(lambda: not ok(lab.api.get("/progress"))["analysing"])
     head = ok(lab.api.get("/cases/g"))
     assert (head["placement"], head["final"]) == ("rejected", "detected")
@@ -103,7 +101,7 @@ def test_a_job_that_release_2_left_halfway_is_finished(new_lab, tmp_path):
         halfway = "state = 'running', done = 1, finished_at = NULL"
         query = f"UPDATE jobs SET {halfway} WHERE recipe LIKE '%grown%' RETURNING id"
         ((job,),) = old.execute(query).fetchall()
-    lab = new_lab.open(stages=QUICK)
+    lab = new_lab.open()
     eventually(lambda: ok(lab.api.get(f"/jobs/{job}"))["state"] == "done")
     lab.change()
     assert_whole(lab, seen)
@@ -113,7 +111,7 @@ def test_a_job_that_release_2_left_halfway_is_finished(new_lab, tmp_path):
 
 def test_a_study_of_release_1_is_read_as_it_was_reviewed(new_lab, tmp_path):
     unpack("0001", tmp_path)
-    lab = new_lab.open(stages=QUICK)
+    lab = new_lab.open()
     series = {
         row["series"]: (row["role"], row["why"]) for row in ok(lab.api.get("/roles"))["series"]
     }
@@ -134,7 +132,7 @@ def test_a_backup_is_restored_whole(new_lab, tmp_path, number, kind, request):
         new_lab.database = request.getfixturevalue("empty_database")
         options += ["--database", new_lab.database]
     run("restore", new_lab.folder, tmp_path / "backup.zip", *options)
-    assert_whole(new_lab.open(stages=QUICK), seen)
+    assert_whole(new_lab.open(), seen)
 
 
 @pytest.mark.parametrize("number", FORMATS)
@@ -156,7 +154,7 @@ def test_a_postgresql_database_is_migrated_whole(new_lab, tmp_path, empty_databa
                     target.execute(text(f"SELECT setval('{table.name}_id_seq', 1000)"))
     file.unlink()
     new_lab.database = empty_database
-    assert_whole(new_lab.open(stages=QUICK), seen)
+    assert_whole(new_lab.open(), seen)
 
 
 def test_a_migration_takes_a_backup_first(new_lab, tmp_path, monkeypatch):
@@ -164,7 +162,7 @@ def test_a_migration_takes_a_backup_first(new_lab, tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(migrate, "REVISION", "0999")
     monkeypatch.setattr(command, "upgrade", lambda *_: seen.extend(new_lab.state.glob("backups/*")))
-    new_lab.open(stages=QUICK)
+    new_lab.open()
     with closing(sqlite3.connect(*seen)) as backup:
         assert backup.execute("SELECT count(*) FROM reviews").fetchone() == (11,)
 

@@ -5,7 +5,7 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-LEAST_IOU = 0.25
+MIN_IOU = 0.25
 TOLERANCE_MM = 1
 
 
@@ -57,6 +57,6 @@ def match_count(labels, expert_labels):
     partners = {}
     for label, expert_label in sorted(pairs, key=iou, reverse=True):
         is_free = label not in partners and expert_label not in partners.values()
-        if is_free and iou((label, expert_label)) >= LEAST_IOU:
+        if is_free and iou((label, expert_label)) >= MIN_IOU:
             partners[label] = expert_label
     return len(partners)

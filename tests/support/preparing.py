@@ -21,13 +21,13 @@ def _sent(message):
     return pickle.loads(pickle.dumps(message))
 
 
-class _PicklingThread(ThreadPoolExecutor):
+class _PicklingThreads(ThreadPoolExecutor):
     def submit(self, function, *arguments):
         function, arguments = _sent((function, arguments))
         return super().submit(lambda: _sent(function(*arguments)))
 
 
-_FIGURE_THREAD = _PicklingThread(1)  # one for all studies, as Matplotlib is not thread-safe
+_FIGURE_THREAD = _PicklingThreads(1)  # one for all studies, as Matplotlib is not thread-safe
 
 
 @contextmanager
@@ -40,15 +40,15 @@ def kept_prepared(study):
     runner = study.runner(thread_pool, serving=True)
     study.watcher.refresh()
     with patch.object(study._figure_process, "run", draw), runner.running():
-        runner.wait_until_prepared()
+        runner.wait_for_all_cases()
         yield
 
 
 def threads_for_processes():
-    """Return a context in which a command gets a thread where it asks for worker processes."""
+    """Return a context in which a command gets threads where it asks for worker processes."""
 
     def local_pool(workers, slow=False):
-        executor = _PicklingThread(1)
-        return pools.Pool(executor, lambda: 1, executor.shutdown)
+        executor = _PicklingThreads(workers)
+        return pools.Pool(executor, lambda: workers, executor.shutdown)
 
     return patch.object(pools, "local_pool", local_pool)

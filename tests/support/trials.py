@@ -13,9 +13,9 @@ import httpx
 
 from tests.support.servers import Server, eventually
 
-_MOST_MASKS = 10_000  # the largest page that REST gives
+_MAX_MASKS = 10_000  # the largest page that REST gives
 _WRITERS = 4
-_MOST_SECONDS_TO_FIRST_WRITE = 60
+_MAX_SECONDS_TO_FIRST_WRITE = 60
 _SECONDS_TO_KILL = (0.02, 0.3)  # the range, from the first acknowledged write
 
 
@@ -72,7 +72,7 @@ def kill_mid_write(server: Server, rounds: int) -> tuple[int, set[str]]:
         first_write = threading.Event()
         with ThreadPoolExecutor(_WRITERS) as pool:
             writers = [pool.submit(write_until_killed, first_write) for _ in range(_WRITERS)]
-            first_write.wait(_MOST_SECONDS_TO_FIRST_WRITE)
+            first_write.wait(_MAX_SECONDS_TO_FIRST_WRITE)
             time.sleep(random.Random(turn).uniform(*_SECONDS_TO_KILL))
             server.stop(kill=True)
         for writer in writers:
@@ -84,5 +84,5 @@ def kill_mid_write(server: Server, rounds: int) -> tuple[int, set[str]]:
 def _review_paths(server: Server) -> list[str]:
     """Return the path of each mask's review. A large study is served before it has any rows."""
     api = server.api()
-    rows = eventually(lambda: api.get(f"/masks?limit={_MOST_MASKS}").json()["items"])
+    rows = eventually(lambda: api.get(f"/masks?limit={_MAX_MASKS}").json()["items"])
     return [f"/cases/{row['case']}/masks/{row['method']}/review" for row in rows]

@@ -14,7 +14,7 @@ from ...imaging.grid import Array
 from ...render.sheet import encode
 from ...render.standard import draw_overlap
 from ...stats.evaluation import Tables
-from ...stats.table_one import MOST_LEVELS
+from ...stats.table_one import MAX_LEVELS
 from ...store import anatomy, values
 from ...store.database import Database
 from ..access.user import User
@@ -57,7 +57,7 @@ class CohortOverview:
             for fact in members.facts
         }
         return [
-            *(fact for fact, levels in levels_by_fact.items() if 1 < len(levels) <= MOST_LEVELS),
+            *(fact for fact, levels in levels_by_fact.items() if 1 < len(levels) <= MAX_LEVELS),
             "lesion_side",
         ]
 
@@ -153,7 +153,7 @@ class CohortOverview:
             for case, load in loads.items()
             if load.any()
         }
-        common_regions = dict(Counter(main_regions.values()).most_common(MOST_LEVELS - 1))
+        common_regions = dict(Counter(main_regions.values()).most_common(MAX_LEVELS - 1))
         return atlas_row.name, {
             case: region if region in common_regions else "other"
             for case, region in main_regions.items()

@@ -1,10 +1,11 @@
 """Applying a recipe of repairs to a selection of cases. What it makes still has to be reviewed."""
 
+import hashlib
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import ceil
 
+from ...core.chunks import in_chunks
 from ...core.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from ...core.kinds import DETECTED
 from ...core.measurement import Measures
@@ -13,18 +14,19 @@ from ...discovery.mapping import unused_name
 from ...pipeline.stages import TO_THE_MAP
 from ...store import cases, job_cases, jobs
 from ...store.database import Database
+from ...store.derived import Job
 from ..access.user import User
 from ..cases.rows import Cases
 from ..cases.selection import Selection
-from ..preparation.abnormality import map_file
 from ..preparation.jobs import JobRow, Jobs
 from ..preparation.method_names import check_new_method, names_in_use
-from ..preparation.recipe_backlog import recipe_work
+from ..preparation.recipe_backlog import recipe_work, stages_before
 from ..preparation.stage_files import StageFiles
 from ..setup import read_setup
 
 _CASES_PREVIEWED = 12
-_MOST_CHARS_FROM_METHOD = 80  # of a default name, which has to stay within the limit on names
+_MAX_WAITS = 3  # a case's files may change while its stages run
+_MAX_CHARS_FROM_METHOD = 80  # of a default name, which has to stay within the limit on names
 _DETECTION = Recipe(DETECTED, "", (Repair("detect"),), as_method=True)
 
 
@@ -46,7 +48,7 @@ class RecipePreview:
 
 @dataclass(frozen=True)
 class Recipes:
-    """A request that repeats an unfinished job, or one of the `resumed` jobs, gets that job."""
+    """A request that repeats an unfinished or `resumed` job, on the same files, gets that job."""
 
     db: Database
     files: StageFiles
@@ -67,8 +69,11 @@ class Recipes:
     ) -> JobRow:
         """Return the job that follows a recipe in the selected cases."""
         ids = self._cases_for(user, recipe, selection)
-        repeated = self._repeated_job(user, recipe, ids, resumed)
-        return repeated or self.jobs.follow_recipe(user, self._named(recipe), ids)
+        for job in self._jobs_like(recipe, resumed):
+            if job.recipe and job.files_key == self._files_key(ids, job.recipe.name):
+                return self.jobs.get(user, job.id)
+        recipe = self._named(recipe)
+        return self.jobs.follow_recipe(user, recipe, ids, self._files_key(ids, recipe.name))
 
     def detect(self, user: User, resumed: Collection[int] = ()) -> JobRow:
         """Return the job that detects lesions in each case that has a scan and no such mask."""
@@ -77,8 +82,11 @@ class Recipes:
             with_mask = cases.with_a_mask(session, DETECTED)
             with_scan = [files.id for files in cases.included_files(session) if files.scan]
         ids = [case for case in with_scan if case not in with_mask]
-        if repeated := self._repeated_job(user, _DETECTION, ids, resumed):
-            return repeated
+        for job in self._jobs_like(_DETECTION, resumed):
+            with self.db.read() as session:
+                is_repeated = job_cases.case_ids(session, job.id).issuperset(ids)
+            if is_repeated:
+                return self.jobs.get(user, job.id)
         if not ids:
             raise ConflictError(
                 f"every scan has a mask named {DETECTED}" if with_scan else "no case has a scan"
@@ -86,36 +94,45 @@ class Recipes:
         return self.jobs.follow_recipe(user, _DETECTION, ids)
 
     def _trial(self, recipe: Recipe, case: str) -> Trial:
-        if recipe.needs_map:
-            with suppress(InputError):  # the trial says why there is none
-                map_file(self.files, case)
-            self.files.queue.wait_until_analysed([case], TO_THE_MAP)
-        with self.db.read() as session:
-            row = cases.get(session, case)
-        if (work := recipe_work(recipe, row, self.files)) is None:
-            raise UnavailableError(f"the files of case {case} have just changed; try again")
-        result = work()
-        return Trial(case, result.before, result.after, result.why_not)
+        for _ in range(_MAX_WAITS):
+            with self.db.read() as session:
+                row = cases.get(session, case)
+            if work := recipe_work(recipe, row, self.files):
+                result = work()
+                return Trial(case, result.before, result.after, result.why_not)
+            self.files.queue.wait_until_analysed([case], stages_before(recipe))
+        raise UnavailableError(f"the files of case {case} keep changing; try again")
 
-    def _repeated_job(
-        self, user: User, recipe: Recipe, ids: Sequence[str], resumed: Collection[int]
-    ) -> JobRow | None:
-        """Return the job that has this recipe and all of these cases. A blank name fits any."""
+    def _jobs_like(self, recipe: Recipe, resumed: Collection[int]) -> list[Job]:
+        """Return the unfinished or resumed jobs that have this recipe. A blank name fits any."""
         with self.db.read() as session:
             candidates = [*jobs.unfinished(session), *(jobs.get(session, job) for job in resumed)]
-            repeated = [
-                job.id
-                for job in candidates
-                if job and job.recipe and not job.cancelled
-                if job.recipe == replace(recipe, name=recipe.name.strip() or job.recipe.name)
-                if job_cases.case_ids(session, job.id).issuperset(ids)
-            ]
-        return self.jobs.get(user, repeated[0]) if repeated else None
+        return [
+            job
+            for job in candidates
+            if job and job.recipe and not job.cancelled
+            if job.recipe == replace(recipe, name=recipe.name.strip() or job.recipe.name)
+        ]
+
+    def _files_key(self, ids: Sequence[str], new_method: str) -> str:
+        """Return a key that changes with any file of these cases, except the new masks."""
+        digest = hashlib.sha256()
+        for chunk in in_chunks(sorted(ids)):
+            with self.db.read() as session:
+                rows = cases.get_many(session, chunk)
+            for files in (rows[case].files for case in chunk if case in rows):
+                masks = {
+                    method: mask for method, mask in files.masks.items() if method != new_method
+                }
+                digest.update(
+                    self.files.queue.stamp(replace(files, masks=masks, owed={})).case.encode()
+                )
+        return digest.hexdigest()
 
     def _named(self, recipe: Recipe) -> Recipe:
         """Return a recipe under its own name or the default one, if that name is free."""
         with self.db.read() as session:
-            default = f"{recipe.method[:_MOST_CHARS_FROM_METHOD]} repaired"
+            default = f"{recipe.method[:_MAX_CHARS_FROM_METHOD]} repaired"
             name = recipe.name.strip() or unused_name(default, names_in_use(session))
             check_new_method(session, name)
         return replace(recipe, name=name)

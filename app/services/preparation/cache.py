@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from time import time
 
 _DIGEST_CHARS, _CASE_DIGEST_CHARS = 24, 12
+_NEW_FOR_SECONDS = 600
 _SHARE_FREED = 0.1  # of the capacity, so that the folder is measured only now and then
 
 
@@ -43,6 +46,13 @@ class FileCache:
 
     def drop(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
+
+    def drop_all_but(self, keys: Collection[str]) -> None:
+        """Remove every other file, except a new one, whose key may not be stored yet."""
+        for path in self._folder.glob("*/*"):
+            with suppress(FileNotFoundError):
+                if path.name not in keys and time() - path.stat().st_mtime > _NEW_FOR_SECONDS:
+                    path.unlink()
 
     def _path(self, key: str) -> Path:
         return self._folder / relative_path(key)

@@ -1,9 +1,7 @@
 """Jobs: work that goes on after its request was answered. Each has progress, and a cancel."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, get_args
 
 from sqlalchemy.orm import Session
 
@@ -22,9 +20,9 @@ from .queue import PAUSED, CaseQueue
 from .tasks import RETRY_ADVICE
 from .watcher import Watcher
 
-# Surveying the folder and preparing what changed; running the slow stages; following a recipe.
-JobKind = Literal["recompute", "analyse", "make"]
-RECOMPUTE, ANALYSE, MAKE = get_args(JobKind)
+RECOMPUTE = "recompute"  # surveying the folder, and preparing what has changed
+ANALYSE = "analyse"  # running the slow stages
+MAKE = "make"  # following a recipe
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,9 @@ class Jobs:
         self.queue.jobs_arrived.set()
         return row
 
-    def follow_recipe(self, user: User, recipe: Recipe, ids: Sequence[str]) -> JobRow:
+    def follow_recipe(
+        self, user: User, recipe: Recipe, ids: Sequence[str], files_key: str | None = None
+    ) -> JobRow:
         """Return a new job that makes a mask by the recipe in each of these cases."""
         with self.db.write() as session:
             for earlier in jobs.owing_masks(session, recipe.name):
@@ -66,12 +66,16 @@ class Jobs:
             method = read_setup(session).method(recipe.name)
             if not (method and method.kind == recipe.kind == "detected"):  # it may gain cases
                 check_new_method(session, recipe.name)
-            job = Job(kind=MAKE, user_id=user.id, recipe=recipe, total=len(ids))
+            job = Job(
+                kind=MAKE, user_id=user.id, recipe=recipe, total=len(ids), files_key=files_key
+            )
             session.add(job)
             session.flush()
             job_cases.add(session, job.id, ids)
             row = _row(session, job)
         self.queue.work_arrived.set()
+        if method:
+            self.watcher.refresh_quietly()  # its rows in these cases are missing no longer
         return row
 
     def get(self, user: User, job_id: int) -> JobRow:
@@ -85,16 +89,16 @@ class Jobs:
             return [_row(session, job) for job in visible]
 
     def cancel(self, user: User, job_id: int) -> JobRow:
-        """Return a job once it has ended. What it had done stays."""
+        """Return a job after cancelling it, or giving up its failed cases. What it did stays."""
         user.require("lead")
         with self.db.write() as session:
             job = _visible_job(session, user, job_id)
-            if job.finished_at and not job.cancelled:
+            if job.finished_at and not (job.cancelled or _failure(session, job)):
                 raise ConflictError(f"job {job_id} has already ended")
             cancel_job(session, user, job)
             row = _row(session, job)
         if job.recipe:
-            self._show_masks()
+            self.watcher.refresh_quietly()  # so that no row waits for its masks
         return row
 
     def start_queued(self) -> None:
@@ -108,7 +112,7 @@ class Jobs:
                 job.state, job.total = "running", _cases_left(session, job)
         if queued := [job for job in unfinished if job.state == "queued"]:
             with self.db.write() as session:  # from here on, a new request needs a new job
-                for job in jobs.among_unfinished(session, [job.id for job in queued]):
+                for job in jobs.unfinished_among(session, [job.id for job in queued]):
                     job.state, job.total = "running", 1
             self.watcher.recheck([job.case for job in queued if job.case])
             if of_the_study := [job for job in queued if job.case is None]:
@@ -118,17 +122,17 @@ class Jobs:
         """Return whether any job had nothing left to do, and has now ended."""
         with self.db.read() as session:
             running = [job for job in jobs.unfinished(session) if job.state == "running"]
-            due_ids = due.among_cases(session, [job.case for job in running if job.case])
+            due_ids = due.quick_among(session, [job.case for job in running if job.case])
             finished = [
                 job
                 for job in running
                 if (job.case not in due_ids if job.case else _is_finished(session, job))
             ]
         if any(job.recipe for job in finished):
-            self._show_masks()
+            self.watcher.refresh_quietly()  # so that their masks have rows when they end
         if finished:
             with self.db.write() as session:
-                for job in jobs.among_unfinished(session, [job.id for job in finished]):
+                for job in jobs.unfinished_among(session, [job.id for job in finished]):
                     # Its failed cases may have been made due again meanwhile.
                     if not (job.recipe and _cases_left(session, job)):
                         jobs.finish(job, _failure(session, job))
@@ -146,15 +150,16 @@ class Jobs:
                 error = str(refusal)
         with self.db.write() as session:
             jobs.forget_old(session)
-            for job in jobs.among_unfinished(session, [job.id for job in started]):
+            for job in jobs.unfinished_among(session, [job.id for job in started]):
                 job.total = _cases_left(session, job)
                 if error and job.kind == RECOMPUTE:
                     jobs.finish(job, error)
 
-    def _show_masks(self) -> None:
-        """Bring the rows in line with what jobs have made, and with what they still owe."""
-        with suppress(InputError):  # stored, and shown on every page
-            self.watcher.refresh()
+
+def jobs_making_masks(db: Database) -> list[JobRow]:
+    """Return the jobs that follow a recipe and have not ended, whoever may see them."""
+    with db.read() as session:
+        return [_row(session, job) for job in jobs.unfinished(session) if job.recipe]
 
 
 def cancel_job(session: Session, user: User, job: Job) -> None:
@@ -178,7 +183,7 @@ def _cases_left(session: Session, job: Job) -> int:
     if job.recipe:
         return job_cases.count_due(session, job.id)
     if job.case:
-        return len(due.among_cases(session, [job.case]))
+        return len(due.quick_among(session, [job.case]))
     return due.count(session, slow=job.kind == ANALYSE)
 
 

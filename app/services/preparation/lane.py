@@ -13,7 +13,7 @@ from .tasks import Backlog, Outcome, Task
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 _SECONDS_BETWEEN_WRITES = 0.5  # a transaction for every case would cost a tenth of the work
 _IDLE_SECONDS = 60  # after which the workers give their memory back
 
@@ -63,8 +63,10 @@ class Lane:
                 has_recorded |= self._record()
         if self._running:
             self._busy_at = monotonic()
-        elif monotonic() - self._busy_at > _IDLE_SECONDS:
-            self.close()
+        else:
+            self._failures.clear()  # their work is no longer due, or it would be running again
+            if monotonic() - self._busy_at > _IDLE_SECONDS:
+                self.close()
         return has_recorded
 
     def close(self) -> None:
@@ -83,7 +85,7 @@ class Lane:
             except (Exception, CancelledError) as error:
                 is_broken |= isinstance(error, BrokenExecutor)
                 self._failures[_key(task)] += 1
-                if self._failures[_key(task)] < MOST_ATTEMPTS:
+                if self._failures[_key(task)] < MAX_ATTEMPTS:
                     continue
                 outcome = Outcome(task, failure=_cause(error))
                 trace = None if isinstance(error, _EXPECTED) else error

@@ -19,7 +19,7 @@ from ..setup import (
 )
 from .watcher import LAST_SURVEY
 
-_MOST_PROBLEMS = 1000
+_MAX_PROBLEMS = 1000
 
 
 class _MaskState(NamedTuple):
@@ -85,7 +85,7 @@ def overview(db: Database, user: User) -> Overview:
             for orphan in reviews.without_a_mask(session)
             if orphan.method not in former_keys
         ]
-        broken = cases.with_file_problems(session, _MOST_PROBLEMS)
+        broken = cases.with_file_problems(session, _MAX_PROBLEMS)
         origins = {slot: file.origin for (_, slot), file in files.current(session).items()}
         held_cases = sorted({file.case for file in files.waiting_for_a_lead(session)})
         revisions, consensus = Revisions(session), setup.consensus

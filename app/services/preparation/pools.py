@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from typing import Protocol
 
 from ...core.errors import InputError
 
@@ -20,7 +21,7 @@ _WORKER_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(2**29),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
-_MOST_BY_DEFAULT = 8  # login nodes have many cores, and many users
+_MAX_BY_DEFAULT = 8  # login nodes have many cores, and many users
 _CONNECT_SECONDS = 15
 _ALLOCATIONS_PER_COLLECTION = 20_000  # or importing the libraries sets off hundreds of collections
 _QUICK_NICENESS, _SLOW_NICENESS = 5, 19  # reviewers come first, then the cases that they wait for
@@ -34,12 +35,13 @@ class Pool:
     is_alive: Callable[[], bool] = lambda: True
 
 
-PoolMaker = Callable[[bool], Pool]  # is told whether the pool is for slow work
+class PoolMaker(Protocol):
+    def __call__(self, slow: bool) -> Pool: ...
 
 
 def default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_BY_DEFAULT)
+    return min(cores or 1, _MAX_BY_DEFAULT)
 
 
 def pool_maker(workers: int | None, scheduler: str | None, *, serving: bool = True) -> PoolMaker:

@@ -18,11 +18,12 @@ from ...store.values import Value
 
 HURRIED_AT_ONCE = 200  # cases
 
-_MOST_WAIT_SECONDS = 60  # of a request
+_MAX_WAIT_SECONDS = 60  # of a request
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.02, 1
 _POLL_SHARE = 0.1  # of the time waited so far: a crowd that asks often would slow the work
 # More cases than these would not be done within a request.
-_MOST_ANALYSED, _MOST_ANALYSED_BRIEFLY = 40, 800
+_MAX_CASES_AWAITED = 40
+_MAX_CASES_AWAITED_IN_FIRST_STAGES = 800  # those that go first are brief
 
 # After a job is cancelled. Only the cases that someone waits for are then prepared.
 PAUSED = Value("paused", bool, False)
@@ -64,7 +65,7 @@ class CaseQueue:
             values.note_change(session)
 
     def resume(self) -> None:
-        """End a pause, and make due again all that failed for a cause that may have passed."""
+        """End a pause, and make due again all that failed for a cause that may be over."""
         with self.db.read() as session:
             has_failures = due.failed_cases(session) or jobs.with_failed_cases(session)
             if not (has_failures or PAUSED.get(session)):
@@ -105,10 +106,11 @@ class CaseQueue:
 
     def wait_until_analysed(self, ids: Sequence[str], stages: Sequence[Stage]) -> None:
         """Wait for slow stages, or refuse if a request could not wait so long."""
-        are_brief = all(stage.goes_first for stage in stages)
-        most, started = _MOST_ANALYSED_BRIEFLY if are_brief else _MOST_ANALYSED, time.monotonic()
+        all_go_first = all(stage.goes_first for stage in stages)
+        max_cases = _MAX_CASES_AWAITED_IN_FIRST_STAGES if all_go_first else _MAX_CASES_AWAITED
+        started = time.monotonic()
         for cases_left in self.count_down(ids, stages):
-            if cases_left > most or not _may_poll_again(started):
+            if cases_left > max_cases or not _may_poll_again(started):
                 for chunk in in_chunks(ids):  # so that they are done by the next request
                     self.hurry_unfinished(chunk, stages)
                 cases_are = counted(cases_left, "case is", "cases are")
@@ -119,7 +121,7 @@ class CaseQueue:
         started, is_hurried = time.monotonic(), False
         while ids:
             with self.db.read() as session:
-                ids = sorted(due.among_cases(session, ids))
+                ids = sorted(due.quick_among(session, ids))
             if ids and not is_hurried:
                 self._hurry(ids)
                 is_hurried = True
@@ -134,7 +136,7 @@ class CaseQueue:
 
 def _may_poll_again(started: float) -> bool:
     """Return True after a pause, or False if a request that began to wait then has to give up."""
-    if (waited := time.monotonic() - started) > _MOST_WAIT_SECONDS:
+    if (waited := time.monotonic() - started) > _MAX_WAIT_SECONDS:
         return False
     time.sleep(min(_FIRST_POLL_SECONDS + waited * _POLL_SHARE, _LAST_POLL_SECONDS))
     return True

@@ -12,7 +12,7 @@ from .cache import FileCache, relative_path
 from .queue import CaseQueue
 
 _PICTURE_FOLDER, _ANATOMY_FOLDER = "cache/pictures", "cache/anatomy"
-_MOST_READS = 3  # a case's files may change while its stage runs again
+_MAX_READS = 3  # a case's files may change while its stage runs again
 
 
 class StageFiles:
@@ -36,6 +36,12 @@ class StageFiles:
         for name, run in runs:
             for key in set(run.files.values()) - in_use if name in caches else ():
                 caches[name].drop(key)
+
+    def drop_strays(self) -> None:
+        """Remove the anatomy that no case of the study uses, such as that of cases that left."""
+        with self.queue.db.read() as session:
+            in_use = cases.cache_keys(session)
+        self._anatomy.drop_all_but(in_use)
 
     def all_of(self, case: Case, stage: Stage) -> dict[str, bytes] | None:
         """Return every file of a stage by its name, or None if the stage has to run for that."""
@@ -63,7 +69,7 @@ class StageFiles:
 
     def wait_for(self, case: str, stage: Stage, *names: str) -> bytes:
         """Return the first of the named files that a stage gives, once it has run."""
-        for _ in range(_MOST_READS):
+        for _ in range(_MAX_READS):
             with self.queue.db.read() as session:
                 run = cases.get(session, case).current_run(stage.name)
             if run:

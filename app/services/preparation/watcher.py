@@ -36,8 +36,8 @@ from .inventory import store_cases, take_files
 from .queue import CaseQueue
 
 T = TypeVar("T")
-_MOST_FILTER_VALUES = 40
-_MOST_SKIPPED_KEPT = 5000
+_MAX_FILTER_VALUES = 40
+_MAX_SKIPPED_KEPT = 5000
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,14 @@ class Watcher:
                 surveyed.cases[case] = replace(surveyed.cases[case], owed=owed[case])
             self._store(surveyed, settings)
             return surveyed
+
+    def refresh_quietly(self) -> bool:
+        """Return whether a new survey succeeded. If it did not, every page shows its error."""
+        try:
+            self.refresh()
+        except InputError:
+            return False
+        return True
 
     def recheck(self, ids: Sequence[str]) -> list[str]:
         """Return which of some cases are due, after checking the files that they already have."""
@@ -144,8 +152,8 @@ class Watcher:
             str(settings_file) if settings_file else None,
             surveyed.series,
             surveyed.counts,
-            hidden[:_MOST_SKIPPED_KEPT],
-            surveyed.skipped[:_MOST_SKIPPED_KEPT],
+            hidden[:_MAX_SKIPPED_KEPT],
+            surveyed.skipped[:_MAX_SKIPPED_KEPT],
             len(surveyed.skipped),
             surveyed.facts.table,
             surveyed.facts.unmatched,
@@ -230,7 +238,5 @@ def _filter_values(surveyed: Survey) -> dict[str, list[str]]:
     filters = {}
     for name in surveyed.facts.names:
         levels = {facts[name] for facts in facts_of_cases if name in facts}
-        filters[name] = (
-            sorted(levels, key=natural_key) if len(levels) <= _MOST_FILTER_VALUES else []
-        )
+        filters[name] = sorted(levels, key=natural_key) if len(levels) <= _MAX_FILTER_VALUES else []
     return filters

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.chunks import in_chunks
 from ...core.errors import InputError, UnavailableError
 from ...core.repairs import Recipe, Repair
-from ...core.tuning import LEAST_ML, THRESHOLDS, TUNED, TunedMetric
+from ...core.tuning import MIN_ML, THRESHOLDS, TUNED, TunedMetric
 from ...pipeline.stage import Stage
 from ...pipeline.stages import LESIONS, SWEEP
 from ...stats.tuning import Tuning, tune
@@ -77,7 +77,7 @@ class Details:
             raise UnavailableError(f"the maps of {method} have just changed; try again")
         with self.stage_files.queue.db.read() as session:
             subjects = cases.subjects(session)
-        shape = -1, len(THRESHOLDS), len(LEAST_ML), len(TUNED)
+        shape = -1, len(THRESHOLDS), len(MIN_ML), len(TUNED)
         sweeps = np.reshape([*sweep_by_case.values()], shape)
         return tune(sweeps, [subjects.get(case) or case for case in sweep_by_case], metric)
 

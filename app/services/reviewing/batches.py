@@ -15,7 +15,7 @@ from ..access.user import User
 from ..standing import latest_reviews
 from .ledger import Batch, append, copy_review, lineage, new_batch_id
 
-_MOST_BATCHES_LISTED = 20
+_MAX_BATCHES_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def list_batches(db: Database, user: User) -> list[PastBatch]:
     user.require("reviewer")
     author_id = None if user.may("lead") else user.id
     with db.read() as session:
-        batches = reviews.last_batches(session, author_id, _MOST_BATCHES_LISTED)
+        batches = reviews.last_batches(session, author_id, _MAX_BATCHES_LISTED)
     return [PastBatch(*batch) for batch in batches]
 
 

@@ -15,7 +15,7 @@ from ..preparation.jobs import RECOMPUTE
 from ..revisions import Revisable, Revisions
 from ..standing import update_standing
 
-_MOST_JOBS_AT_ONCE = 50  # beyond which one job checks the whole study
+_MAX_JOBS_AT_ONCE = 50  # beyond which one job checks the whole study
 _BATCH_ID_BYTES = 12
 
 
@@ -51,7 +51,7 @@ def append(session: Session, user: User, new_reviews: Sequence[Review]) -> None:
     session.add_all(new_reviews)
     update_standing(session, ids, keeps_baseline=True)
     approved_cases = {review.case for review in new_reviews if review.judgement.verdict == "pass"}
-    if len(approved_cases) < _MOST_JOBS_AT_ONCE:
+    if len(approved_cases) < _MAX_JOBS_AT_ONCE:
         for case in approved_cases:
             jobs.queue(session, RECOMPUTE, case)
     else:

@@ -1,8 +1,10 @@
-"""Letting a method's reviews, uploads and choices follow it to a new key."""
+"""Letting a method's reviews, uploads, choices and jobs follow it to a new key."""
+
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from ...store import cases, files, reviews, values
+from ...store import cases, files, jobs, reviews, values
 from ...store.records import AddedFile
 from ..access.user import User
 from ..setup import CHOSEN_RULES, CONFIRMED_SPACES, FORMER_KEYS, IN_STANDARD_SPACE
@@ -37,6 +39,9 @@ def rename_method(session: Session, user: User, old_key: str, new_key: str) -> N
                     case=case, slot=key, kind=file.kind, path=path, origin=origin, user_id=user.id
                 )
             )
+    for job in (*jobs.unfinished(session), *jobs.with_failed_cases(session)):
+        if job.recipe and job.recipe.method == old_key:
+            job.recipe = replace(job.recipe, method=new_key)
     cases.rename_method(session, old_key, new_key)
     values.note_change(session)
 

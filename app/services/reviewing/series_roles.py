@@ -1,4 +1,4 @@
-"""Series roles: what each series of the folder is taken for, and a lead's changes to that."""
+"""What each series of the folder is taken for, and a lead's changes to that."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ from ..revisions import ROLES_OF_SERIES, Revisions, revise
 from ..setup import PROBLEMS
 from . import renaming
 
-_MOST_EXAMPLE_CASES = 6
-_MOST_TOUCHED_SHOWN = 200
+_MAX_EXAMPLE_CASES = 6
+_MAX_TOUCHED_SHOWN = 200
 
 Effect = Literal["mask gone", "other mask", "other expert", "other scan"]
 
@@ -127,14 +127,14 @@ def change_roles(
             survey = watcher.refresh()
     with watcher.db.read() as session:
         new_revision = Revisions(session).of(ROLES_OF_SERIES)
-    example_ids = sorted(survey.cases, key=natural_key)[:_MOST_EXAMPLE_CASES]
+    example_ids = sorted(survey.cases, key=natural_key)[:_MAX_EXAMPLE_CASES]
     return ChangedRoles(
         series=survey.series,
         counts=survey.counts,
         problems=survey.problems,
         revision=new_revision,
         examples={case: paths_by_slot(survey.cases[case]) for case in example_ids},
-        touched=touched_masks[:_MOST_TOUCHED_SHOWN],
+        touched=touched_masks[:_MAX_TOUCHED_SHOWN],
         touched_count=record_count,
         applied=not preview,
     )

@@ -22,7 +22,7 @@ PRIVATE_FILE_MODE = 0o600
 PRIVATE_FOLDER_MODE = 0o700
 
 _TO_THE_SECOND = slice(19)  # of an ISO timestamp
-_MOST_BACKUPS_A_SECOND = 1000
+_MAX_BACKUPS_A_SECOND = 1000
 
 
 def locate(folder: Path, state: Path | None, places: Places | None = None) -> Roots:
@@ -91,6 +91,6 @@ def new_backup_path(state: Path, time: str, name: str) -> Path:
     """Return an unused path in the backups folder, such as 2025-01-31T120000-backup.zip."""
     folder = private_folder(state / "backups")
     stamp = time[_TO_THE_SECOND].replace(":", "")
-    counters = (f".{number}" if number else "" for number in range(_MOST_BACKUPS_A_SECOND))
+    counters = (f".{number}" if number else "" for number in range(_MAX_BACKUPS_A_SECOND))
     paths = (folder / f"{stamp}{counter}-{name}" for counter in counters)
     return next(path for path in paths if not path.exists())

@@ -9,7 +9,7 @@ from ...store import cases
 from ...store.database import Database
 from .folder import FILES_FOLDER, STUDY_POINTER
 
-_MOST_CASES_SAMPLED = 12  # spread evenly over the study's IDs
+_MAX_CASES_SAMPLED = 12  # spread evenly over the study's IDs
 
 
 def has_been_used(state: Path) -> bool:
@@ -41,7 +41,7 @@ def holds_the_same_masks(db: Database, roots: Roots) -> bool:
     """
     with db.read() as session:
         ids = sorted(cases.inventory(session))
-        sample = cases.get_many(session, ids[:: len(ids) // _MOST_CASES_SAMPLED + 1], gone_too=True)
+        sample = cases.get_many(session, ids[:: len(ids) // _MAX_CASES_SAMPLED + 1], gone_too=True)
         masks = cases.masks_of(session, list(sample))
     recorded_masks: list[tuple[Source | None, str | None]] = []
     for case in sample.values():

@@ -1,4 +1,4 @@
-"""How the folder is read: its series and their series roles."""
+"""How the folder is read: its series, and the role of each."""
 
 from typing import Annotated
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from ...core.measurement import METRICS
-from ...core.tuning import LEAST_ML, TUNED, TunedMetric
+from ...core.tuning import MIN_ML, TUNED, TunedMetric
 from ...services.cases.selection import Text
 from ...services.reporting.details import recipe_of
 from ...stats.score_table import TESTED
@@ -57,7 +57,7 @@ def tuning(frame: CurrentFrame, method: Text = "", metric: TunedMetric = "dice")
         labels=scores.labels,
         left=cases_left,
         found=sweep,
-        sizes=LEAST_ML,
+        sizes=MIN_ML,
         is_higher_better=METRICS[metric].better == "higher",
         recipe=sweep and recipe_of(sweep, method),
     )

@@ -224,6 +224,16 @@ def test_a_template_space_method_is_scored_through_the_registration(new_lab):
 
 
 @pytest.mark.slow
+def test_a_recipe_waits_for_the_registration_that_its_masks_come_through(new_lab):
+    in_template = {"ALI": image(np.uint8(LESIONS["a"]), STANDARD_GRID.affine)}
+    files = study_of(**{case: stroke(LESIONS[case]) | in_template for case in "ab"})
+    lab = new_lab.open(files, '[methods.ALI]\nspace = "template"', stages=COHORT_STAGES)
+    recipe = {"method": "ALI", "steps": [{"action": "grow", "value": 2}], "as_method": True}
+    job = finished(lab.api, lab.api.post("/recipes", json=recipe))
+    assert (job["state"], job["cases_done"], job["left_out"]) == ("done", 2, {})
+
+
+@pytest.mark.slow
 def test_a_template_space_method_is_scored_again_after_its_warp_left_the_cache(tmp_path):
     lesion = LESIONS["a"]
     in_template = image(np.uint8(lesion), STANDARD_GRID.affine)

@@ -1,6 +1,7 @@
 """The cache holds what the cases use, and no more."""
 
 import os
+import shutil
 
 import pytest
 
@@ -8,7 +9,7 @@ from lesionqc.pipeline.stage import Output, Stage
 from lesionqc.pipeline.stages import DRAW, SCORE
 from lesionqc.services.preparation.cache import FileCache, relative_path
 from tests.support.images import HALF, SCAN, plain
-from tests.support.lab import ok
+from tests.support.lab import Lab, ok
 from tests.support.servers import eventually
 
 
@@ -29,6 +30,30 @@ def test_a_case_drops_its_old_files_and_never_those_of_its_twin(new_lab):
         lab.change({"a/t1": scan})
         eventually(lambda: count_files() == [2, 4])
     assert len(at_first - set(lab.state.glob("cache/*/*/*"))) == 2
+
+
+def test_a_server_drops_the_anatomy_of_no_case_when_it_starts(tmp_path):
+    def copy_name(inputs):
+        return Output(files={"name": inputs.case.id.encode()})
+
+    def anatomy():
+        return {path.read_bytes() for path in tmp_path.glob("state/cache/anatomy/*/*")}
+
+    stages = SCORE, DRAW, Stage("slow", 1, ("scan",), copy_name, slow=True)
+    with Lab(tmp_path / "study", tmp_path / "state", None) as lab:
+        lab.open(plain(stays={"m": HALF}, leaves={"m": HALF}), stages=stages)
+        eventually(lambda: not ok(lab.api.get("/progress"))["analysing"])
+    cache = FileCache(tmp_path / "state/cache/anatomy")
+    cache.put("a", b"left by a crash")
+    for path in tmp_path.glob("state/cache/anatomy/*/*"):
+        os.utime(path, (0, 0))
+    cache.put("a", b"just made")
+    shutil.rmtree(tmp_path / "study/leaves")
+    assert len(anatomy()) == 4
+    with Lab(tmp_path / "study", tmp_path / "state", None) as lab:
+        lab.open(stages=stages)
+        eventually(lambda: len(list(tmp_path.glob("state/cache/anatomy/*/*"))) == 2)
+    assert anatomy() == {b"stays", b"just made"}
 
 
 def test_past_its_capacity_it_forgets_what_was_used_longest_ago(tmp_path):

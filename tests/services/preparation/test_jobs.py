@@ -2,16 +2,19 @@
 
 import errno
 import json
+import re
+import shlex
 import shutil
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
 
-from lesionqc.services.preparation import recipe_backlog
+from lesionqc.services.preparation import recipe_backlog, stage_backlog
 from tests.support.commands import invoke
-from tests.support.images import HALF, plain
+from tests.support.images import CUBE, HALF, plain, write_tree
 from tests.support.lab import ok, refused
 from tests.support.servers import eventually, finished
 
@@ -148,6 +151,30 @@ def test_a_failing_case_is_tried_blamed_and_tried_again_as_a_stage_is(new_lab, s
     assert attempts == {"a": 1, "b": 4, "c": 1, "d": 1}
 
 
+def test_a_lead_can_give_up_the_failed_cases_and_keep_the_other_masks(new_lab, share_is_down):
+    _, attempts = share_is_down
+    lab = new_lab.open(CASES)
+    job = finished(lab.api, lab.api.post("/recipes", json=RECIPE))
+    assert ok(lab.api.delete(f"/jobs/{job['id']}"))["cancelled"]
+    lab.change()
+    assert (statuses(lab), attempts["b"]) == ("ok; missing; ok; ok", 3)
+
+
+def test_a_command_stops_waiting_when_a_lead_cancels_the_preparation(lab, monkeypatch):
+    let_go, run_stages = threading.Event(), stage_backlog.run_stages
+    monkeypatch.setattr(
+        stage_backlog, "run_stages", lambda *given: let_go.wait(20) and run_stages(*given)
+    )
+    eventually(lambda: not ok(lab.api.get("/jobs")))
+    write_tree(lab.folder, plain(**{case: {"alpha": HALF} for case in "defghi"}))
+    with ThreadPoolExecutor() as thread:
+        command = thread.submit(invoke, "export", lab.folder, "--state", lab.state, check=False)
+        (job,) = eventually(lambda: ok(lab.api.get("/jobs")))
+        ok(lab.api.delete(f"/jobs/{job['id']}"))
+        let_go.set()
+        assert "a lead has cancelled" in command.result(60).stderr
+
+
 @pytest.mark.postgres
 def test_a_removed_method_is_not_tried_again(new_lab, share_is_down):
     down, attempts = share_is_down
@@ -174,9 +201,42 @@ def test_repeating_the_interrupted_command_makes_its_masks_only_once(interrupted
     assert rows == {("m", "ok"): 4, (NEW, "ok"): 4}
 
 
+def test_repeating_the_command_after_a_file_was_replaced_gives_masks_of_the_new_file(interrupted):
+    write_tree(interrupted[0], {"a/m": CUBE})
+    invoke("repair", *interrupted, *COMMAND)
+    rows = json.loads(invoke("export", *interrupted, "--format", "json").stdout)
+    dice = {row["method"]: row["dice"] for row in rows if row["case"] == "a"}
+    assert dice[f"{NEW} 2"] == pytest.approx(2 * 4**3 / (4**3 + 4**3 + 6 * 4**2))
+
+
+def test_an_interrupted_job_follows_its_method_to_a_new_name(interrupted):
+    invoke("roles", *interrupted, "--set", "m=method:model", "--yes")
+    rows = rows_by_status(invoke("export", *interrupted, "--format", "json"))
+    assert rows == {("model", "ok"): 4, (NEW, "ok"): 4}
+
+
+def test_an_interrupted_job_outlasts_a_time_without_its_methods_files(interrupted):
+    masks = list(interrupted[0].glob("*/m.nii.gz"))
+    away = [mask.rename(mask.with_name("away")) for mask in masks]
+    reply = invoke("export", *interrupted, "--format", "json")
+    assert "2 masks could not be made. In case c, no mask of m is there" in reply.stderr
+    assert rows_by_status(reply)[NEW, "missing"] == 0
+    for file, mask in zip(away, masks, strict=True):
+        file.rename(mask)
+    rows = rows_by_status(invoke("export", *interrupted, "--format", "json"))
+    assert rows == {("m", "ok"): 4, (NEW, "ok"): 4}
+
+
+def test_a_command_that_does_no_work_on_cases_names_an_interrupted_job(interrupted):
+    for command in ("scan", "roles", "history", "backup", "token"):
+        assert f"has yet to make 2 masks named {NEW}" in invoke(command, *interrupted).stderr
+
+
 def test_an_interrupted_job_can_be_dropped_as_the_message_says(interrupted):
-    folder, *state = interrupted
-    invoke("remove", folder, NEW, *state)
+    folder, _, state = interrupted
+    finishing = invoke("export", folder, "--state", shutil.copytree(state, state.with_name("b")))
+    (advice,) = re.findall("run: lesionqc (.*)", finishing.stderr)
+    invoke(*shlex.split(advice.replace(str(state.with_name("b")), str(state))))
     reply = invoke("export", *interrupted, "--format", "json")
     assert (rows_by_status(reply), "job" in reply.stderr) == ({("m", "ok"): 4}, False)
 
@@ -186,3 +246,5 @@ def test_a_command_beside_a_server_names_its_job_and_does_not_wait(halfway):
     reply = invoke("export", lab.folder, "--state", lab.state, "--format", "json")
     assert f"has yet to make 2 masks named {NEW}, and another lesionqc" in reply.stderr
     assert rows_by_status(reply) == {("m", "ok"): 4, (NEW, "ok"): 2, (NEW, "pending"): 2}
+    compared = invoke("versus", lab.folder, NEW, "m", "--state", lab.state, check=False)
+    assert (compared.returncode, "still being made" in compared.stderr) == (1, True)

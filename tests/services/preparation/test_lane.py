@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from lesionqc.services.preparation.lane import MOST_ATTEMPTS, Lane
+from lesionqc.services.preparation.lane import MAX_ATTEMPTS, Lane
 from lesionqc.services.preparation.pools import Pool, local_pool
 from lesionqc.services.preparation.tasks import Task
 from tests.support.servers import eventually
@@ -68,7 +68,7 @@ def test_each_task_is_recorded_once_and_fails_only_if_every_attempt_did(seed):
     backlogs = [ListBacklog((c, partial(work, c)) for c in half) for half in (cases[:9], cases[9:])]
     run_to_the_end(backlogs, partial(threads, chance.randint(1, 4)), chance.randint(1, 2))
 
-    assert MOST_ATTEMPTS == 3  # as the manual says
+    assert MAX_ATTEMPTS == 3  # as the manual says
     assert attempts == {case: min(count + 1, 3) for case, count in failures.items()}
     assert sorted(row for backlog in backlogs for row in backlog.recorded) == sorted(
         (case, case.upper(), None) if count < 3 else (case, None, "OSError('attempt 3')")

@@ -7,7 +7,6 @@ import pytest
 
 from lesionqc.imaging import nifti, read
 from lesionqc.pipeline import score
-from lesionqc.pipeline.stages import DRAW, SCORE
 from lesionqc.services.study import Study
 from lesionqc.store import due
 from tests.support.images import CUBE, EMPTY, HALF, SCAN, THREE_CASES, image, plain, write_tree
@@ -15,8 +14,6 @@ from tests.support.lab import Lab, ok, refused
 from tests.support.servers import eventually, finished
 
 WHOLE = gzip.compress(image(HALF).to_bytes(), mtime=0)  # it is part of tests' IDs
-
-QUICK = (SCORE, DRAW)
 
 
 def counted(monkeypatch, module, name):
@@ -69,12 +66,13 @@ def test_any_of_scan_expert_or_method_may_be_missing(new_lab):
         assert new_lab.api.get(f"/cases/{case}/overlay.png").content.startswith(b"\x89PNG")
 
 
+@pytest.mark.postgres
 def test_opening_an_unchanged_study_reads_no_image(tmp_path, database, monkeypatch):
     with Lab(tmp_path / "study", tmp_path / "state", database) as first:
-        rows = first.open(THREE_CASES, stages=QUICK).rows()
+        rows = first.open(THREE_CASES).rows()
     inflated = counted(monkeypatch, nifti, "inflate")
     with Lab(tmp_path / "study", tmp_path / "state", database) as second:
-        assert second.open(stages=QUICK).rows() == rows
+        assert second.open().rows() == rows
         assert second.api.get("/cases/a/overlay.png").is_success
         assert inflated == []
         second.change({"a/alpha": HALF})
@@ -92,6 +90,7 @@ def test_a_new_or_changed_mask_rescores_only_its_own_case(lab, monkeypatch):
     }
 
 
+@pytest.mark.postgres
 def test_cases_are_prepared_in_the_order_of_asking_and_before_any_bulk_job(tmp_path, database):
     folder = tmp_path / "study"
     write_tree(folder, plain(**{case: {"m": HALF} for case in "abcdef"}))
@@ -104,6 +103,7 @@ def test_cases_are_prepared_in_the_order_of_asking_and_before_any_bulk_job(tmp_p
     assert (order[:2], set(order[2:4]), order[4:]) == (["f", "e"], {"c", "d"}, ["a", "b"])
 
 
+@pytest.mark.postgres
 def test_a_moved_study_keeps_its_reviews(tmp_path, database):
     with Lab(tmp_path / "old", tmp_path / "old/.lesionqc", database) as old:
         old.open(THREE_CASES).review("a", "alpha", "poor")
@@ -156,6 +156,7 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(lab, path, content, status, 
     assert not list(lab.state.glob("files/*"))
 
 
+@pytest.mark.postgres
 def test_a_case_that_a_share_failed_to_deliver_is_tried_again_on_request(lab, monkeypatch):
     def fail(content):
         raise OSError(errno.EIO, "Input/output error")

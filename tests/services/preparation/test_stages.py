@@ -19,6 +19,7 @@ def counting(stage, runs):
     return replace(stage, run=lambda inputs: runs.append(stage.name) or stage.run(inputs))
 
 
+@pytest.mark.postgres
 def test_only_the_stages_whose_inputs_or_version_changed_run_again(tmp_path, database):
     runs = []
     score, draw = counting(SCORE, runs), counting(DRAW, runs)
@@ -68,6 +69,7 @@ def test_a_slow_stage_delays_no_case_and_its_job_shows_progress(slow):
     assert ok(lab.api.get(f"/jobs/{job['id']}"))["cases_done"] == 3
 
 
+@pytest.mark.postgres
 def test_a_cancelled_job_stops_its_work_but_not_the_cases_that_people_open(slow):
     lab, let_go, started = slow
     (job,) = jobs(lab)

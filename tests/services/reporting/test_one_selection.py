@@ -43,6 +43,7 @@ def reviewed(new_lab, request):
     return lab, rng
 
 
+@pytest.mark.postgres
 def test_every_way_to_take_a_selection_takes_the_same_masks(reviewed):
     lab, rng = reviewed
     sizes = set()
