@@ -12,6 +12,7 @@ from ...core.measurement import Measures
 from ...core.repairs import REPAIRS, Recipe, Repair
 from ...discovery.mapping import unused_name
 from ...pipeline.stages import TO_THE_MAP
+from ...pipeline.stamps import stamp
 from ...store import cases, job_cases, jobs
 from ...store.database import Database
 from ...store.derived import Job
@@ -124,9 +125,8 @@ class Recipes:
                 masks = {
                     method: mask for method, mask in files.masks.items() if method != new_method
                 }
-                digest.update(
-                    self.files.queue.stamp(replace(files, masks=masks, owed={})).case.encode()
-                )
+                stamps = stamp(replace(files, masks=masks, owed={}), self.files.queue.roots, ())
+                digest.update(stamps.case.encode())
         return digest.hexdigest()
 
     def _named(self, recipe: Recipe) -> Recipe:

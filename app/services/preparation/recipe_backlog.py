@@ -61,7 +61,7 @@ class RecipeBacklog:
             ids = job_cases.next_due(session, job_id, count, busy)
             rows = cases.get_many(session, ids)
             if recipe.method and not cases.any_file_of(session, recipe.method):
-                why_not = f"no mask of {recipe.method} is there any more, as if its disk or share were away"
+                why_not = f"no mask of {recipe.method} is there any more"
                 gone = partial(RecipeResult, why_not=why_not, is_transient=True)
                 return [RecipeTask(case=case, work=gone, job_id=job_id) for case in ids]
         works = {case: recipe_work(recipe, rows.get(case), self.files) for case in ids}

@@ -169,7 +169,9 @@ def test_a_command_stops_waiting_when_a_lead_cancels_the_preparation(lab, monkey
     write_tree(lab.folder, plain(**{case: {"alpha": HALF} for case in "defghi"}))
     with ThreadPoolExecutor() as thread:
         command = thread.submit(invoke, "export", lab.folder, "--state", lab.state, check=False)
-        (job,) = eventually(lambda: ok(lab.api.get("/jobs")))
+        (job,) = eventually(
+            lambda: [job for job in ok(lab.api.get("/jobs")) if job["kind"] == "recompute"]
+        )
         ok(lab.api.delete(f"/jobs/{job['id']}"))
         let_go.set()
         assert "a lead has cancelled" in command.result(60).stderr
@@ -228,8 +230,9 @@ def test_an_interrupted_job_outlasts_a_time_without_its_methods_files(interrupte
 
 
 def test_a_command_that_does_no_work_on_cases_names_an_interrupted_job(interrupted):
-    for command in ("scan", "roles", "history", "backup", "token"):
-        assert f"has yet to make 2 masks named {NEW}" in invoke(command, *interrupted).stderr
+    for command in ("scan", "roles", "history", "backup", "token --user script"):
+        said = invoke(*command.split(), *interrupted).stderr
+        assert f"has yet to make 2 masks named {NEW}" in said
 
 
 def test_an_interrupted_job_can_be_dropped_as_the_message_says(interrupted):
