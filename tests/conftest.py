@@ -35,11 +35,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def need(found, what):
+def need(is_there, what):
     """Skip without it, except in CI, where nothing may go untested."""
-    if not found:
+    if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what}")
-    return found
+    return is_there
 
 
 @pytest.fixture(scope="session")

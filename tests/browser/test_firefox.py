@@ -57,7 +57,7 @@ def test_a_case_is_flagged_corrected_and_shown_in_the_results(serve_lab, firefox
         firefox.actions.sequence("key", "keyboard").pause(300).send_keys(keys).perform()
 
     def drag(*voxels):
-        first, *rest = (firefox.execute_script(_PLACE_OF_VOXEL, [own]) for own in voxels)
+        first, *rest = (firefox.execute_script(_PLACE_OF_VOXEL, [voxel]) for voxel in voxels)
         mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
         mouse.pointer_move(*first).pointer_down().pause(100)
         for place in rest:

@@ -11,10 +11,10 @@ from tests.support.images import CUBE, THREE_CASES, plain
 def serious_faults(page):
     page.wait_for_load_state("networkidle")
     options = {"iframes": False, "resultTypes": ["violations"]}  # or it lists all that passes
-    found = Axe().run(page, options=options).response["violations"]
+    violations = Axe().run(page, options=options).response["violations"]
     return [
         (page.url, fault["id"], fault["nodes"][0]["html"][:150])
-        for fault in found
+        for fault in violations
         if fault["impact"] in ("serious", "critical")
     ]
 

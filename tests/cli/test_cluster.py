@@ -99,13 +99,13 @@ def test_a_study_moves_to_postgres_where_two_servers_share_it(serve, empty_datab
     invoke("move", *state, "--to", empty_database)
     assert "pass --database" in invoke("export", *state, check=False).stderr
 
-    one, other = (serve(THREE_CASES, "--database", empty_database) for _ in range(2))
+    server, other = (serve(THREE_CASES, "--database", empty_database) for _ in range(2))
     other.api().put("/cases/b/masks/alpha/review", json={"verdict": "empty"}).raise_for_status()
     assert (
-        one.api().get("/masks?verdict=flagged&format=ids", headers={"authorization": token}).text
+        server.api().get("/masks?verdict=flagged&format=ids", headers={"authorization": token}).text
         == "a\nb\n"
     )
-    one.stop(kill=True)
+    server.stop(kill=True)
     write_tree(other.study, {"a/gamma": cube()})
     assert (
         other.prepared().api().get("/masks?method=gamma&status=ok").json()["items"][0]["dice"] == 1

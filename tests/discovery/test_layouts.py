@@ -182,9 +182,9 @@ def test_layout(new_lab, name):
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_image_is_either_used_or_skipped_with_a_reason(tmp_path, name):
-    found = scan(write_tree(tmp_path, dict.fromkeys(LAYOUTS[name][0], b"")))
-    accounted = list({path for case in found.cases.values() for path in paths_of(case)})
-    accounted += [path for path, why in found.skipped if why]
+    survey = scan(write_tree(tmp_path, dict.fromkeys(LAYOUTS[name][0], b"")))
+    accounted = list({path for case in survey.cases.values() for path in paths_of(case)})
+    accounted += [path for path, why in survey.skipped if why]
     assert sorted(accounted) == sorted(
         str(p.relative_to(tmp_path)) for p in tmp_path.rglob("*.nii*")
     )
@@ -226,8 +226,8 @@ def test_litter_is_ignored_and_a_loop_of_links_ends(tmp_path):
     litter = ["a/._t1.nii.gz", "a/.DS_Store.x", "a/Thumbs.db", "__MACOSX/a/t1.nii.gz"]
     write_tree(tmp_path, plain(a={"m": HALF}) | dict.fromkeys(litter, b"x"))
     (tmp_path / "a/loop").symlink_to(tmp_path)
-    found = scan(tmp_path)
-    assert (list(found.cases), list(found.cases["a"].masks), found.skipped) == (["a"], ["m"], [])
+    survey = scan(tmp_path)
+    assert (list(survey.cases), list(survey.cases["a"].masks), survey.skipped) == (["a"], ["m"], [])
 
 
 def test_the_real_isles_tree_opens_on_its_dwi(new_lab, shared):

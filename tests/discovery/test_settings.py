@@ -66,8 +66,8 @@ def test_a_mistake_is_named_with_its_key_and_what_is_allowed(tmp_path, settings,
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_settings_read_the_same_however_an_editor_saved_them(tmp_path, encoding):
     text = '[methods.m]\r\nlabel = "Läsion größer"\r\n'.encode(encoding)
-    found = scan(write_tree(tmp_path, {"a/m": b"", "lesionqc.toml": text}))
-    assert found.methods[0].label == "Läsion größer"
+    survey = scan(write_tree(tmp_path, {"a/m": b"", "lesionqc.toml": text}))
+    assert survey.methods[0].label == "Läsion größer"
 
 
 def test_a_misspelt_method_in_the_order_of_final_masks_is_reported(tmp_path):
@@ -77,10 +77,10 @@ def test_a_misspelt_method_in_the_order_of_final_masks_is_reported(tmp_path):
 
 
 def test_settings_for_a_method_that_is_not_there_are_reported(tmp_path):
-    found = scan(write_tree(tmp_path, {"a/LINDA": b"", "lesionqc.toml": "[methods.LIDNA]"}))
+    survey = scan(write_tree(tmp_path, {"a/LINDA": b"", "lesionqc.toml": "[methods.LIDNA]"}))
     assert (
         "[methods.LIDNA] in the settings fits no file; the methods found are LINDA"
-        in found.problems
+        in survey.problems
     )
 
 

@@ -57,7 +57,9 @@ def test_every_setting_is_documented():
 
 def test_every_command_and_option_is_documented():
     commands = get_command(make_app()).commands
-    options = {name for own in commands.values() for one in own.params for name in one.opts}
+    options = {
+        name for command in commands.values() for option in command.params for name in option.opts
+    }
     words = [*(f"lesionqc {name}" for name in commands), *(o for o in options if o[:2] == "--")]
     assert undocumented(words, "commands.md") == []
 
@@ -69,8 +71,12 @@ def test_every_column_hint_and_filter_is_documented():
 
 
 def test_every_table_of_results_is_documented(lab):
-    found = ok(lab.api.get("/results"))
-    names = [*found["tables"], *found["policies"]["all"], *ok(lab.api.get("/results/intervals"))]
+    results = ok(lab.api.get("/results"))
+    names = [
+        *results["tables"],
+        *results["policies"]["all"],
+        *ok(lab.api.get("/results/intervals")),
+    ]
     assert undocumented(names, "results.md") == []
 
 
@@ -122,7 +128,7 @@ def test_the_python_example_runs(tmp_path):
 
 def test_every_problem_is_listed_under_words_that_the_program_says():
     sources = (
-        file for own in ("app", "static", "templates") for file in (PROJECT / own).rglob("*")
+        file for folder in ("app", "static", "templates") for file in (PROJECT / folder).rglob("*")
     )
     said = "".join(f.read_text() for f in sources if f.suffix in (".py", ".js", ".html"))
     said = re.sub(r'"\n +f?"', "", said)

@@ -23,7 +23,9 @@ def greys(scan, mask=LESION):
     """The picture's grey within the lesion, and at its mirror image."""
     layers = layers_of(scan, image(mask, AFFINE), image(mask, AFFINE))
     whole = next(tile for tile in layers.frame.tiles if tile.axis == 2 and not tile.half_mm)
-    grey, marked = (own[layers.frame.region_of(whole)] for own in (layers.scan, layers.masks["m"]))
+    grey, marked = (
+        layer[layers.frame.region_of(whole)] for layer in (layers.scan, layers.masks["m"])
+    )
     return grey[marked].mean(), grey[marked[:, ::-1]].mean()
 
 

@@ -26,7 +26,7 @@ def layers_of(scan, expert, mask):
     images = {"scan": scan, "expert": expert, "m": mask}
     case = CaseFiles("a", "a", Source(("scan",)), Source(("expert",)), {"m": Source(("m",))})
     scene = load_case(case, images.__getitem__).scene
-    return Layers.of_case(scene, {name: Shape(own) for name, own in scene.masks.items()})
+    return Layers.of_case(scene, {name: Shape(aligned) for name, aligned in scene.masks.items()})
 
 
 @pytest.mark.parametrize("order", ["LAS", "SRP", "PIL"])

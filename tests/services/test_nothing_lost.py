@@ -111,7 +111,7 @@ class Study(RuleBasedStateMachine):
     @rule()
     def back_up(self):
         file = backup.back_up(self.lab.study.workspace)
-        saved = {name: list(own) for name, own in self.saved.items()}
+        saved = {name: list(saved_reviews) for name, saved_reviews in self.saved.items()}
         self.backups.append((file, dict(self.said), saved, dict(self.current)))
 
     @precondition(lambda self: self.backups)
@@ -136,8 +136,8 @@ class Study(RuleBasedStateMachine):
     def everyone_finds_what_they_said_of_these_voxels_and_nothing_else(self, views):
         for who in PEOPLE:
             for where in CASES:
-                own = row_in(views[who, where])["own"] or {"verdict": None, "note": ""}
-                assert (own["verdict"], own["note"]) == self.own(who, where)
+                review = row_in(views[who, where])["own"] or {"verdict": None, "note": ""}
+                assert (review["verdict"], review["note"]) == self.own(who, where)
 
     def every_correction_is_kept_and_counts_only_on_its_own_scan(self, views):
         lead = self.api["lead"]

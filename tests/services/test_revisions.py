@@ -95,8 +95,12 @@ def test_an_upload_from_an_older_revision_is_refused(lab):
 def test_a_note_from_an_older_tab_changes_only_the_note(lab):
     change(tab(lab, "new"), verdict="poor", reasons=["ventricle"])
     (case,) = change(tab(lab, "old"), note="later")["cases"]
-    own = case["masks"][0]["own"]
-    assert (own["verdict"], own["reasons"], own["note"]) == ("poor", ["ventricle"], "later")
+    review = case["masks"][0]["own"]
+    assert (review["verdict"], review["reasons"], review["note"]) == (
+        "poor",
+        ["ventricle"],
+        "later",
+    )
 
 
 @pytest.mark.postgres
@@ -109,8 +113,11 @@ def test_a_verdict_from_an_older_tab_loses_to_the_newer_one_and_is_told(lab):
 
 
 def test_a_tab_queues_changes_without_waiting_for_their_revisions(lab):
-    own = tab(lab, "one")
-    assert [change(own, verdict=verdict)["refused"] for verdict in ("poor", "pass")] == [[], []]
+    first_tab = tab(lab, "one")
+    assert [change(first_tab, verdict=verdict)["refused"] for verdict in ("poor", "pass")] == [
+        [],
+        [],
+    ]
     assert lab.verdicts() == {("a", "alpha"): "pass"}
 
 

@@ -30,15 +30,15 @@ def test_the_command_reproduces_every_expected_test(shared, name):
     ]
     assert len(expected) >= 25
     for row in expected:
-        own = ours[key(row)]
-        assert (own["table"], own["n"]) == (name, row["n"])
+        our_row = ours[key(row)]
+        assert (our_row["table"], our_row["n"]) == (name, row["n"])
         for column, tolerance in (("statistic", 1e-6), ("p_uncorrected", 1e-4)):
             if row[column]:
-                assert float(own[column]) == pytest.approx(
+                assert float(our_row[column]) == pytest.approx(
                     float(row[column]), rel=tolerance, abs=0
                 ), row
         if row["test"] == "wilcoxon":
-            assert float(own["p"]) == min(3 * float(own["p_uncorrected"]), 1)
+            assert float(our_row["p"]) == min(3 * float(our_row["p_uncorrected"]), 1)
 
 
 def test_the_command_reproduces_the_best_and_worst_table(shared):

@@ -33,7 +33,7 @@ MASKS = {
 }
 
 
-def cohort(cases, compared="xyz", facts=None):
+def score_table(cases, compared="xyz", facts=None):
     """Each case is a list of masks: a kind from MASKS, or a kind and what differs."""
     rows = []
     for number, masks in enumerate(cases):
@@ -52,7 +52,7 @@ def cohort(cases, compared="xyz", facts=None):
 
 
 def test_what_each_policy_takes():
-    own = cohort(
+    scores = score_table(
         [
             [("good", {"verdict": "pass"}), ("good", {"verdict": "poor"})],
             ["good", "empty"],
@@ -65,7 +65,7 @@ def test_what_each_policy_takes():
             [("good", {"verdict": "disputed"}), "missing"],
         ]
     )
-    taken = {policy: own.masks_under(policy).sum(axis=1).tolist() for policy in POLICIES}
+    taken = {policy: scores.masks_under(policy).sum(axis=1).tolist() for policy in POLICIES}
     assert taken == {
         "approved": [1, 0, 0, 0, 0, 0],
         "paper": [2, 0, 0, 2, 0, 1],
@@ -76,21 +76,23 @@ def test_what_each_policy_takes():
 def test_tests_use_one_case_per_subject_and_no_method_that_is_only_described():
     twice = [("good", {"subject": "s"})] * 2 + [("empty", {"subject": "s"})]
     tables = under_policy(
-        cohort([twice, twice, ["good", "far", "missing"]], compared="xy"), "paper"
+        score_table([twice, twice, ["good", "far", "missing"]], compared="xy"), "paper"
     )
     assert {(row["a"], row["b"], row["n"]) for row in tables["wilcoxon"].rows} == {("x", "y", 2)}
     assert {row["method"] for row in tables["summaries"].rows} == set("xyz")
 
 
 def test_an_empty_mask_counts_in_dice_and_is_undefined_in_distances():
-    summaries = describing.summaries(cohort([["good"], ["good"], ["empty"]]), "all").rows
+    summaries = describing.summaries(score_table([["good"], ["good"], ["empty"]]), "all").rows
     dice, distance = summaries[:2]
     assert (dice["n"], dice["mean"]) == (3, pytest.approx(1.6 / 3))
     assert (distance["n"], distance["undefined"], distance["mean"]) == (2, 1, 5)
 
 
 def test_on_distances_an_empty_mask_loses_by_more_than_any_measured_gap_and_two_tie():
-    tables = under_policy(cohort([["good", "far"], ["empty", "far"], ["empty", "empty"]]), "all")
+    tables = under_policy(
+        score_table([["good", "far"], ["empty", "far"], ["empty", "empty"]]), "all"
+    )
     (test,) = (row for row in tables["wilcoxon"].rows if row["metric"] == "hd_mm")
     assert (test["n"], test["statistic"]) == (3, 2)  # the larger of two differences is x's loss
     assert [row["median"] for row in tables["medians"].rows if row["metric"] == "hd_mm"] == [
@@ -112,31 +114,33 @@ def test_on_distances_an_empty_mask_loses_by_more_than_any_measured_gap_and_two_
     ],
 )
 def test_what_cannot_be_computed_says_why(cases, table, reason):
-    own = cohort(cases)
-    assert reason in str((under_policy(own, "all") | whatever_the_policy(own))[table])
+    scores = score_table(cases)
+    assert reason in str((under_policy(scores, "all") | whatever_the_policy(scores))[table])
 
 
 @settings(max_examples=40)
 @given(st.lists(st.lists(st.sampled_from(list(MASKS)), min_size=1, max_size=3), max_size=12))
 @pytest.mark.filterwarnings("error")
 def test_any_mix_of_masks_gives_defined_or_blank_values(cases):
-    own = cohort(cases)
-    tables = whatever_the_policy(own) | under_policy(own, "paper") | bootstrap(own, "all")
-    assert json.dumps([headline(own), [vars(t) for t in tables.values()]], allow_nan=False)
+    scores = score_table(cases)
+    tables = whatever_the_policy(scores) | under_policy(scores, "paper") | bootstrap(scores, "all")
+    assert json.dumps([headline(scores), [vars(t) for t in tables.values()]], allow_nan=False)
 
 
 def test_intervals_are_seeded_and_match_scipys_bootstrap():
     dice = np.random.default_rng(1).beta(4, 2, 200)
-    own = cohort([[("good", {"dice": value}), ("good", {"dice": value / 2})] for value in dice])
-    first = bootstrap(own, "all")["intervals"].rows[0]
+    scores = score_table(
+        [[("good", {"dice": value}), ("good", {"dice": value / 2})] for value in dice]
+    )
+    first = bootstrap(scores, "all")["intervals"].rows[0]
     theirs = stats.bootstrap((dice,), np.median, method="percentile", rng=0).confidence_interval
     assert (first["lower"], first["upper"]) == pytest.approx(tuple(theirs), abs=0.008)
-    assert (first["first"], first) == (1, bootstrap(own, "all")["intervals"].rows[0])
+    assert (first["first"], first) == (1, bootstrap(scores, "all")["intervals"].rows[0])
 
 
 def test_run_times_come_from_the_facts():
     facts = {"c0": {"x_seconds": "100", "y_time_min": "2"}, "c1": {"x_seconds": "300"}}
-    rows = describing.run_times(cohort([["good", "good"]] * 2, facts=facts)).rows
+    rows = describing.run_times(score_table([["good", "good"]] * 2, facts=facts)).rows
     assert [(row["method"], row["n"], row["mean"]) for row in rows] == [
         ("x", 2, 200),
         ("y", 1, 120),
@@ -145,7 +149,7 @@ def test_run_times_come_from_the_facts():
 
 def test_each_point_of_a_chart_links_to_its_case():
     charts = figures.charts(
-        cohort([["good", "far"], ["empty", "far"], ["far", "good"]]), "all", "gallery"
+        score_table([["good", "far"], ["empty", "far"], ["far", "good"]]), "all", "gallery"
     )
     assert set(charts) == {"violins", "dice_histogram", "least_distances", "volumes"}
     assert charts["least_distances"].content.count(b'href="gallery?case=c') == 3
@@ -159,7 +163,9 @@ def test_each_point_of_a_chart_links_to_its_case():
 def test_maps_count_lesions_misses_and_false_voxels():
     expert, mask = (read_mask(image(values)).mask for values in (CUBE, HALF))
     counts = maps.count_voxels([{"expert": expert, "m": mask}] * 3)
-    assert {kind: (own.max(), np.count_nonzero(own)) for (_, kind), own in counts.items()} == {
+    assert {
+        kind: (heat_map.max(), np.count_nonzero(heat_map)) for (_, kind), heat_map in counts.items()
+    } == {
         "lesions": (3, 8),
         "missed": (3, 4),
         "false": (3, 4),
@@ -198,4 +204,4 @@ def test_methods_that_differ_get_brackets_whatever_the_axes(spread):
         return ("good", {"dice": 0.9 - step * (case + 1) / 60, "hd_mm": far, "volume_mm3": far})
 
     cases = [[mask(case, step) for step in (1, 2, 3)] for case in range(12)]
-    assert figures.charts(cohort(cases), "all", None)["violins"].content.count(b"**") == 6
+    assert figures.charts(score_table(cases), "all", None)["violins"].content.count(b"**") == 6

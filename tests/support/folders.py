@@ -99,9 +99,10 @@ def generate(seed):
     above = rng.choice(["", "", "", "data/", "Studie 2021/Daten/"])
     files, layouts = {}, {}
     for kind, name, series in _series(rng):
-        own = rng.choice(APART) if kind == "method" and rng.random() < 0.3 else layout
-        own = layouts.setdefault(series, own)  # a probability map lies beside its mask
-        prefix = own != layout and rng.choice(["", "", "", "case_"])
+        series_layout = rng.choice(APART) if kind == "method" and rng.random() < 0.3 else layout
+        # A probability map lies beside its mask.
+        series_layout = layouts.setdefault(series, series_layout)
+        prefix = series_layout != layout and rng.choice(["", "", "", "case_"])
         for place, subject in enumerate(subjects):
             for turn, visit in enumerate(visits):
                 if place > 1 and kind != "probability" and rng.random() < gaps:
@@ -116,7 +117,7 @@ def generate(seed):
                     "_visit": visit and f"_{visit}",
                     "_": mark,
                 }
-                path = own
+                path = series_layout
                 for field, value in fields.items():
                     path = path.replace(f"{{{field}}}", value)
                 files[above + path + suffix] = File(kind, place * len(visits) + turn, series)
@@ -168,22 +169,27 @@ def read(root, pinned=None, change=None, **options):
 
 def paths_of(case):
     several = (case.masks, case.other_scans, case.other_experts, case.probabilities)
-    sources = [case.scan, case.expert, case.brain, *(s for own in several for s in own.values())]
+    sources = [
+        case.scan,
+        case.expert,
+        case.brain,
+        *(s for by_name in several for s in by_name.values()),
+    ]
     return [path for source in sources if source for path in source.paths]
 
 
-def mistakes(found, files):
+def mistakes(survey, files):
     """Return how a reading differs from the truth, in words."""
     wrong, keys, seen = [], defaultdict(set), {}
-    for case in found.cases.values():
-        own = [("scan", s) for s in (case.scan, *case.other_scans.values()) if s]
-        own += [("expert", s) for s in (case.expert, *case.other_experts.values()) if s]
-        own += [(source.kind, source) for source in case.masks.values()]
-        for kind, source in own:
+    for case in survey.cases.values():
+        roles = [("scan", s) for s in (case.scan, *case.other_scans.values()) if s]
+        roles += [("expert", s) for s in (case.expert, *case.other_experts.values()) if s]
+        roles += [(source.kind, source) for source in case.masks.values()]
+        for kind, source in roles:
             seen |= dict.fromkeys(source.paths, kind)
             if source.problem:
                 wrong.append(source.problem)
-        if len({files[path].case for _, source in own for path in source.paths}) > 1:
+        if len({files[path].case for _, source in roles for path in source.paths}) > 1:
             wrong.append(f"case {case.id} mixes people")
         for key, source in case.masks.items():
             keys[key].add(files[source.paths[0]].series)
@@ -200,8 +206,8 @@ def mistakes(found, files):
             is_only_form = file.kind == "probability" and (file.case, file.series) not in with_mask
             wrong += [f"{path} is taken for {seen[path]}"] * (not is_only_form)
     cases = {file.case for path, file in files.items() if path in needed or path in seen}
-    if len(found.cases) != len(cases):
-        wrong.append(f"{len(found.cases)} cases, not {len(cases)}")
+    if len(survey.cases) != len(cases):
+        wrong.append(f"{len(survey.cases)} cases, not {len(cases)}")
     if sum(map(len, keys.values())) != len(keys) or len(set().union(*keys.values())) != len(keys):
         wrong.append(f"the methods are {dict(keys)}")
     return wrong
@@ -209,20 +215,20 @@ def mistakes(found, files):
 
 def outcome(root, files):
     """Return `right`, `asked` (right after one answer), `warned` or `silent`, with the mistakes."""
-    found = read(root)
-    asked = [row for row in found.series if row.question]
-    wrong = mistakes(found, files)
+    survey = read(root)
+    asked = [row for row in survey.series if row.question]
+    wrong = mistakes(survey, files)
     if not (wrong or asked):
         return "right", []
     if asked:
         row = next((row for row in asked if files[row.example].kind == "expert"), asked[0])
         kind = files[row.example].kind
         role = kind if kind in ("scan", "expert", "method", "brain") else "ignored"
-        found = read(root, found.mapping, lambda mapping: mapping.with_role(row.series, role))
-        if not (wrong := mistakes(found, files)):
+        survey = read(root, survey.mapping, lambda mapping: mapping.with_role(row.series, role))
+        if not (wrong := mistakes(survey, files)):
             return "asked", []
-    is_told = found.problems or any(row.question for row in found.series)
-    is_told = is_told or any(s.problem for c in found.cases.values() for s in c.masks.values())
+    is_told = survey.problems or any(row.question for row in survey.series)
+    is_told = is_told or any(s.problem for c in survey.cases.values() for s in c.masks.values())
     return "warned" if is_told else "silent", wrong
 
 

@@ -12,8 +12,10 @@ from tests.support.servers import free_port
 
 def find_programs():
     on_path = shutil.which("initdb")
-    found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    return found[-1].parent if found else None
+    programs = (
+        [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    )
+    return programs[-1].parent if programs else None
 
 
 @contextmanager

@@ -142,10 +142,10 @@ def test_every_route_as_each_role_and_as_nobody(new_lab):
         ].items()
         for method in methods
     }
-    assert routes == {route for own in BODIES.values() for route in own}
+    assert routes == {route for bodies in BODIES.values() for route in bodies}
     clients = {role: lab.client(f"a {role}", role) for role in ROLES}
-    for needed, own in BODIES.items():
-        for route, body in own.items():
+    for needed, bodies in BODIES.items():
+        for route, body in bodies.items():
             method, path = filled(route).split()
             refused(lab.client().request(method, path, json=body), 401)
             for role, client in clients.items():

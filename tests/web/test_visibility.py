@@ -73,7 +73,7 @@ def walk(lab, client, *, with_slow, only_reading=False):
     names = [row["method"] for row in ok(client.get("/cases/a"))["masks"]]
     fields = {"case": "a", "kind": "svg", "axis": "2", "index": "5", "version": "1", "id": "1"}
     replies = {}
-    for route, body in (pair for own in BODIES.values() for pair in own.items()):
+    for route, body in (pair for bodies in BODIES.values() for pair in bodies.items()):
         method, path = route.split()
         if (only_reading and method != "GET") or (not with_slow and any(w in path for w in SLOW)):
             continue

@@ -39,8 +39,8 @@ def files():
     cases = {case: stroke(lesion, tool=lesion) for case, lesion in LESIONS.items()}
     upside_down = stroke(LESIONS["a"], tool=LESIONS["a"])
     cases["d"] = {
-        name: image(own.get_fdata("unchanged", "f4")[:, :, ::-1], NATIVE)
-        for name, own in upside_down.items()
+        name: image(file.get_fdata("unchanged", "f4")[:, :, ::-1], NATIVE)
+        for name, file in upside_down.items()
     }
     cases["e"] = cases["b"]
     return study_of(**cases) | {"facts.csv": FACTS}
@@ -116,11 +116,12 @@ def test_simpleitk_gets_the_same_mask_from_the_exported_transforms(cohort, tmp_p
             lab.folder / "a",
             ignore=lambda _, names: [n for n in names if "sub-a" not in n],
         )
-        own = stroke(LESIONS["a"], expert=LESIONS["a"]) | {
+        images = stroke(LESIONS["a"], expert=LESIONS["a"]) | {
             "ALI": image(np.uint8(LESIONS["a"]), STANDARD_GRID.affine)
         }
         lab.open(
-            study_of(a=own), f'[methods.ALI]\ntransform = "{{case}}/{warp.name}"\nmoving = "scan"\n'
+            study_of(a=images),
+            f'[methods.ALI]\ntransform = "{{case}}/{warp.name}"\nmoving = "scan"\n',
         )
         row = lab.rows()["a", "ALI"]
     assert (row["problem"], row["alignment"]) == (None, "transformed")

@@ -234,8 +234,8 @@ def test_a_flagged_correction_is_not_final_even_when_the_flag_does_not_stand(lab
 def test_a_final_mask_in_a_template_says_so_in_its_name_and_header(new_lab):
     stem = "sub-1/anat/sub-1_space-MNI152NLin2009aSym"
     files = {f"{stem}_T1w": image(SCAN), f"{stem}_label-L_mask": image(CUBE)}
-    for own in files.values():
-        own.set_sform(np.eye(4), "mni")
+    for file in files.values():
+        file.set_sform(np.eye(4), "mni")
     lab = new_lab.open(files)
     lab.review("sub-1", "manual", "pass")
     content = finals(lab).read(f"lesionqc/{stem}_label-L_desc-final_mask.nii.gz")

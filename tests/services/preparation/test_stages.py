@@ -92,8 +92,8 @@ def test_a_cancelled_job_stops_its_work_but_not_the_cases_that_people_open(slow)
 
 def test_a_later_stage_adds_a_metric_and_a_hint_for_as_long_as_its_inputs_stay(new_lab):
     def run(inputs):
-        found = Addition({"dmin_mm": 7.0}, [Hint("duplicate", "twice")])
-        return Output(additions={"beta": found} if "beta" in inputs.case.masks else {})
+        addition = Addition({"dmin_mm": 7.0}, [Hint("duplicate", "twice")])
+        return Output(additions={"beta": addition} if "beta" in inputs.case.masks else {})
 
     later = Stage("later", 1, ("masks",), run, slow=True, gives=("dmin_mm", "duplicate"))
     lab = new_lab.open(plain(a={"beta": HALF}), stages=(*STAGES, later))

@@ -17,8 +17,8 @@ HOSTILE_NOTE = '=HYPERLINK("x")\n</script>,"'
 @pytest.fixture
 def reviewed(lab):
     verdicts = {"a": ("pass", "pass"), "b": ("empty", "pass"), "c": ("misclassified", None)}
-    for case, own in verdicts.items():
-        for method, verdict in zip(("alpha", "beta"), own, strict=True):
+    for case, case_verdicts in verdicts.items():
+        for method, verdict in zip(("alpha", "beta"), case_verdicts, strict=True):
             lab.review(case, method, verdict)
     return lab
 

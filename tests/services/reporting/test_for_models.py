@@ -38,11 +38,11 @@ def test_each_lesion_has_a_row(new_lab):
 def test_the_best_threshold_becomes_a_method_with_the_promised_dice(tmp_path):
     soft = np.float32(0.3 * CUBE + 0.4 * HALF * CUBE + 0.8 * cube((12, 0, 12), 2))
     write_tree(tmp_path, plain(**{f"c{n}": {"net": soft} for n in range(5)}))
-    found = json.loads(invoke("tune", tmp_path, "net", "--save", "--format", "json").stdout)
-    assert (found["threshold"], found["least_ml"], found["cross_validated"]) == (0.25, 0.01, 1)
+    tuning = json.loads(invoke("tune", tmp_path, "net", "--save", "--format", "json").stdout)
+    assert (tuning["threshold"], tuning["least_ml"], tuning["cross_validated"]) == (0.25, 0.01, 1)
     rows = json.loads(invoke("export", tmp_path, "--format", "json").stdout)
     assert {row["method"]: row["dice"] for row in rows} == {
-        "net": pytest.approx(found["usual"]),
+        "net": pytest.approx(tuning["usual"]),
         "net at 0.25 from 0.01 mL": 1,
     }
     assert rows[0]["pr_auc"] == pytest.approx((0 + 32 / 40) / 4 + (32 / 40 + 64 / 72) / 4)
@@ -51,9 +51,11 @@ def test_the_best_threshold_becomes_a_method_with_the_promised_dice(tmp_path):
 @pytest.mark.postgres
 def test_a_map_of_zeros_counts_in_the_tuning_and_in_the_new_method(new_lab):
     maps = {"a": np.float32(0.9 * CUBE + 0.2 * ELSEWHERE), "b": np.float32(EMPTY)}
-    lab = new_lab.open(plain(**{case: {"net": own} for case, own in maps.items()}), stages=STAGES)
-    found = ok(lab.api.get("/methods/net/tuning"))
-    assert (found["cases"], found["best"]) == (2, 0.5)
+    lab = new_lab.open(
+        plain(**{case: {"net": chances} for case, chances in maps.items()}), stages=STAGES
+    )
+    tuning = ok(lab.api.get("/methods/net/tuning"))
+    assert (tuning["cases"], tuning["best"]) == (2, 0.5)
     recipe = {"method": "net", "steps": [{"action": "threshold"}], "as_method": True}
     assert finished(lab.api, lab.api.post("/recipes", json=recipe))["left_out"] == {}
 
@@ -70,8 +72,12 @@ def test_cases_that_an_interrupted_command_left_in_front_block_no_other(tmp_path
 def test_a_regression_ends_the_command_with_3(tmp_path):
     write_tree(tmp_path, RUNS)
     worse = run("versus", tmp_path, "new", "old", "--format", "json", check=False)
-    found = json.loads(worse.stdout)
-    assert (worse.returncode, len(found["worse"]), found["interval"][1] < 0) == (3, 8, True)
+    comparison = json.loads(worse.stdout)
+    assert (worse.returncode, len(comparison["worse"]), comparison["interval"][1] < 0) == (
+        3,
+        8,
+        True,
+    )
     assert "Better in 8" in invoke("versus", tmp_path, "old", "new").stdout
     assert invoke("versus", tmp_path, "new", "old", "--margin", 0.6).returncode == 0
     (tmp_path / "c3/old.nii.gz").unlink()

@@ -71,7 +71,11 @@ def test_every_way_to_take_a_selection_takes_the_same_masks(reviewed):
         preview = ok(lab.api.post("/batches", json=body | {"preview": True}))
         before = lab.column("own")
         batch = ok(lab.api.post("/batches", json=body | {"previewed": preview["digest"]}))
-        given = {m for m, own in lab.column("own").items() if own != before[m] and own["verdict"]}
+        given = {
+            m
+            for m, review in lab.column("own").items()
+            if review != before[m] and review["verdict"]
+        }
         open_rows = [
             r for r in rows["items"] if r["version"] and not (r["verdict"] or r["excluded"])
         ]
@@ -98,8 +102,8 @@ def test_the_tables_and_the_report_count_the_masks_of_the_rows(reviewed, policy)
         ),
     }[policy]
     for line in ok(lab.api.get("/results"))["policies"][policy]["summaries"]["rows"]:
-        own = [r for r in rows if r["method"] == line["method"] and is_taken(r)]
-        assert line["n"] == sum(row[line["metric"]] is not None for row in own), line
+        method_rows = [r for r in rows if r["method"] == line["method"] and is_taken(r)]
+        assert line["n"] == sum(row[line["metric"]] is not None for row in method_rows), line
     report = " ".join(lab.api.get(f"/report.html?policy={policy}").text.split())
     judged = sum(row["verdict"] not in (None, "disputed") for row in rows)
     assert f"have {len(rows)} masks that could be reviewed" in report
