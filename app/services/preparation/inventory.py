@@ -68,9 +68,8 @@ def store_cases(
     gone_ids = [case for case, row in summaries.items() if row.present and case not in surveyed]
     if gone_ids or not same_methods:
         with queue.db.write() as session:
-            cases.mark_gone(
-                session, gone_ids
-            )  # their rows wait, so nothing is redone if they return
+            # Their rows wait, so that they are not scored again if they return.
+            cases.mark_gone(session, gone_ids)
             _METHODS_WITH_ROWS.put(session, methods)
             values.note_change(session)
 
