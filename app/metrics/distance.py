@@ -1,5 +1,7 @@
 """Exact distances from each voxel of one set to the nearest of another."""
 
+import sys
+
 import numpy as np
 
 from ..imaging.grid import Array, Grid
@@ -7,9 +9,10 @@ from ..imaging.grid import Array, Grid
 # Loading the Numba kernel costs a process about 0.5 s, in which a k-d tree does this many voxels.
 # Once it is loaded, the kernel is several times as fast.
 _VOXELS_WORTH_THE_KERNEL = 1_000_000
-# What a study's worker or a script is taken to score. Then only surfaces of under 1,000 voxels
-# stay with the tree, which costs them less than a millisecond.
+# What a script is taken to score. Then only surfaces of under 1,000 voxels stay with the tree,
+# which costs them less than a millisecond.
 MANY_MASKS = 1000
+KERNEL_MODULE = f"{__package__}.distance_transform"
 
 
 def nearest_mm(sources: Array, targets: Array, grid: Grid, masks_to_score: int) -> Array:
@@ -20,8 +23,9 @@ def nearest_mm(sources: Array, targets: Array, grid: Grid, masks_to_score: int) 
     kernel is worth loading, and never changes a distance.
     """
     expected_voxels = masks_to_score * (len(sources) + len(targets))
+    kernel_pays = expected_voxels >= _VOXELS_WORTH_THE_KERNEL or KERNEL_MODULE in sys.modules
     # On a sheared grid, as with a tilted CT gantry, distances no longer split by axis.
-    by_tree = grid.is_sheared or expected_voxels < _VOXELS_WORTH_THE_KERNEL
+    by_tree = grid.is_sheared or not kernel_pays
     squares = (squared_by_tree if by_tree else squared_by_kernel)(sources, targets, grid)
     return np.asarray(np.sqrt(squares.round(9)))  # so that both give the same digits
 

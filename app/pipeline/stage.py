@@ -64,6 +64,7 @@ class Inputs:
     case: CaseFiles
     roots: Roots
     files: Mapping[str, Mapping[str, bytes]]  # of the stages that it comes after
+    cases_due: int  # how many are waiting, with this one; it may change the speed, and no output
     _loaded: "dict[str, LoadedCase]"
 
     def load(self) -> "LoadedCase":
@@ -81,6 +82,7 @@ def run_stages(
     case: CaseFiles,
     roots: Roots,
     earlier_files: Mapping[str, Mapping[str, bytes]] | None = None,
+    cases_due: int = 1,
 ) -> dict[str, Output]:
     """Return each stage's output by its name. `earlier_files` are of stages that ran before."""
     roots.require_study()
@@ -89,7 +91,8 @@ def run_stages(
     for stage in stages:
         needed_files = {earlier.name: files[earlier.name] for earlier in stage.after}
         started = time.thread_time()
-        output = stage.run(Inputs(stage.declared_part(case), roots, needed_files, loaded))
+        inputs = Inputs(stage.declared_part(case), roots, needed_files, cases_due, loaded)
+        output = stage.run(inputs)
         output = replace(output, seconds=round(time.thread_time() - started, 2))
         outputs[stage.name], files[stage.name] = output, output.files
     return outputs

@@ -6,7 +6,9 @@ from .stage import IMAGES, Inputs, Output, Stage
 def _score(inputs: Inputs) -> Output:
     from .score import score_case
 
-    return Output(result=score_case(inputs.case, inputs.load(), inputs.roots.locate))
+    case, locate = inputs.case, inputs.roots.locate
+    masks_due = inputs.cases_due * len(case.masks)
+    return Output(result=score_case(case, inputs.load(), locate, masks_to_score=masks_due))
 
 
 def _draw(inputs: Inputs) -> Output:

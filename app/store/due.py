@@ -44,6 +44,12 @@ def count(session: Session, *, slow: bool = False) -> int:
     return session.scalar(select(func.count()).where(_is_due(slow))) or 0
 
 
+def count_up_to(session: Session, limit: int, *, slow: bool) -> int:
+    """Return how many cases are due, without counting past `limit`."""
+    first_due = select(Case.id).where(_is_due(slow)).limit(limit).subquery()
+    return session.scalar(select(func.count()).select_from(first_due)) or 0
+
+
 def quick_among(session: Session, ids: Sequence[str]) -> set[str]:
     """Return the cases among `ids` that have a quick stage to run."""
     return {case for case, is_due, is_present in _DUE.rows(session, ids) if is_due and is_present}

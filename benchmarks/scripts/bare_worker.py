@@ -10,5 +10,6 @@ from lesionqc.services.preparation.scanning import scan
 
 study = Path(sys.argv[1])
 quick_stages = tuple(stage for stage in STAGES if not stage.slow)
-for case in scan(study).cases.values():
-    run_stages(quick_stages, case, Roots(study, study))
+cases = scan(study).cases
+for case in cases.values():
+    run_stages(quick_stages, case, Roots(study, study), cases_due=len(cases))

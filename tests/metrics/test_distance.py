@@ -1,5 +1,8 @@
 """The two engines of the surface distances, and which of them runs."""
 
+import importlib
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,12 +29,20 @@ def test_the_tree_and_the_kernel_give_the_same_distances(seed):
 
 
 @pytest.mark.parametrize(
-    ("lesion_mm", "masks_to_score", "uses_kernel"),
-    [(60, MANY_MASKS, True), (60, 1, False), (4, MANY_MASKS, False)],
+    ("lesion_mm", "masks_to_score", "is_loaded", "uses_kernel"),
+    [
+        (60, MANY_MASKS, False, True),
+        (60, 1, False, False),
+        (4, MANY_MASKS, False, False),
+        (60, 1, True, True),
+    ],
 )
 def test_the_kernel_runs_only_where_it_repays_its_loading(
-    monkeypatch, lesion_mm, masks_to_score, uses_kernel
+    monkeypatch, lesion_mm, masks_to_score, is_loaded, uses_kernel
 ):
+    importlib.import_module(distance.KERNEL_MODULE)
+    if not is_loaded:
+        monkeypatch.delitem(sys.modules, distance.KERNEL_MODULE)
     kernel_calls = []
 
     def recorded_kernel(*arguments):

@@ -11,6 +11,8 @@ from .queue import PAUSED
 from .recording import StageOutcome, StageRecorder, StageTask
 from .stage_files import StageFiles
 
+_MAX_CASES_COUNTED = 300  # more would change no worker's choice of method
+
 
 @dataclass(frozen=True)
 class StageBacklog:
@@ -28,7 +30,8 @@ class StageBacklog:
             if self.slow and not awaited_only:  # reviewers need the quick stages first
                 awaited_only = bool(due.next_cases(session, 1))
             rows = due.next_cases(session, count, busy, slow=self.slow, awaited_only=awaited_only)
-        tasks = [self._task(case) for case in rows]
+            cases_due = due.count_up_to(session, _MAX_CASES_COUNTED, slow=self.slow) if rows else 0
+        tasks = [self._task(case, cases_due) for case in rows]
         if blocking := [task.case for task in tasks if task.awaited and not task.stages]:
             self._send_back(blocking)
         return [task for task in tasks if task.stages]
@@ -36,7 +39,7 @@ class StageBacklog:
     def record(self, outcomes: Sequence[StageOutcome]) -> None:
         self.recorder.record(outcomes)
 
-    def _task(self, case: Case) -> StageTask:
+    def _task(self, case: Case, cases_due: int) -> StageTask:
         """Return a case's outdated stages, and any whose files they need and the cache has lost."""
         queue, is_awaited = self.files.queue, case.priority > 0
         stages = queue.outdated(case, slow=self.slow)
@@ -54,7 +57,7 @@ class StageBacklog:
         in_order = tuple(stage for stage in queue.stages if stage in stages)
         return StageTask(
             case=case.id,
-            work=partial(run_stages, in_order, case.files, queue.roots, earlier_files),
+            work=partial(run_stages, in_order, case.files, queue.roots, earlier_files, cases_due),
             awaited=is_awaited,
             stages=in_order,
             keys={stage.name: case.keys.get(stage.name, "") for stage in in_order},

@@ -18,7 +18,9 @@ WHOLE = gzip.compress(image(HALF).to_bytes(), mtime=0)  # it is part of tests' I
 
 def counted(monkeypatch, module, name):
     calls, original = [], getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *given: calls.append(name) or original(*given))
+    monkeypatch.setattr(
+        module, name, lambda *given, **named: calls.append(name) or original(*given, **named)
+    )
     return calls
 
 

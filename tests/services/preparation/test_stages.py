@@ -33,6 +33,14 @@ def test_only_the_stages_whose_inputs_or_version_changed_run_again(tmp_path, dat
         assert (runs[3:], lab.column("dice")) == (["draw"], {("a", "m"): 0.5})
 
 
+def test_a_worker_learns_how_many_cases_are_due(new_lab):
+    counts = []
+    score = replace(SCORE, run=lambda inputs: counts.append(inputs.cases_due) or SCORE.run(inputs))
+    lab = new_lab.open(THREE_CASES, stages=(score, DRAW))
+    lab.change({"c/t1": SCAN // 2})
+    assert (max(counts), counts[-1]) == (3, 1)
+
+
 @pytest.fixture
 def slow(new_lab):
     """A study with a slow stage that goes on until it is let go."""
