@@ -175,7 +175,8 @@ def _print_matched_lesions(masks: tuple[Path, Path], size: Size) -> None:
     row = compare()
     our_ms = median_ms(compare, size.repeats(_MATCHING_REPEATS), time.process_time)
     peer_ms = ratio = None
-    if python := python_with("panoptica", "LESIONQC_PANOPTICA_PYTHON"):  # it pins an old NumPy
+    # panoptica pins an old NumPy, and reads no files itself.
+    if python := python_with("panoptica with nibabel", "LESIONQC_PANOPTICA_PYTHON"):
         output = output_of(SCRIPTS / "panoptica_match.py", *masks, python=python)
         f1, count_error, seconds = map(float, output.split()[-3:])
         assert math.isclose(row["lesion_f1_matched"], f1), (row, output)
