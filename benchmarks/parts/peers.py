@@ -34,7 +34,7 @@ from lesionqc.pipeline.stage import PICTURE
 from lesionqc.render.layers import Layers
 from lesionqc.render.sheet import draw_sheet, encode
 from lesionqc.render.view import MaskStyle, View, colour_at
-from lesionqc.services.preparation.pools import local_pool
+from lesionqc.services.preparation.pools import Pool, local_pool
 from lesionqc.services.preparation.scanning import scan
 
 _WARM_UP_CASES = 10  # after which the distance kernel and the fonts are loaded
@@ -63,9 +63,9 @@ def run(work: Path, size: Size) -> None:
     peer_ms, our_ms = _time_pipelines(study, work, size)
     with closing(local_pool(1)) as pool:
         step_ms = pool.executor.submit(_ms_per_step, study, cases[::2]).result()
+        _print_pipelines(cases, peer_ms, our_ms, step_ms[_PAINTING], pool)
+        _print_input_kinds(work, size, pool)
 
-    _print_pipelines(cases, peer_ms, our_ms, step_ms[_PAINTING])
-    _print_input_kinds(work, size)
     real_case = studies.real_study([_REAL_CASE], work / "real", size.voxel_step) / _REAL_CASE
     real_masks = real_case / "expert.nii.gz", real_case / "LINDA.nii.gz"
     _print_whole_process(real_masks, size)
@@ -104,15 +104,23 @@ def _time_pipelines(study: Path, work: Path, size: Size) -> tuple[Array, Array]:
     return peer_ms, np.mean(our_runs, axis=0)
 
 
+def _floor_ms(cases: Sequence[Path], pool: Pool) -> float:
+    """Return the CPU ms per case that it takes only to inflate the files.
+
+    A warm worker does it. In any other process, faulting in fresh memory can cost more than that.
+    """
+    pool.executor.submit(peer_tools.inflate, cases[0]).result()
+    return pool.executor.submit(cpu_ms_per_case, peer_tools.inflate, cases).result()
+
+
 def _print_pipelines(
-    cases: Sequence[Path], peer_ms: Array, our_ms: Array, painting_ms: float
+    cases: Sequence[Path], peer_ms: Array, our_ms: Array, painting_ms: float, pool: Pool
 ) -> None:
-    floor_ms = cpu_ms_per_case(peer_tools.inflate, cases)
     pipelines = {
         "The peer pipeline": peer_ms,
         "`lesionqc evaluate`": our_ms,
         "The same, and every picture painted": our_ms + painting_ms,
-        "The floor: libdeflate on the five files": np.full(2, floor_ms),
+        "The floor: libdeflate on the five files": np.full(2, _floor_ms(cases, pool)),
     }
     print_table(
         f"Files to metrics and pictures, on {len(cases)} cases",
@@ -121,7 +129,7 @@ def _print_pipelines(
     )
 
 
-def _print_input_kinds(work: Path, size: Size) -> None:
+def _print_input_kinds(work: Path, size: Size, pool: Pool) -> None:
     headings = (
         "Input",
         "Peer pipeline, ms",
@@ -131,11 +139,11 @@ def _print_input_kinds(work: Path, size: Size) -> None:
         "Ratio at the floor",
         "Metrics against mikan-rs",
     )
-    rows = (_input_kind_row(kind, size) for kind in write_input_kinds(work, size))
+    rows = (_input_kind_row(kind, size, pool) for kind in write_input_kinds(work, size))
     print_table("Other kinds of input: each further case", headings, rows)
 
 
-def _input_kind_row(kind: InputKind, size: Size) -> Row:
+def _input_kind_row(kind: InputKind, size: Size, pool: Pool) -> Row:
     def evaluate_seconds(count: int) -> float:
         folder = kind.study.with_name(f"{kind.study.name}{count}")
         study = studies.check_reading(studies.repeat_study(kind.study, folder, count))
@@ -149,7 +157,7 @@ def _input_kind_row(kind: InputKind, size: Size) -> Row:
     pipeline = partial(peer_tools.run_pipeline, threshold=kind.threshold)
     pipeline(cases[0])  # imports are not counted here
     peer_ms = cpu_ms_per_case(pipeline, cases)
-    floor_ms = cpu_ms_per_case(peer_tools.inflate, cases)
+    floor_ms = _floor_ms(cases, pool)
     mikan = partial(peer_tools.score_with_mikan, threshold=kind.threshold)
     metrics_ratio = cpu_ms_per_case(mikan, cases) / cpu_ms_per_case(_compare, cases)
     ratio, floor_ratio = peer_ms / our_ms, peer_ms / floor_ms

@@ -141,6 +141,6 @@ TABLES = {
 
 # The peer that a part says is absent, and the variable that would name its Python.
 OPTIONAL_PEERS = {
-    "peers": ("panoptica", "LESIONQC_PANOPTICA_PYTHON"),
+    "peers": ("panoptica with nibabel", "LESIONQC_PANOPTICA_PYTHON"),
     "standard_space": ("antspyx", "LESIONQC_ANTS_PYTHON"),
 }
