@@ -40,14 +40,10 @@ def next_cases(
     return session.scalars(query.limit(limit)).all()
 
 
-def count(session: Session, *, slow: bool = False) -> int:
-    return session.scalar(select(func.count()).where(_is_due(slow))) or 0
-
-
-def count_up_to(session: Session, limit: int, *, slow: bool) -> int:
+def count(session: Session, *, slow: bool = False, limit: int | None = None) -> int:
     """Return how many cases are due, without counting past `limit`."""
-    first_due = select(Case.id).where(_is_due(slow)).limit(limit).subquery()
-    return session.scalar(select(func.count()).select_from(first_due)) or 0
+    due_cases = select(true()).where(_is_due(slow)).limit(limit).subquery()
+    return session.scalar(select(func.count()).select_from(due_cases)) or 0
 
 
 def quick_among(session: Session, ids: Sequence[str]) -> set[str]:

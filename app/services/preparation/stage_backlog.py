@@ -11,7 +11,7 @@ from .queue import PAUSED
 from .recording import StageOutcome, StageRecorder, StageTask
 from .stage_files import StageFiles
 
-_MAX_CASES_COUNTED = 300  # more would change no worker's choice of method
+_MAX_CASES_COUNTED = 300  # it is counted for each task, and only has to tell few from many
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class StageBacklog:
             if self.slow and not awaited_only:  # reviewers need the quick stages first
                 awaited_only = bool(due.next_cases(session, 1))
             rows = due.next_cases(session, count, busy, slow=self.slow, awaited_only=awaited_only)
-            cases_due = due.count_up_to(session, _MAX_CASES_COUNTED, slow=self.slow) if rows else 0
+            cases_due = due.count(session, slow=self.slow, limit=_MAX_CASES_COUNTED) if rows else 0
         tasks = [self._task(case, cases_due) for case in rows]
         if blocking := [task.case for task in tasks if task.awaited and not task.stages]:
             self._send_back(blocking)
